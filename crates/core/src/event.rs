@@ -1,0 +1,191 @@
+//! The trace: everything that happens in a run, as typed events. A run's state is a fold over them.
+
+use std::fmt;
+use std::path::PathBuf;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::{Activity, CommitId, Finding, RunId, StepId, TreeId, Verdict};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Event {
+    pub at: Timestamp,
+    /// Absent for events of the run as a whole.
+    #[serde(flatten)]
+    pub place: Option<Place>,
+    #[serde(flatten)]
+    pub kind: EventKind,
+}
+
+/// One arrival at a step.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Place {
+    pub step: StepId,
+    /// Counted from 1.
+    pub visit: u32,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+pub enum EventKind {
+    RunStarted(Box<Start>),
+    /// `copy` and `setup` are done.
+    WorkspaceReady,
+    /// A process took the run up again, with a new copy of the harness if `reloaded`.
+    RunResumed {
+        reloaded: Option<Harness>,
+    },
+    RunStopped {
+        status: Status,
+        reason: String,
+    },
+
+    VisitStarted {
+        before: TreeId,
+    },
+    /// The step's inputs, and what its `prepare` command printed.
+    Prepared {
+        inputs: Value,
+        prepared: Value,
+    },
+    /// The step's agent, or its command if `agent` is absent, was set to work.
+    AttemptStarted {
+        attempt: u32,
+        agent: Option<String>,
+    },
+    /// The workspace in the middle of an attempt.
+    Snapshot {
+        tree: TreeId,
+    },
+    /// The provider is unavailable. The wait uses no attempt and no time limit.
+    Waiting {
+        reason: String,
+        until: Timestamp,
+    },
+    AttemptEnded {
+        tree: TreeId,
+        reply: Reply,
+    },
+    Checked(Finding),
+    /// What the checks since the last such event make of `tree`.
+    Judged {
+        tree: TreeId,
+        verdict: Verdict,
+    },
+    /// The run waits for a person to look at `tree`.
+    Asked {
+        tree: TreeId,
+        question: String,
+    },
+    Answered {
+        tree: TreeId,
+        approved: bool,
+        reason: Option<String>,
+    },
+    /// The visit's checks passed, and its changes, if any, are in `commit`.
+    VisitEnded {
+        ok: bool,
+        tree: TreeId,
+        commit: Option<CommitId>,
+    },
+    /// Where the routes lead: a step, `done` or `blocked`.
+    Routed {
+        to: String,
+        reason: String,
+    },
+    /// The run is again as it was after its first `keep` events. What it spent stays spent.
+    Rewound {
+        keep: usize,
+    },
+
+    #[serde(untagged)]
+    Agent(Activity),
+}
+
+/// What a run was asked to do, and from where.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Start {
+    pub run: RunId,
+    pub flow: String,
+    pub work: Work,
+    /// The root of the user's checkout.
+    pub checkout: PathBuf,
+    pub base: CommitId,
+    pub base_tree: TreeId,
+    /// How many uncommitted changes of the user's the base does not hold.
+    pub left_out: usize,
+    pub branch: String,
+    pub worktree: PathBuf,
+    pub harness: Harness,
+    /// The agent that replaces the project's default one.
+    pub agent: Option<String>,
+    /// The version of tackroom.
+    pub version: String,
+}
+
+/// The task.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Work {
+    pub id: String,
+    pub title: String,
+    pub body: String,
+}
+
+/// Identifies everything that shaped a run but was not its task.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Harness {
+    pub hash: String,
+    /// The checkout's HEAD when the harness was frozen.
+    pub commit: CommitId,
+}
+
+/// What came back from one attempt.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Reply {
+    /// An agent's final answer, or a command's log.
+    pub text: String,
+    /// Structured output, not yet checked against the step's schema.
+    pub output: Option<Value>,
+    /// Why the agent stopped short of an answer, or how a command failed.
+    pub failure: Option<String>,
+}
+
+/// How a run came to rest.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Status {
+    Done,
+    Blocked,
+    Paused,
+    Error,
+}
+
+impl fmt::Display for Status {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Done => "done",
+            Self::Blocked => "blocked",
+            Self::Paused => "paused",
+            Self::Error => "error",
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_event_is_one_flat_object_whether_ours_or_an_agents() {
+        for line in [
+            r#"{"at":"2027-01-01T00:00:00Z","type":"workspace_ready"}"#,
+            r#"{"at":"2027-01-01T00:00:00Z","step":"fix","visit":2,"type":"message","text":"hi"}"#,
+            r#"{"at":"2027-01-01T00:00:00Z","step":"fix","visit":2,"type":"checked","name":"tests","verdict":"pass","log":""}"#,
+        ] {
+            let event: Event = serde_json::from_str(line).unwrap();
+            assert_eq!(serde_json::to_string(&event).unwrap(), line);
+        }
+    }
+}

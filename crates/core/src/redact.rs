@@ -1,0 +1,122 @@
+//! Takes secrets out of text before it is stored or shown.
+
+use std::borrow::Cow;
+use std::fmt;
+use std::sync::LazyLock;
+
+use aho_corasick::{AhoCorasick, MatchKind};
+use regex::bytes::{Regex, RegexBuilder};
+use serde_json::Value;
+
+const MARK: &str = "[redacted]";
+
+/// Shorter values would match ordinary words.
+const MIN_SECRET_BYTES: usize = 8;
+
+/// Formats that their issuers made recognisable on purpose.
+static TOKEN_SHAPES: LazyLock<Regex> = LazyLock::new(|| {
+    let shapes = [
+        r"\bsk-(?:ant|proj|svcacct|admin|or)-[\w-]{20,}",
+        r"\bsk-[[:alnum:]]{32,}",
+        r"\b[sr]k_live_[[:alnum:]]{16,}",
+        r"\bgh[pousr]_[[:alnum:]]{30,}",
+        r"\bgithub_pat_\w{30,}",
+        r"\bglpat-[\w-]{20,}",
+        r"\b(?:AKIA|ASIA)[0-9A-Z]{16}\b",
+        r"\bAIza[\w-]{35}",
+        r"\bxox[abeprs]-[[:alnum:]-]{20,}",
+        r"\b(?:npm|hf)_[[:alnum:]]{34,}",
+        r"\bpypi-AgE[\w-]{40,}",
+        r"\beyJ[\w-]{10,}\.eyJ[\w-]{10,}\.[\w-]{10,}",
+        r"-----BEGIN [A-Z ]*PRIVATE KEY-----(?:[\s\\]+[[:alnum:]+/=]{16,})+[[:alnum:]+/=\s\\]*(?:-----END [A-Z ]*PRIVATE KEY-----)?",
+    ];
+    #[expect(clippy::expect_used, reason = "the patterns are constant, and a test uses them")]
+    RegexBuilder::new(&shapes.join("|")).unicode(false).build().expect("valid token patterns")
+});
+
+/// Knows the values of this process's secrets, and the shapes of common tokens.
+#[derive(Clone, Default)]
+pub struct Redactor {
+    known: Option<AhoCorasick>,
+}
+
+impl Redactor {
+    pub fn new(secrets: impl IntoIterator<Item = impl AsRef<str>>) -> Self {
+        let secrets: Vec<String> = (secrets.into_iter())
+            .map(|secret| secret.as_ref().trim().to_owned())
+            .filter(|secret| secret.len() >= MIN_SECRET_BYTES)
+            .collect();
+        #[expect(clippy::expect_used, reason = "it fails only past 2 GiB of patterns")]
+        let known = (!secrets.is_empty()).then(|| {
+            let mut builder = AhoCorasick::builder();
+            builder.match_kind(MatchKind::LeftmostLongest).build(&secrets).expect("few secrets")
+        });
+        Self { known }
+    }
+
+    pub fn text<'a>(&self, text: &'a str) -> Cow<'a, str> {
+        let mut text = Cow::Borrowed(text);
+        if let Some(known) = self.known.as_ref().filter(|known| known.is_match(&*text)) {
+            text = known.replace_all(&text, &vec![MARK; known.patterns_len()]).into();
+        }
+        match TOKEN_SHAPES.replace_all(text.as_bytes(), MARK.as_bytes()) {
+            Cow::Owned(bytes) => String::from_utf8_lossy(&bytes).into_owned().into(),
+            Cow::Borrowed(_) => text,
+        }
+    }
+
+    /// Redacts every string in `value`, keys included.
+    pub fn json(&self, value: &mut Value) {
+        match value {
+            Value::String(text) => {
+                if let Cow::Owned(redacted) = self.text(text) {
+                    *text = redacted;
+                }
+            }
+            Value::Array(items) => items.iter_mut().for_each(|item| self.json(item)),
+            Value::Object(fields) => {
+                for (key, mut field) in std::mem::take(fields) {
+                    self.json(&mut field);
+                    fields.insert(self.text(&key).into_owned(), field);
+                }
+            }
+            Value::Null | Value::Bool(_) | Value::Number(_) => {}
+        }
+    }
+
+    pub fn finds_secret(&self, text: &str) -> bool {
+        matches!(self.text(text), Cow::Owned(_))
+    }
+}
+
+impl fmt::Debug for Redactor {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Redactor").finish_non_exhaustive()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn known_values_go_wherever_they_stand() {
+        let mut value = json!({"out": ["a pass\"word-1 b"], "pass\"word-1": 1, "short": "true"});
+        Redactor::new(["pass\"word-1", "true"]).json(&mut value);
+        assert_eq!(value, json!({"out": ["a [redacted] b"], "[redacted]": 1, "short": "true"}));
+    }
+
+    #[test]
+    fn tokens_go_by_their_shape_and_ordinary_text_stays() {
+        let redactor = Redactor::default();
+        for prefix in ["sk-ant-api03-", "ghp_", "glpat-", "-----BEGIN RSA PRIVATE KEY-----\n"] {
+            assert_eq!(
+                redactor.text(&format!("é: {prefix}{};", "a1".repeat(20))),
+                "é: [redacted];"
+            );
+        }
+        assert!(!redactor.finds_secret("task-ant-colony-optimisation-for-routing and sk-learn"));
+    }
+}

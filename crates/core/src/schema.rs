@@ -1,0 +1,43 @@
+//! JSON Schemas of what must come back from a model.
+
+use std::sync::Arc;
+
+use jsonschema::Validator;
+use serde_json::Value;
+
+use crate::{Diagnostic, text};
+
+/// How many mismatches one message lists.
+const MAX_LISTED: usize = 10;
+
+/// A schema that is known to be valid.
+#[derive(Clone, Debug)]
+pub struct Schema(Arc<(Value, Validator)>);
+
+impl Schema {
+    pub fn new(json: Value) -> Result<Self, Diagnostic> {
+        let validator = jsonschema::validator_for(&json).map_err(|error| {
+            Diagnostic::new(format!("this is not a valid JSON Schema: {}", describe(&error)))
+        })?;
+        Ok(Self(Arc::new((json, validator))))
+    }
+
+    pub fn json(&self) -> &Value {
+        &self.0.0
+    }
+
+    /// Says where `value` does not fit, one mismatch a line.
+    pub fn check(&self, value: &Value) -> Result<(), String> {
+        let errors = self.0.1.iter_errors(value).take(MAX_LISTED);
+        let lines: Vec<_> = errors.map(|error| describe(&error)).collect();
+        if lines.is_empty() { Ok(()) } else { Err(lines.join("\n")) }
+    }
+}
+
+fn describe(error: &jsonschema::ValidationError<'_>) -> String {
+    let what = text::clip(&error.to_string(), 300).replace('\n', " ");
+    match error.instance_path().as_str() {
+        "" => what,
+        path => format!("at {path}: {what}"),
+    }
+}

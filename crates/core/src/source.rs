@@ -1,0 +1,116 @@
+//! A user's file, and places in it.
+
+use std::fmt;
+use std::io::Read;
+use std::ops::Range;
+use std::path::Path;
+use std::sync::Arc;
+
+use crate::Diagnostic;
+
+/// The most that a configuration file, prompt or schema may hold.
+const MAX_BYTES: u64 = 8 << 20;
+
+/// The text of a file and the name that messages call it by. Cheap to clone.
+#[derive(Clone)]
+pub struct Source {
+    name: Arc<str>,
+    text: Arc<str>,
+}
+
+impl Source {
+    /// A byte order mark and CRLF line ends are dropped, so that how a file was saved has no effect.
+    pub fn new(name: impl Into<Arc<str>>, text: &str) -> Self {
+        let text = text.strip_prefix('\u{feff}').unwrap_or(text).replace("\r\n", "\n");
+        Self { name: name.into(), text: text.into() }
+    }
+
+    /// Reads `root/path`, which messages will call `path`.
+    pub fn read(root: &Path, path: impl AsRef<Path>) -> Result<Self, Diagnostic> {
+        let name = path.as_ref().display().to_string();
+        let mut bytes = Vec::new();
+        std::fs::File::open(root.join(path))
+            .and_then(|file| file.take(MAX_BYTES + 1).read_to_end(&mut bytes))
+            .map_err(|error| Diagnostic::new(format!("cannot read {name}: {error}")))?;
+        if bytes.len() as u64 > MAX_BYTES {
+            let limit = MAX_BYTES >> 20;
+            return Err(Diagnostic::new(format!("{name} is larger than the limit of {limit} MiB")));
+        }
+        match std::str::from_utf8(&bytes) {
+            Ok(text) => Ok(Self::new(name, text)),
+            Err(error) => {
+                let line = bytes[..error.valid_up_to()].split(|&byte| byte == b'\n').count();
+                Err(Diagnostic::new(format!("{name}:{line} is not UTF-8 text"))
+                    .help("save the file as UTF-8"))
+            }
+        }
+    }
+
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    pub fn text(&self) -> &str {
+        &self.text
+    }
+
+    /// A range of bytes, moved inside the text and onto character boundaries if need be.
+    pub fn span(&self, range: Range<usize>) -> Span {
+        let start = self.text.floor_char_boundary(range.start);
+        let end = self.text.ceil_char_boundary(range.end.clamp(start, self.text.len()));
+        Span { source: self.clone(), range: start..end }
+    }
+
+    pub fn whole(&self) -> Span {
+        self.span(0..self.text.len())
+    }
+}
+
+impl fmt::Debug for Source {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.name)
+    }
+}
+
+/// A place in a user's file.
+#[derive(Clone, Debug)]
+pub struct Span {
+    pub(crate) source: Source,
+    pub(crate) range: Range<usize>,
+}
+
+impl Span {
+    pub fn error(&self, message: impl Into<String>) -> Diagnostic {
+        Diagnostic::new(message).at(self)
+    }
+
+    pub fn file(&self) -> &str {
+        self.source.name()
+    }
+
+    /// Line and column, both counted from 1.
+    pub fn position(&self) -> (usize, usize) {
+        let before = &self.source.text[..self.range.start];
+        let line = before.rsplit('\n').next().unwrap_or_default();
+        (before.matches('\n').count() + 1, line.chars().count() + 1)
+    }
+
+    /// Narrows to the first occurrence of `part`, if the file spells it that way.
+    #[must_use]
+    pub fn narrow(&self, part: &str) -> Self {
+        match self.source.text[self.range.clone()].find(part) {
+            Some(offset) => {
+                let start = self.range.start + offset;
+                self.source.span(start..start + part.len())
+            }
+            None => self.clone(),
+        }
+    }
+}
+
+impl fmt::Display for Span {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (line, column) = self.position();
+        write!(f, "{}:{line}:{column}", self.file())
+    }
+}
