@@ -112,6 +112,19 @@ impl Action {
             Self::RunTests => String::new(),
         }
     }
+
+    pub(crate) fn texts(&mut self) -> &mut [String] {
+        match self {
+            Self::ReadFile { path: text }
+            | Self::SearchFiles { pattern: text }
+            | Self::EditFile { path: text }
+            | Self::WriteFile { path: text }
+            | Self::RunCommand { command: text }
+            | Self::LoadSkill { name: text } => std::slice::from_mut(text),
+            Self::ApplyPatch { paths } => paths,
+            Self::RunTests => &mut [],
+        }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -7,11 +7,13 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::{Activity, CommitId, Finding, RunId, StepId, TreeId, Verdict};
+use crate::{Activity, CommitId, Finding, RunId, Spend, StepId, TreeId, Verdict};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Event {
     pub at: Timestamp,
+    /// How long the run had worked by then: pauses, outages and a sleeping machine do not count.
+    pub worked_ms: u64,
     /// Absent for events of the run as a whole.
     #[serde(flatten)]
     pub place: Option<Place>,
@@ -29,79 +31,68 @@ pub struct Place {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
+#[rustfmt::skip]
 pub enum EventKind {
     RunStarted(Box<Start>),
+    SettingUp { command: String },
     /// `copy` and `setup` are done.
     WorkspaceReady,
-    /// A process took the run up again, with a new copy of the harness if `reloaded`.
-    RunResumed {
-        reloaded: Option<Harness>,
-    },
-    RunStopped {
-        status: Status,
-        reason: String,
-    },
+    /// A process took the run up again and found `tree`, in a workspace that it had to make anew
+    /// if `rebuilt`. `reloaded` is the harness from here on, if a new copy was taken.
+    RunResumed { tree: TreeId, rebuilt: bool, reloaded: Option<Harness> },
+    RunStopped { status: Status, reason: String },
+    /// Nothing but time has passed. It counts against limits even if the process is killed.
+    Tick,
 
-    VisitStarted {
-        before: TreeId,
-    },
-    /// The step's inputs, and what its `prepare` command printed.
-    Prepared {
-        inputs: Value,
-        prepared: Value,
-    },
-    /// The step's agent, or its command if `agent` is absent, was set to work.
-    AttemptStarted {
-        attempt: u32,
-        agent: Option<String>,
-    },
+    VisitStarted { before: TreeId, may_write: bool },
+    /// The step's inputs, what its `prepare` command printed, and the files after it.
+    Prepared { inputs: Value, prepared: Value, tree: TreeId },
+    /// The step's agent, or its command if `agent` is absent, was set to work or to go on.
+    AttemptStarted { attempt: u32, agent: Option<String> },
     /// The workspace in the middle of an attempt.
-    Snapshot {
-        tree: TreeId,
-    },
-    /// The provider is unavailable. The wait uses no attempt and no time limit.
-    Waiting {
-        reason: String,
-        until: Timestamp,
-    },
-    AttemptEnded {
-        tree: TreeId,
-        reply: Reply,
-    },
+    Snapshot { tree: TreeId },
+    /// An outage, a stall or a person cut the attempt short. It is not used up.
+    AttemptCut { tree: TreeId },
+    /// The provider is unavailable. The wait counts against no time limit.
+    Waiting { reason: String, until: Timestamp },
+    AttemptEnded { tree: TreeId, reply: Reply },
+
+    /// A round of checks begins.
+    Judging { tree: TreeId },
+    /// A check that takes time begins.
+    Checking { name: String },
+    /// What a `judge` check spent.
+    Graded(Spend),
     Checked(Finding),
-    /// What the checks since the last such event make of `tree`.
-    Judged {
-        tree: TreeId,
-        verdict: Verdict,
-    },
+    /// The round's verdict. `reason` holds the logs of the checks that decided it.
+    Judged { verdict: Verdict, reason: String },
     /// The run waits for a person to look at `tree`.
-    Asked {
-        tree: TreeId,
-        question: String,
-    },
-    Answered {
-        tree: TreeId,
-        approved: bool,
-        reason: Option<String>,
-    },
-    /// The visit's checks passed, and its changes, if any, are in `commit`.
-    VisitEnded {
-        ok: bool,
-        tree: TreeId,
-        commit: Option<CommitId>,
-    },
+    Asked { tree: TreeId, question: String },
+    Answered { approved: bool, reason: String },
+
+    /// The visit's checks passed on `tree`, which is in `commit` if anything changed.
+    VisitEnded { ok: bool, tree: TreeId, commit: Option<CommitId> },
     /// Where the routes lead: a step, `done` or `blocked`.
-    Routed {
-        to: String,
-        reason: String,
-    },
+    Routed { to: String, reason: String },
+    /// Edits made by hand between visits passed the flow's checks, and are in `commit`.
+    Adopted { tree: TreeId, commit: CommitId },
     /// The run is again as it was after its first `keep` events. What it spent stays spent.
-    Rewound {
-        keep: usize,
-    },
+    Rewound { keep: usize },
+    /// The workspace's files were put back to `tree`.
+    Restored { tree: TreeId },
 
     #[serde(untagged)]
     Agent(Activity),
+}
+
+impl EventKind {
+    /// What an agent or a judge spent, if that is what this reports.
+    pub fn spend(&self) -> Option<&Spend> {
+        match self {
+            Self::Agent(Activity::Spent(spend)) | Self::Graded(spend) => Some(spend),
+            _ => None,
+        }
+    }
 }
 
 /// What a run was asked to do, and from where.
@@ -180,9 +171,9 @@ mod tests {
     #[test]
     fn an_event_is_one_flat_object_whether_ours_or_an_agents() {
         for line in [
-            r#"{"at":"2027-01-01T00:00:00Z","type":"workspace_ready"}"#,
-            r#"{"at":"2027-01-01T00:00:00Z","step":"fix","visit":2,"type":"message","text":"hi"}"#,
-            r#"{"at":"2027-01-01T00:00:00Z","step":"fix","visit":2,"type":"checked","name":"tests","verdict":"pass","log":""}"#,
+            r#"{"at":"2027-01-01T00:00:00Z","worked_ms":5,"type":"workspace_ready"}"#,
+            r#"{"at":"2027-01-01T00:00:00Z","worked_ms":5,"step":"fix","visit":2,"type":"message","text":"hi"}"#,
+            r#"{"at":"2027-01-01T00:00:00Z","worked_ms":5,"step":"fix","visit":2,"type":"checked","name":"tests","verdict":"pass","log":""}"#,
         ] {
             let event: Event = serde_json::from_str(line).unwrap();
             assert_eq!(serde_json::to_string(&event).unwrap(), line);

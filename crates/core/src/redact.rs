@@ -8,6 +8,8 @@ use aho_corasick::{AhoCorasick, MatchKind};
 use regex::bytes::{Regex, RegexBuilder};
 use serde_json::Value;
 
+use crate::{Action, Activity, EventKind};
+
 const MARK: &str = "[redacted]";
 
 /// Shorter values would match ordinary words.
@@ -68,11 +70,7 @@ impl Redactor {
     /// Redacts every string in `value`, keys included.
     pub fn json(&self, value: &mut Value) {
         match value {
-            Value::String(text) => {
-                if let Cow::Owned(redacted) = self.text(text) {
-                    *text = redacted;
-                }
-            }
+            Value::String(text) => self.string(text),
             Value::Array(items) => items.iter_mut().for_each(|item| self.json(item)),
             Value::Object(fields) => {
                 for (key, mut field) in std::mem::take(fields) {
@@ -86,6 +84,75 @@ impl Redactor {
 
     pub fn finds_secret(&self, text: &str) -> bool {
         matches!(self.text(text), Cow::Owned(_))
+    }
+
+    /// Redacts an event's free text. Ids and our own paths stay, or the run could not be resumed.
+    pub fn event(&self, event: &mut EventKind) {
+        use EventKind as E;
+        match event {
+            E::RunStarted(start) => {
+                self.string(&mut start.work.title);
+                self.string(&mut start.work.body);
+            }
+            E::Prepared { inputs, prepared, .. } => {
+                self.json(inputs);
+                self.json(prepared);
+            }
+            E::AttemptEnded { reply, .. } => {
+                self.string(&mut reply.text);
+                reply.output.iter_mut().for_each(|output| self.json(output));
+                reply.failure.iter_mut().for_each(|failure| self.string(failure));
+            }
+            E::Checked(finding) => self.string(&mut finding.log),
+            E::RunStopped { reason: text, .. }
+            | E::SettingUp { command: text }
+            | E::Waiting { reason: text, .. }
+            | E::Judged { reason: text, .. }
+            | E::Asked { question: text, .. }
+            | E::Answered { reason: text, .. }
+            | E::Routed { reason: text, .. } => self.string(text),
+            E::Agent(activity) => self.activity(activity),
+            E::WorkspaceReady
+            | E::RunResumed { .. }
+            | E::Tick
+            | E::VisitStarted { .. }
+            | E::AttemptStarted { .. }
+            | E::Snapshot { .. }
+            | E::AttemptCut { .. }
+            | E::Judging { .. }
+            | E::Checking { .. }
+            | E::Graded(_)
+            | E::VisitEnded { .. }
+            | E::Adopted { .. }
+            | E::Rewound { .. }
+            | E::Restored { .. } => {}
+        }
+    }
+
+    fn activity(&self, activity: &mut Activity) {
+        match activity {
+            Activity::Instructions { text, .. }
+            | Activity::Prompt { text }
+            | Activity::Message { text }
+            | Activity::Notice { text } => self.string(text),
+            Activity::Reasoning { text, opaque } => {
+                self.string(text);
+                opaque.iter_mut().for_each(|opaque| self.json(opaque));
+            }
+            Activity::ToolCall(call) => {
+                self.string(&mut call.name);
+                self.json(&mut call.input);
+                call.action.iter_mut().flat_map(Action::texts).for_each(|text| self.string(text));
+            }
+            Activity::ToolResult(result) => self.string(&mut result.output),
+            Activity::Session { .. } | Activity::Spent(_) => {}
+        }
+    }
+
+    fn string(&self, text: &mut String) {
+        if let Cow::Owned(redacted) = self.text(text) {
+            *text = redacted;
+        }
     }
 }
 

@@ -95,6 +95,13 @@ impl Span {
         (before.matches('\n').count() + 1, line.chars().count() + 1)
     }
 
+    /// The key under which this value stands, if it is spelt `name`.
+    #[must_use]
+    pub fn key(&self, name: &str) -> Self {
+        let found = self.source.text[..self.range.start].rfind(name);
+        found.map_or_else(|| self.clone(), |start| self.source.span(start..start + name.len()))
+    }
+
     /// Narrows to the first occurrence of `part`, if the file spells it that way.
     #[must_use]
     pub fn narrow(&self, part: &str) -> Self {

@@ -36,6 +36,12 @@ impl Finding {
         Self { name: name.into(), verdict, log: log.into() }
     }
 
+    /// Turns a failure that a person has accepted into a pass that says so.
+    pub fn approve(&mut self) {
+        self.verdict = Verdict::Pass;
+        self.log.insert_str(0, "Approved by a person, despite this:\n");
+    }
+
     pub fn passed(&self) -> bool {
         self.verdict == Verdict::Pass
     }

@@ -1,0 +1,27 @@
+//! What can go wrong with the store.
+
+use tackroom_core::RunId;
+
+#[derive(Debug, thiserror::Error)]
+pub enum StoreError {
+    #[error("the store failed: {0}")]
+    Database(#[from] sqlx::Error),
+    #[error("the store failed: {0}")]
+    File(#[from] std::io::Error),
+    #[error(
+        "the store has format {found}, and this tackroom reads up to format {known}: upgrade tackroom"
+    )]
+    Newer { found: i64, known: i64 },
+    #[error("event {seq} of run {run} is damaged: {cause}")]
+    Damaged { run: RunId, seq: i64, cause: String },
+    #[error("cannot store an event of run {run}: {source}")]
+    Unstorable { run: RunId, source: serde_json::Error },
+    #[error("another process has taken over run {0}")]
+    LeaseLost(RunId),
+}
+
+impl StoreError {
+    pub fn no_start(run: &RunId) -> Self {
+        Self::Damaged { run: run.clone(), seq: 0, cause: "it is not the start of a run".to_owned() }
+    }
+}
