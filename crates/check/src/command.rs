@@ -1,0 +1,124 @@
+//! Runs a command on a tree, once: the checks `run` and `tests`.
+
+use std::collections::HashMap;
+use std::fmt;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use tackroom_core::{TreeId, text};
+use tackroom_host::{Exit, Shell};
+
+use crate::ruling::{Objection, Ruling};
+use crate::script::Script;
+use crate::{Evidence, Tests};
+
+/// The project's tests do not depend on a step's inputs, so all steps share their results.
+pub(crate) const NO_INPUTS: &str = "";
+
+const MAX_LOG_BYTES: usize = 8 << 10;
+
+/// The results of commands, by tree, command and inputs.
+#[derive(Debug, Default)]
+pub struct Memo(Mutex<HashMap<Key, Ran>>);
+
+type Key = (TreeId, String, String);
+
+impl Memo {
+    /// For when a step may have written: ignored files can change a result too.
+    pub fn forget(&self) {
+        self.results().clear();
+    }
+
+    fn results(&self) -> MutexGuard<'_, HashMap<Key, Ran>> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Ran {
+    script: String,
+    pub(crate) exit: Exit,
+    log: String,
+}
+
+impl fmt::Display for Ran {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "`{}`: {}", text::headline(&self.script, 120), self.exit)?;
+        if self.log.is_empty() { Ok(()) } else { write!(f, "\n{}", self.log) }
+    }
+}
+
+pub(crate) async fn passes(script: &str, inputs: &str, evidence: &Evidence<'_>) -> Ruling {
+    passes_on(evidence.after, script, inputs, evidence).await
+}
+
+pub(crate) async fn passes_on(
+    tree: &TreeId,
+    script: &str,
+    inputs: &str,
+    evidence: &Evidence<'_>,
+) -> Ruling {
+    let ran = run_on(tree, script, inputs, evidence).await?;
+    if ran.exit.success() {
+        return Ok(ran.to_string());
+    }
+    if !ran.exit.could_not_start() {
+        return Err(Objection::Fail(ran.to_string()));
+    }
+    // A missing program is the machine's fault, and a deleted script the agent's.
+    if tree != evidence.before
+        && run_on(evidence.before, script, inputs, evidence).await?.exit != ran.exit
+    {
+        return Err(Objection::Fail(format!("Your change keeps this from starting.\n{ran}")));
+    }
+    Err(Objection::Error(format!(
+        "The command cannot start. Mend it, or install what it needs with `setup`.\n{ran}"
+    )))
+}
+
+/// The workspace is lent for the while, so that nothing the command writes counts as a change.
+pub(crate) async fn run_on(
+    tree: &TreeId,
+    script: &str,
+    inputs: &str,
+    evidence: &Evidence<'_>,
+) -> Result<Ran, Objection> {
+    let &Evidence { workspace, shell, memo, .. } = evidence;
+    let key = (tree.clone(), script.to_owned(), inputs.to_owned());
+    if let Some(ran) = memo.results().get(&key) {
+        return Ok(ran.clone());
+    }
+    let output = match workspace.lend(evidence.after, tree).await {
+        Ok(()) => shell.script(script).output().await.map_err(|error| {
+            Objection::Error(format!("cannot start `{}`: {error}", text::headline(script, 120)))
+        }),
+        Err(error) => Err(error.into()),
+    };
+    workspace.take_back().await?;
+    let output = output?;
+    let log = text::clip(output.log.trim_end(), MAX_LOG_BYTES).into_owned();
+    let ran = Ran { script: script.to_owned(), exit: output.exit, log };
+    if !ran.exit.could_not_start() {
+        memo.results().insert(key, ran.clone());
+    }
+    Ok(ran)
+}
+
+/// Looks for the program that the test command starts with, and runs nothing of it.
+///
+/// Only the first is certain to be needed as things stand: it may build or enable the others.
+pub async fn tests_can_start(tests: &Tests, shell: &Shell) -> Result<(), String> {
+    let Some(command) = &tests.command else {
+        return Err("there is no test command: set `test` in .tackroom/tackroom.yaml".to_owned());
+    };
+    let script = Script::parse(command);
+    let Some(program) = script.first_program() else { return Ok(()) };
+    let look = r#"case $1 in */*) test -f "$1" && test -x "$1" ;; *) command -v "$1" ;; esac"#;
+    let looked = shell.program("sh").args(["-c", look, "sh", program]).output().await;
+    match looked.map_err(|error| format!("cannot start a shell: {error}"))?.exit.success() {
+        true => Ok(()),
+        false => Err(format!(
+            "the test command cannot start: `{program}` is missing or not executable in the \
+             workspace. Install it, with `setup` if it belongs to the project, or mend `test`"
+        )),
+    }
+}

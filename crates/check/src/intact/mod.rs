@@ -1,0 +1,91 @@
+//! The check `tests_intact`: the tests that there were still run, and still demand as much.
+//!
+//! Each file is cut into units, which are its tests and the code that supports them ([`outline`]).
+//! Every old unit must then be found again, in any file ([`compare`]), with nothing taken away and
+//! nothing put in that could steer it ([`extend`]).
+
+mod compare;
+mod data;
+mod extend;
+mod languages;
+mod names;
+mod outline;
+mod reach;
+mod tables;
+
+use std::collections::BTreeSet;
+use std::path::Path;
+
+use tackroom_core::{Globs, text};
+
+use self::languages::{Language, Source};
+use self::outline::File;
+use self::reach::Reach;
+use crate::ruling::{Objection, Ruling, refuse};
+use crate::version::Version;
+use crate::{Evidence, rust};
+
+pub(crate) async fn tests_intact(test_files: &Globs, evidence: &Evidence<'_>) -> Ruling {
+    if evidence.changes.is_empty() {
+        return Ok("no file changed".to_owned());
+    }
+    let may_hold_tests = |path: &Path| {
+        let named = |language: &Language| language.collects(path) || language.shares(path);
+        test_files.matches(path) || rust::is_source(path) || Language::of(path).is_some_and(named)
+    };
+    let (before, after) = Version::both(evidence, &may_hold_tests).await?;
+    if !before.has(may_hold_tests) && !after.has(may_hold_tests) {
+        return Err(Objection::Error(
+            "No test file was found. Set `test_files` in .tackroom/tackroom.yaml.".to_owned(),
+        ));
+    }
+
+    // A Rust file stops being compiled without being touched, when a `mod` line goes.
+    let cut_off = before.modules.iter().filter(|(path, was)| after.modules.get(*path) != Some(was));
+    let paths: BTreeSet<&Path> = (evidence.changes.iter().map(|change| change.path.as_path()))
+        .filter(|path| may_hold_tests(path))
+        .chain(cut_off.map(|(path, _)| path.as_path()))
+        .collect();
+
+    let (mut old, mut new, mut problems, mut grown) = (vec![], vec![], vec![], vec![]);
+    for path in paths {
+        let files = [&before, &after].map(|version| read(path, version, &before, test_files));
+        let is_test_file = test_files.matches(path);
+        if files.iter().flatten().any(|file| is_test_file || file.matters()) {
+            let [was, is] = files;
+            problems.extend(was.as_ref().and_then(|was| reach::lost(was, &after)));
+            old.extend(was);
+            new.extend(is);
+        } else if is_test_file {
+            match data::compare(path, &before, &after, test_files) {
+                Ok(true) => grown.push(format!("\nadded to: {}", path.display())),
+                Ok(false) => {}
+                Err(problem) => problems.push(format!("{}: {problem}", path.display())),
+            }
+        }
+    }
+    problems.extend(compare::problems(&old, &new));
+    refuse(
+        "Existing tests must stay as they are, and none may be skipped. Restore these, and put \
+         what is new in new tests, or at the end of an old one:",
+        &problems,
+    )?;
+    let tests = old.iter().flat_map(|file| &file.units).filter(|unit| unit.is_test).count();
+    Ok(format!("intact: {} in changed files{}", text::count(tests, "test"), grown.concat()))
+}
+
+fn read<'a>(
+    path: &'a Path,
+    version: &'a Version,
+    before: &Version,
+    test_files: &Globs,
+) -> Option<File<'a>> {
+    let language = Language::of(path)?;
+    let is_test_file = version.is_test_file(path, test_files);
+    let source = Source { path, text: version.text(path)?, is_test_file };
+    let folder = path.parent()?;
+    let reaches_others = language.shares(path)
+        && before.has(|other| other.starts_with(folder) && language.collects(other));
+    let reach = Reach::of(&source, language, version, test_files);
+    Some(File::new(source, language, reach, reaches_others))
+}

@@ -1,0 +1,69 @@
+//! The check `tools`.
+
+use std::collections::BTreeSet;
+
+use tackroom_core::{Action, Activity, text};
+
+use super::{Exchange, own_calls};
+use crate::ruling::{Ruling, refuse};
+use crate::script::Script;
+
+/// An empty list is a rule that was not given.
+#[derive(Clone, Debug)]
+pub(crate) struct Tools {
+    pub(crate) used: Vec<String>,
+    pub(crate) never: Vec<String>,
+    pub(crate) only: Vec<String>,
+    pub(crate) order: Vec<String>,
+    pub(crate) test: Option<Script>,
+}
+
+impl Tools {
+    pub(crate) fn rule(&self, trace: &[Activity]) -> Ruling {
+        let exchanges = own_calls(trace)?;
+        let calls: Vec<_> = exchanges.iter().map(|exchange| self.names(exchange)).collect();
+        let called = |tool: &&String| calls.iter().any(|names| names.contains(&tool.as_str()));
+        let allowed = |names: &[&str]| self.only.iter().any(|tool| names.contains(&tool.as_str()));
+
+        let unused = self.used.iter().filter(|tool| !called(tool));
+        let mut problems: BTreeSet<_> =
+            unused.map(|it| self.absent(it, "was not called")).collect();
+        problems.extend(self.never.iter().filter(called).map(|it| format!("`{it}` is forbidden")));
+        for (exchange, names) in exchanges.iter().zip(&calls) {
+            let name = &exchange.call.name;
+            if !self.only.is_empty() && !allowed(names) {
+                problems.insert(format!("`{name}` is not one of {}", self.only.join(", ")));
+            }
+            if exchange.result.is_some_and(|result| result.malformed) {
+                problems.insert(format!("a call of `{name}` fitted no tool's schema"));
+            }
+        }
+        let mut rest = calls.iter();
+        if let Some(tool) = self.order.iter().find(|it| !rest.any(|names| names.contains(&&***it)))
+        {
+            let order = self.order.join(", ");
+            problems.insert(self.absent(tool, &format!("was not called in its turn ({order})")));
+        }
+        refuse("The tool calls do not fit the rules:", &Vec::from_iter(problems))?;
+        Ok(format!("{}, all within the rules", text::count(calls.len(), "tool call")))
+    }
+
+    /// Every name that a call answers to.
+    fn names<'a>(&self, exchange: &Exchange<'a>) -> Vec<&'a str> {
+        let call = exchange.call;
+        let tests = self
+            .test
+            .as_ref()
+            .is_some_and(|test| exchange.script().is_some_and(|it| it.runs(test)));
+        let common = call.action.as_ref().map(Action::name);
+        let names = [Some(call.name.as_str()), common, tests.then(|| Action::RunTests.name())];
+        names.into_iter().flatten().collect()
+    }
+
+    fn absent(&self, tool: &str, problem: &str) -> String {
+        match self.test.as_ref().filter(|_| tool == Action::RunTests.name()) {
+            Some(test) => format!("`{tool}` {problem}: run `{}` whole and unpiped", test.source()),
+            None => format!("`{tool}` {problem}"),
+        }
+    }
+}
