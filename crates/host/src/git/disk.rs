@@ -1,0 +1,215 @@
+//! File operations that survive a power cut and follow no link that an agent may have planted.
+
+use std::collections::BTreeSet;
+use std::fs::{self, File, Metadata};
+use std::io::{self, ErrorKind, Write};
+use std::os::unix::fs::{MetadataExt, PermissionsExt};
+use std::path::{Path, PathBuf};
+
+use tempfile::TempDir;
+
+use super::Result;
+use super::error::cannot;
+
+/// Past this many files, one flush of the whole file system is cheaper than one for each.
+const FLUSHED_SINGLY: usize = 256;
+
+/// What the file system says about a file. Its change time cannot be set back, so an equal stamp
+/// means an untouched file.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(super) struct Stamp {
+    pub(super) inode: u64,
+    pub(super) size: u64,
+    pub(super) mode: u32,
+    pub(super) modified: (i64, i64),
+    pub(super) changed: (i64, i64),
+}
+
+impl Stamp {
+    pub(super) fn new(metadata: &Metadata) -> Self {
+        if metadata.is_dir() {
+            // Only a submodule's folder is stamped, and what is in it does not count.
+            return Self::default();
+        }
+        Self {
+            inode: metadata.ino(),
+            size: metadata.size(),
+            mode: metadata.mode(),
+            modified: (metadata.mtime(), metadata.mtime_nsec()),
+            changed: (metadata.ctime(), metadata.ctime_nsec()),
+        }
+    }
+
+    pub(super) fn of(path: &Path) -> Result<Option<Self>> {
+        Ok(inspect(path)?.as_ref().map(Self::new))
+    }
+}
+
+/// Turns "there is no such file" into `None`.
+pub(super) fn if_present<T>(result: io::Result<T>) -> io::Result<Option<T>> {
+    match result {
+        Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => {
+            Ok(None)
+        }
+        other => other.map(Some),
+    }
+}
+
+pub(super) fn inspect(path: &Path) -> Result<Option<Metadata>> {
+    if_present(fs::symlink_metadata(path)).map_err(cannot("inspect", path))
+}
+
+pub(super) fn is_folder(path: &Path) -> bool {
+    fs::symlink_metadata(path).is_ok_and(|metadata| metadata.is_dir())
+}
+
+/// The folders above a relative path, nearest first.
+pub(super) fn parents(path: &Path) -> impl Iterator<Item = &Path> {
+    path.ancestors().skip(1).filter(|parent| !parent.as_os_str().is_empty())
+}
+
+/// The first file or link that stands where `path` needs a folder.
+pub(super) fn obstacle<'a>(root: &Path, path: &'a Path) -> Option<&'a Path> {
+    let blocks =
+        |parent: &&Path| fs::symlink_metadata(root.join(parent)).is_ok_and(|m| !m.is_dir());
+    parents(path).filter(blocks).last()
+}
+
+pub(super) fn read(path: &Path) -> Result<Option<Vec<u8>>> {
+    if_present(fs::read(path)).map_err(cannot("read", path))
+}
+
+pub(super) fn make_folder(path: &Path) -> Result<()> {
+    fs::create_dir_all(path).map_err(cannot("create", path))
+}
+
+fn make_parent(path: &Path) -> Result<()> {
+    path.parent().map_or(Ok(()), make_folder)
+}
+
+pub(super) fn temporary(parent: &Path) -> Result<TempDir> {
+    make_folder(parent)?;
+    TempDir::with_prefix_in(".tackroom-", parent).map_err(cannot("write in", parent))
+}
+
+/// For files that are made again after a crash.
+pub(super) fn write(path: &Path, content: impl AsRef<[u8]>) -> Result<()> {
+    make_parent(path)?;
+    fs::write(path, content).map_err(cannot("write", path))
+}
+
+/// Replaces a file in one step, and returns when it is on disk.
+pub(super) fn store(path: &Path, content: impl AsRef<[u8]>) -> Result<()> {
+    make_parent(path)?;
+    let draft = path.with_added_extension("new");
+    let store = || {
+        let mut file = File::create(&draft)?;
+        file.write_all(content.as_ref())?;
+        file.sync_all()?;
+        fs::rename(&draft, path)?;
+        flush_parent(path)
+    };
+    store().map_err(cannot("write", path))
+}
+
+/// Undoes [`store`], just as durably.
+pub(super) fn erase(path: &Path) -> Result<()> {
+    remove(path)?;
+    flush_parent(path).map_err(cannot("remove", path))
+}
+
+pub(super) fn flush_parent(path: &Path) -> io::Result<()> {
+    path.parent().map_or(Ok(()), |parent| File::open(parent)?.sync_all())
+}
+
+/// Returns when these files, or their absence, and the folders that name them are on disk.
+pub(super) async fn flush(root: &Path, paths: Vec<PathBuf>) -> Result<()> {
+    let root = root.to_owned();
+    blocking(move || {
+        if paths.len() > FLUSHED_SINGLY {
+            return flush_all(&root).map_err(cannot("flush", &root));
+        }
+        let names: BTreeSet<_> = paths.iter().flat_map(|path| path.ancestors()).collect();
+        for path in names.into_iter().map(|name| root.join(name)) {
+            if inspect(&path)?.is_some_and(|found| found.is_file() || found.is_dir()) {
+                File::open(&path).and_then(|f| f.sync_all()).map_err(cannot("flush", &path))?;
+            }
+        }
+        Ok(())
+    })
+    .await
+}
+
+#[cfg(target_os = "linux")]
+fn flush_all(root: &Path) -> io::Result<()> {
+    Ok(rustix::fs::syncfs(File::open(root)?)?)
+}
+
+#[cfg(not(target_os = "linux"))]
+fn flush_all(_: &Path) -> io::Result<()> {
+    rustix::fs::sync();
+    Ok(())
+}
+
+pub(super) fn rename(from: &Path, to: &Path) -> Result<()> {
+    make_parent(to)?;
+    fs::rename(from, to).map_err(cannot("replace", to))
+}
+
+/// Removes whatever is there, if anything.
+pub(super) fn remove(path: &Path) -> Result<()> {
+    let removed = match inspect(path)? {
+        None => Ok(()),
+        Some(found) if found.is_dir() => fs::remove_dir_all(path)
+            .or_else(|_| make_removable(path).and_then(|()| fs::remove_dir_all(path))),
+        Some(_) => fs::remove_file(path),
+    };
+    removed.map_err(cannot("remove", path))
+}
+
+/// Some package managers leave read-only folders.
+fn make_removable(folder: &Path) -> io::Result<()> {
+    fs::set_permissions(folder, fs::Permissions::from_mode(0o700))?;
+    for entry in fs::read_dir(folder)? {
+        let entry = entry?;
+        if entry.file_type()?.is_dir() {
+            make_removable(&entry.path())?;
+        }
+    }
+    Ok(())
+}
+
+/// Removes the folders that the removal of `path` left empty, as git does.
+pub(super) fn prune(root: &Path, path: &Path) {
+    let _ = parents(path).try_for_each(|parent| fs::remove_dir(root.join(parent)));
+}
+
+/// Everything at or under `start`, relative to `root`, but for the folders that `enter` accepts.
+pub(super) fn leaves(
+    root: &Path,
+    start: &Path,
+    enter: impl Fn(&Path) -> bool,
+) -> Result<Vec<PathBuf>> {
+    let (mut pending, mut leaves) = (vec![start.to_owned()], Vec::new());
+    while let Some(path) = pending.pop() {
+        let full = root.join(&path);
+        match inspect(&full)? {
+            Some(found) if found.is_dir() && enter(&path) => {
+                for entry in fs::read_dir(&full).map_err(cannot("list", &full))? {
+                    pending.push(path.join(entry.map_err(cannot("list", &full))?.file_name()));
+                }
+            }
+            Some(_) => leaves.push(path),
+            None => {}
+        }
+    }
+    Ok(leaves)
+}
+
+/// Keeps long file work off the threads that drive timers and pipes.
+pub(super) async fn blocking<T: Send + 'static>(
+    work: impl FnOnce() -> Result<T> + Send + 'static,
+) -> Result<T> {
+    let outcome = tokio::task::spawn_blocking(work).await;
+    outcome.map_err(|error| cannot("finish work in", Path::new("the workspace"))(error.into()))?
+}

@@ -1,0 +1,44 @@
+//! What can go wrong between us and git.
+
+use std::io;
+use std::path::{Path, PathBuf};
+
+pub type Result<T, E = GitError> = std::result::Result<T, E>;
+
+#[derive(Debug, thiserror::Error)]
+pub enum GitError {
+    #[error("cannot start git: {0}; install git 2.39 or later and put it on PATH")]
+    Start(io::Error),
+    #[error("`git {command}` failed in {}: {message}", dir.display())]
+    Failed { command: String, dir: PathBuf, message: String },
+    #[error("cannot read git's answer `{0}`; git 2.39 or later is needed")]
+    Unreadable(String),
+    #[error("{} is not in a git checkout ({message}); move into one, or run `git init`", dir.display())]
+    NotARepository { dir: PathBuf, message: String },
+    #[error("{} has no commit yet; commit your files first", .0.display())]
+    NoCommit(PathBuf),
+    #[error("the branch `{0}` exists already; delete or rename it")]
+    BranchExists(String),
+    #[error("the branch `{branch}` is checked out in {}; switch to another branch there", dir.display())]
+    BranchInUse { branch: String, dir: PathBuf },
+    #[error("the branch `{0}` has changed since its run finished; rename it, or start a new run")]
+    BranchMoved(String),
+    #[error("git cannot store a file in {} ({message}); rename or remove it", dir.display())]
+    Unstorable { dir: PathBuf, message: String },
+    #[error(
+        "nothing was applied, because of conflicts in: {}; undo your changes there, or merge the run's branch with git",
+        list(.0)
+    )]
+    Conflict(Vec<PathBuf>),
+    #[error("cannot {action} {}: {error}", path.display())]
+    Io { action: &'static str, path: PathBuf, error: io::Error },
+}
+
+/// For `map_err`: says what was being done, and to which file.
+pub(super) fn cannot(action: &'static str, path: &Path) -> impl FnOnce(io::Error) -> GitError {
+    move |error| GitError::Io { action, path: path.to_owned(), error }
+}
+
+fn list(paths: &[PathBuf]) -> String {
+    paths.iter().map(|path| path.to_string_lossy()).collect::<Vec<_>>().join(", ")
+}

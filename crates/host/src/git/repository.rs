@@ -1,0 +1,102 @@
+//! Finds the user's checkout, and reads and makes its commits.
+
+use std::path::{Path, PathBuf};
+
+use tackroom_core::{CommitId, TreeId};
+
+use super::cli::{self, Git};
+use super::settings::Settings;
+use super::{GitError, Result, disk};
+use crate::Host;
+
+/// The user's checkout. Only [`apply`](Self::apply) and [`init`](Self::init) write to its files.
+#[derive(Clone, Debug)]
+pub struct Repository {
+    pub(super) host: Host,
+    root: PathBuf,
+    pub(super) git_dir: PathBuf,
+    /// What all worktrees share: objects, refs and configuration.
+    pub(super) common: PathBuf,
+    pub(super) settings: Settings,
+}
+
+impl Repository {
+    /// The checkout that `dir` is in.
+    pub async fn discover(host: &Host, dir: &Path) -> Result<Self> {
+        let git = Git::searching(host, dir);
+        let ask = "rev-parse --path-format=absolute --show-toplevel --git-dir --git-common-dir";
+        let answer = git.call(ask).run().await.map_err(|error| match error {
+            GitError::Failed { dir, message, .. } => GitError::NotARepository { dir, message },
+            other => other,
+        })?;
+        let lines: Vec<_> = answer.split(|&byte| byte == b'\n').collect();
+        let [root, git_dir, common, b""] = lines[..] else {
+            return Err(GitError::Unreadable(cli::text(&answer)));
+        };
+        let [root, git_dir, common] = [root, git_dir, common].map(cli::path);
+        let settings = Settings::read(&Git::new(host, &git_dir, &root), host.environment()).await?;
+        Ok(Self { host: host.clone(), root, git_dir, common, settings })
+    }
+
+    /// Makes `dir` a repository on `main`, unless it is one, and commits everything in it.
+    pub async fn init(host: &Host, dir: &Path, message: &str) -> Result<Self> {
+        if disk::inspect(&dir.join(".git"))?.is_none() {
+            disk::make_folder(dir)?;
+            Git::searching(host, dir).call("init --initial-branch=main --template=").run().await?;
+        }
+        let repository = Self::discover(host, dir).await?;
+        let git = repository.git();
+        git.call("add --all").run().await?;
+        git.call("commit --allow-empty --file=-").input(message).run().await?;
+        Ok(repository)
+    }
+
+    #[must_use]
+    pub fn with_host(&self, host: &Host) -> Self {
+        Self { host: host.clone(), ..self.clone() }
+    }
+
+    pub fn root(&self) -> &Path {
+        &self.root
+    }
+
+    pub async fn head(&self) -> Result<CommitId> {
+        let git = self.git();
+        let answer = git.call("rev-parse --quiet --verify HEAD^{commit}").exiting(&[0, 1]).await?;
+        if !answer.status.success() {
+            return Err(GitError::NoCommit(self.root.clone()));
+        }
+        Ok(CommitId::new(cli::text(&answer.stdout)))
+    }
+
+    pub async fn tree(&self, commit: &CommitId) -> Result<TreeId> {
+        let git = self.git();
+        let call =
+            git.call("rev-parse --verify --end-of-options").arg(format!("{commit}^{{tree}}"));
+        Ok(TreeId::new(call.text().await?))
+    }
+
+    /// Writes the object and moves no ref.
+    pub(super) async fn commit(
+        &self,
+        tree: &TreeId,
+        parent: Option<&CommitId>,
+        message: &str,
+    ) -> Result<CommitId> {
+        let git = self.git();
+        let mut call = git.call("commit-tree --no-gpg-sign").arg(tree.as_str());
+        if let Some(parent) = parent {
+            call = call.arg("-p").arg(parent.as_str());
+        }
+        let message = format!("{}\n", message.replace('\0', "").trim_end());
+        Ok(CommitId::new(call.input(message).text().await?))
+    }
+
+    pub(super) fn git(&self) -> Git {
+        self.git_in(&self.git_dir, &self.root)
+    }
+
+    pub(super) fn git_in(&self, git_dir: &Path, work_tree: &Path) -> Git {
+        Git::new(&self.host, git_dir, work_tree).settings(&self.settings.fallback)
+    }
+}

@@ -1,0 +1,52 @@
+//! The few things that we take from the user's git configuration.
+
+use std::path::{Path, PathBuf};
+
+use super::Result;
+use super::cli::{self, Git};
+use crate::Environment;
+
+const FALLBACK_NAME: &str = "tackroom";
+const FALLBACK_EMAIL: &str = "tackroom@localhost";
+
+#[derive(Clone, Debug)]
+pub(super) struct Settings {
+    pub(super) name: Vec<u8>,
+    pub(super) email: Vec<u8>,
+    /// Settings that fill in what the user's identity lacks.
+    pub(super) fallback: Vec<&'static str>,
+    pub(super) excludes: Option<PathBuf>,
+    pub(super) attributes: Option<PathBuf>,
+}
+
+impl Settings {
+    pub(super) async fn read(git: &Git, environment: &Environment) -> Result<Self> {
+        let keys = r"^(user\.(name|email)|core\.(excludes|attributes)file)$";
+        let listing = git.call("config -z --get-regexp").arg(keys).exiting(&[0, 1]).await?.stdout;
+        let value = |key: &str| {
+            let pairs = cli::records(&listing).filter_map(|record| cli::split_once(record, b'\n'));
+            let last = pairs.filter(|(name, _)| *name == key.as_bytes()).last();
+            last.map(|(_, value)| value).filter(|value| !value.is_empty())
+        };
+        let home = environment.get("HOME").map(Path::new);
+        let folder = environment.get("XDG_CONFIG_HOME").map(PathBuf::from);
+        let folder = folder.or_else(|| Some(home?.join(".config")));
+        let file = |key, default: &str| match value(key).map(cli::path) {
+            Some(path) => match path.strip_prefix("~") {
+                Ok(rest) => Some(home?.join(rest)),
+                Err(_) => Some(git.dir().join(path)),
+            },
+            None => Some(folder.as_ref()?.join(default)),
+        };
+        let name = value("user.name");
+        let email = value("user.email").or(environment.get("EMAIL").map(str::as_bytes));
+        let fallback = [(name, "user.name=tackroom"), (email, "user.email=tackroom@localhost")];
+        Ok(Self {
+            name: name.unwrap_or(FALLBACK_NAME.as_bytes()).to_vec(),
+            email: email.unwrap_or(FALLBACK_EMAIL.as_bytes()).to_vec(),
+            fallback: fallback.iter().filter(|(set, _)| set.is_none()).map(|(_, s)| *s).collect(),
+            excludes: file("core.excludesfile", "git/ignore"),
+            attributes: file("core.attributesfile", "git/attributes"),
+        })
+    }
+}

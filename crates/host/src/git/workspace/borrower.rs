@@ -1,0 +1,99 @@
+//! Git folders that borrow the user's objects and configuration, and can change neither.
+//!
+//! There are two. Ours, in the private folder, takes snapshots. The agent's, in its scratch folder,
+//! lets it commit and stash; we write that one afresh at each step and never read it.
+
+use std::os::unix::fs::symlink;
+use std::path::{Path, PathBuf};
+
+use tackroom_core::CommitId;
+
+use super::Layout;
+use super::branch::Branch;
+use super::view::View;
+use crate::git::cli::{bytes, quoted};
+use crate::git::error::cannot;
+use crate::git::{Repository, Result, disk};
+
+const SHA256_HEX: usize = 64;
+
+/// These describe the user's checkout, or would act behind the agent's back.
+const OVERRIDES: &str = "\
+[core]
+\tbare = false
+\tfileMode = true
+\tsymlinks = true
+\tfsmonitor = false
+\tsparseCheckout = false
+\tsplitIndex = false
+[commit]
+\tgpgSign = false
+[gc]
+\tauto = 0
+[maintenance]
+\tauto = false
+";
+
+/// Its objects are the user's own folder, so that snapshots are in their repository at once.
+pub(super) fn make_ours(
+    repository: &Repository,
+    layout: &Layout,
+    attributes: &[u8],
+) -> Result<PathBuf> {
+    let (dir, common) = (layout.private.join("repo"), &repository.common);
+    let storage = section("lfs", "storage", bytes(&common.join("lfs")));
+    make(&dir, repository, layout, &storage)?;
+    disk::write(&dir.join("HEAD"), format!("{}\n", layout.base))?;
+    disk::write(&dir.join("info/attributes"), attributes)?;
+    symlink(common.join("objects"), dir.join("objects")).map_err(cannot("write in", &dir))?;
+    Ok(dir)
+}
+
+/// Everything but the index, put together where the agent cannot reach.
+pub(super) fn draft_for_agent(view: &View, branch: &Branch, tip: &CommitId) -> Result<PathBuf> {
+    let (dir, repository) = (view.layout.private.join("draft"), &view.repository);
+    let name = section("user", "name", &repository.settings.name);
+    let email = section("user", "email", &repository.settings.email);
+    make(&dir, repository, &view.layout, &[name, email].concat())?;
+    disk::write(&dir.join("HEAD"), format!("ref: {}\n", branch.reference()))?;
+    disk::write(&dir.join(branch.reference()), format!("{tip}\n"))?;
+    disk::write(&dir.join("packed-refs"), &view.refs)?;
+    let objects = repository.common.join("objects");
+    // Git LFS reads this file too, and knows no quoting.
+    disk::write(&dir.join("objects/info/alternates"), [bytes(&objects), b"\n"].concat())?;
+    for name in ["shallow", "info/exclude", "info/attributes"] {
+        if let Some(content) = disk::read(&repository.common.join(name))? {
+            disk::write(&dir.join(name), content)?;
+        }
+    }
+    Ok(dir)
+}
+
+/// Replaces the agent's folder with `draft`. Only the submodules that were fetched carry over.
+pub(super) fn give_to_agent(draft: &Path, layout: &Layout) -> Result<PathBuf> {
+    let dir = layout.scratch.join("git");
+    if disk::is_folder(&dir) && disk::is_folder(&dir.join("modules")) {
+        disk::rename(&dir.join("modules"), &draft.join("modules"))?;
+    }
+    disk::remove(&dir)?;
+    disk::rename(draft, &dir)?;
+    Ok(dir)
+}
+
+/// The user's configuration comes after `defaults`, and so wins over them.
+fn make(dir: &Path, repository: &Repository, layout: &Layout, defaults: &[u8]) -> Result<()> {
+    disk::remove(dir)?;
+    disk::make_folder(&dir.join("refs"))?;
+    // Git reads a repository's format from this file alone, never from one that it includes.
+    let format: &[u8] = if layout.base.as_str().len() == SHA256_HEX {
+        b"[core]\n\trepositoryFormatVersion = 1\n[extensions]\n\tobjectFormat = sha256\n"
+    } else {
+        b"[core]\n\trepositoryFormatVersion = 0\n"
+    };
+    let include = section("include", "path", bytes(&repository.common.join("config")));
+    disk::write(&dir.join("config"), [format, defaults, &include, OVERRIDES.as_bytes()].concat())
+}
+
+fn section(name: &str, key: &str, value: &[u8]) -> Vec<u8> {
+    [format!("[{name}]\n\t{key} = ").as_bytes(), &quoted(value), b"\n"].concat()
+}

@@ -1,0 +1,316 @@
+//! A run's worktree: its snapshots, its loans to checks, and its branch.
+
+mod attributes;
+mod borrower;
+mod branch;
+mod clock;
+mod compare;
+mod copy;
+mod files;
+mod ignores;
+mod ledger;
+mod link;
+mod survey;
+mod view;
+
+use std::collections::HashSet;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use tackroom_core::{CommitId, Globs, TreeId};
+use tokio::sync::{Mutex, MutexGuard};
+
+use self::branch::Branch;
+use self::files::Files;
+use self::ledger::{Ledger, Loan};
+use self::link::Link;
+use self::view::View;
+use super::error::cannot;
+use super::{Repository, Result, disk};
+
+/// Where a run's workspace lives and what it starts from.
+#[derive(Clone, Debug)]
+pub struct Layout {
+    pub worktree: PathBuf,
+    /// Ours alone: the sandbox must not let commands write here.
+    pub private: PathBuf,
+    /// Writable by the agent, whose own git folder is `git/` in it.
+    pub scratch: PathBuf,
+    pub branch: String,
+    pub base: CommitId,
+    /// Ignored files of the checkout that the workspace needs.
+    pub copy: Globs,
+}
+
+/// The caller holds the run's lock. Any method may be cut short by a crash or by dropping it.
+#[derive(Debug)]
+pub struct Workspace {
+    view: View,
+    link: Link,
+    fresh: bool,
+    rescued: Option<TreeId>,
+    state: Mutex<State>,
+}
+
+#[derive(Debug)]
+struct State {
+    /// Taken out while it changes, so that a call that fails or is dropped leaves nothing stale.
+    files: Option<Files>,
+    branch: Branch,
+    tip: (CommitId, TreeId),
+    /// The commit that was written last, to save asking git for its tree.
+    made: Option<(CommitId, TreeId)>,
+    kept: HashSet<TreeId>,
+}
+
+impl Workspace {
+    /// Creates the workspace, or takes it up again after any stop or crash.
+    ///
+    /// `tip` is the last commit that the trace holds. Files stay as they are, hand edits included,
+    /// and the branch is put at `tip`, unless the run has finished and the user has taken it over.
+    pub async fn open(repository: &Repository, mut layout: Layout, tip: &CommitId) -> Result<Self> {
+        for folder in [&mut layout.worktree, &mut layout.private, &mut layout.scratch] {
+            disk::make_folder(folder)?;
+            *folder = fs::canonicalize(&folder).map_err(cannot("find", folder))?;
+        }
+        let ledger = Ledger::new(&layout.private);
+        let mut branch = Branch::open(repository, &layout, &ledger).await?;
+        let fresh = ledger.is_incomplete()? || is_empty(&layout.worktree)?;
+        if fresh {
+            ledger.start_afresh()?;
+            disk::remove(&layout.worktree)?;
+            disk::make_folder(&layout.worktree)?;
+        }
+        let link = Link::open(repository, &layout, tip).await?;
+        branch.put(&link, tip).await?;
+
+        let tree = repository.tree(tip).await?;
+        let view = View::new(repository, layout, ledger).await?;
+        let mut files = None;
+        if fresh {
+            files = Some(Files::create(&view, &tree).await?);
+            view.ledger.mark_complete()?;
+        }
+        let tip = (tip.clone(), tree);
+        let state = Mutex::new(State { files, branch, tip, made: None, kept: HashSet::new() });
+        let mut workspace = Self { view, link, fresh, rescued: None, state };
+        workspace.rescued = workspace.rescue().await?;
+        workspace.hold(&mut *workspace.settled().await?).await?;
+        Ok(workspace)
+    }
+
+    /// After a crash during a loan, a person's edits cannot be told from the borrower's.
+    async fn rescue(&self) -> Result<Option<TreeId>> {
+        let Some(loan) = self.view.ledger.loan()? else { return Ok(None) };
+        let found = Files::load(&self.view, &loan.shown).await?.snapshot(&self.view).await?;
+        self.keep(&found).await?;
+        Ok((found != loan.own && found != loan.shown).then_some(found))
+    }
+
+    pub fn repository(&self) -> &Repository {
+        &self.view.repository
+    }
+
+    pub fn dir(&self) -> &Path {
+        &self.view.layout.worktree
+    }
+
+    pub fn private(&self) -> &Path {
+        &self.view.layout.private
+    }
+
+    /// Whether `open` had to make the folder, so that `copy` and `setup` are needed.
+    pub fn is_fresh(&self) -> bool {
+        self.fresh
+    }
+
+    /// What `open` found, and kept, in a folder that had been written to during an unfinished loan.
+    pub fn rescued(&self) -> Option<&TreeId> {
+        self.rescued.as_ref()
+    }
+
+    /// Brings in the checkout's ignored files that `layout.copy` names. No snapshot holds them.
+    pub async fn copy_ignored(&self) -> Result<Vec<PathBuf>> {
+        let mut state = self.settled().await?;
+        let mut paths = copy::find(self.repository(), &self.view.layout.copy).await?;
+        let mut files = self.files(&mut state).await?;
+        paths.retain(|path| !files.holds(path) && disk::obstacle(self.dir(), path).is_none());
+        files.exclude(&self.view, &paths)?;
+        state.files = Some(files);
+        copy::bring(self.repository().root(), &self.view.layout, paths.clone()).await?;
+        Ok(paths)
+    }
+
+    /// The files as they are now. An open loan is taken back first.
+    pub async fn snapshot(&self) -> Result<TreeId> {
+        self.snapshot_in(&mut *self.settled().await?).await
+    }
+
+    async fn snapshot_in(&self, state: &mut State) -> Result<TreeId> {
+        let mut files = self.files(state).await?;
+        let tree = files.snapshot(&self.view).await?;
+        state.files = Some(files);
+        Ok(tree)
+    }
+
+    /// Keeps `tree` from `git gc` until [`remove`](Self::remove).
+    pub async fn keep(&self, tree: &TreeId) -> Result<()> {
+        self.keep_in(&mut *self.state.lock().await, tree).await
+    }
+
+    async fn keep_in(&self, state: &mut State, tree: &TreeId) -> Result<()> {
+        if !state.kept.contains(tree) {
+            self.link.keep(tree).await?;
+            state.kept.insert(tree.clone());
+        }
+        Ok(())
+    }
+
+    /// Makes the files `tree`, keeping a snapshot of them first. Ignored files and leftovers stay.
+    pub async fn restore(&self, tree: &TreeId) -> Result<()> {
+        let mut state = self.settled().await?;
+        let shown = self.snapshot_in(&mut state).await?;
+        if shown != *tree {
+            // As the end of a loan, this is completed by `open` if it is cut short.
+            self.record(&mut state, &Loan { own: tree.clone(), shown }).await?;
+            self.end_loan(&mut state).await?;
+        }
+        Ok(())
+    }
+
+    /// Opens the files to work that is not the agent's. `own` is the snapshot now; the files
+    /// become `shown` until [`take_back`](Self::take_back).
+    pub async fn lend(&self, own: &TreeId, shown: &TreeId) -> Result<()> {
+        let mut state = self.settled().await?;
+        let now = self.snapshot_in(&mut state).await?;
+        if now != *own {
+            // Somebody has written since, and the loan is about to undo it.
+            self.keep_in(&mut state, &now).await?;
+        }
+        self.record(&mut state, &Loan { own: own.clone(), shown: shown.clone() }).await?;
+        let mut files = self.files(&mut state).await?;
+        if files.tree() != shown {
+            files.turn_into(&self.view, shown).await?;
+        }
+        state.files = Some(files);
+        Ok(())
+    }
+
+    async fn record(&self, state: &mut State, loan: &Loan) -> Result<()> {
+        if loan.own != loan.shown {
+            self.keep_in(state, &loan.own).await?;
+            self.keep_in(state, &loan.shown).await?;
+        }
+        self.view.ledger.open_loan(loan)
+    }
+
+    /// Makes tracked files the agent's own again, and notes new untracked files as leftovers.
+    pub async fn take_back(&self) -> Result<()> {
+        self.settled().await.map(drop)
+    }
+
+    /// The state, with no loan open.
+    async fn settled(&self) -> Result<MutexGuard<'_, State>> {
+        let mut state = self.state.lock().await;
+        self.end_loan(&mut state).await?;
+        Ok(state)
+    }
+
+    async fn end_loan(&self, state: &mut State) -> Result<()> {
+        let Some(loan) = self.view.ledger.loan()? else { return Ok(()) };
+        let mut files = self.files(state).await?;
+        files.turn_into(&self.view, &loan.own).await?;
+        self.view.ledger.close_loan()?;
+        state.files = Some(files);
+        Ok(())
+    }
+
+    async fn files(&self, state: &mut State) -> Result<Files> {
+        if let Some(files) = state.files.take() {
+            return Ok(files);
+        }
+        let shown = self.view.ledger.loan()?.map(|loan| loan.shown);
+        Files::load(&self.view, shown.as_ref().unwrap_or(&state.tip.1)).await
+    }
+
+    /// Writes the commit and moves nothing.
+    pub async fn commit(
+        &self,
+        tree: &TreeId,
+        parent: &CommitId,
+        message: &str,
+    ) -> Result<CommitId> {
+        let commit = self.repository().commit(tree, Some(parent), message).await?;
+        self.state.lock().await.made = Some((commit.clone(), tree.clone()));
+        Ok(commit)
+    }
+
+    /// Moves the branch, forwards or backwards, and gives the agent a new git folder that is on it.
+    pub async fn advance(&self, commit: &CommitId) -> Result<()> {
+        let mut state = self.settled().await?;
+        let known = state.made.iter().chain([&state.tip]).find(|(known, _)| known == commit);
+        let tree = match known {
+            Some((_, tree)) => tree.clone(),
+            None => self.repository().tree(commit).await?,
+        };
+        state.branch.advance(&self.link, commit).await?;
+        state.tip = (commit.clone(), tree);
+        self.hold(&mut state).await
+    }
+
+    /// Points the worktree at a throw-away git folder, which the sandbox lets the agent write.
+    async fn hold(&self, state: &mut State) -> Result<()> {
+        let draft = borrower::draft_for_agent(&self.view, &state.branch, &state.tip.0)?;
+        self.write_index(state, &draft.join("index")).await?;
+        let git_dir = borrower::give_to_agent(&draft, &self.view.layout)?;
+        self.link.point_at(&git_dir)?;
+        self.link.bring_back_nested()
+    }
+
+    /// Leaves an ordinary linked worktree for a person. If `finished`, the branch is set free.
+    pub async fn hand_over(&self, finished: bool) -> Result<()> {
+        let mut state = self.settled().await?;
+        self.link.point_home()?;
+        let State { branch, tip, .. } = &mut *state;
+        if finished {
+            branch.release(&self.link, &tip.0).await?;
+        }
+        let draft = self.link.home().join("index.new");
+        self.write_index(&mut state, &draft).await?;
+        disk::flush(self.link.home(), vec!["index.new".into()]).await?;
+        disk::rename(&draft, &self.link.home().join("index"))?;
+        let files = self.files(&mut state).await?;
+        self.link.set_aside_nested(&files.survey().await?.repositories)?;
+        state.files = Some(files);
+        Ok(())
+    }
+
+    /// Writes an index that matches the tip.
+    async fn write_index(&self, state: &mut State, file: &Path) -> Result<()> {
+        let files = self.files(state).await?;
+        let copy = self.view.index.copy_to(file)?;
+        let is_right = *files.tree() == state.tip.1;
+        state.files = Some(files);
+        if is_right {
+            return Ok(());
+        }
+        disk::remove(&file.with_added_extension("lock"))?;
+        copy.switch(&state.tip.1).await
+    }
+
+    /// Deletes the worktree and the kept snapshots, but never the branch.
+    pub async fn remove(self) -> Result<()> {
+        // A half-deleted folder must not pass for the agent's work.
+        self.view.ledger.start_afresh()?;
+        let State { mut branch, tip, .. } = self.state.into_inner();
+        branch.release(&self.link, &tip.0).await?;
+        let layout = self.view.layout;
+        let folders = [layout.worktree, layout.scratch.join("git"), layout.private.join("repo")];
+        disk::blocking(move || folders.iter().try_for_each(|folder| disk::remove(folder))).await?;
+        self.link.remove().await
+    }
+}
+
+fn is_empty(folder: &Path) -> Result<bool> {
+    Ok(fs::read_dir(folder).map_err(cannot("list", folder))?.next().is_none())
+}
