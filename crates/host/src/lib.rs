@@ -1,0 +1,20 @@
+//! The machine: processes, the sandbox and git.
+
+mod environment;
+pub mod git;
+mod host;
+mod keys;
+mod lock;
+mod process;
+mod relocate;
+mod role;
+mod sandbox;
+mod shell;
+
+pub use environment::Environment;
+pub use host::Host;
+pub use lock::{Lock, LockError};
+pub use process::{Child, Command, Exit, Output};
+pub use role::hidden_role;
+pub use sandbox::{Sandbox, SandboxSpec};
+pub use shell::{Shell, ShellError, Site};
