@@ -1,0 +1,68 @@
+//! Our own coding agent: a model, a few tools, and the loop in [`attempt`].
+
+mod attempt;
+mod conversation;
+mod instructions;
+mod progress;
+mod skills;
+mod tools;
+mod window;
+
+use tackroom_core::{Diagnostics, Spanned};
+use tackroom_model::{Model, Models};
+
+use crate::{AgentSpec, Outcome, Request, Sink};
+use attempt::Attempt;
+use tools::Selection;
+
+/// What the trace calls this kind of agent.
+const KIND: &str = "builtin";
+
+const DEFAULT_MAX_TURNS: u32 = 200;
+
+#[derive(Clone, Debug)]
+pub struct Builtin {
+    model: Model,
+    tools: Selection,
+    max_turns: u32,
+}
+
+impl Builtin {
+    pub fn new(spec: &Spanned<AgentSpec>, models: &Models) -> Result<Self, Diagnostics> {
+        let mut found = Diagnostics::default();
+        let name = spec.model.as_ref().ok_or_else(|| {
+            (spec.span.error("a `builtin` agent needs a `model`"))
+                .help("give a name from `models`, or anthropic/NAME or openai/NAME")
+        });
+        let model = found.take(name.and_then(|name| models.get(name)));
+        let tools = found.take(Selection::new(spec));
+        if let Some(turns) = spec.max_turns.as_ref().filter(|turns| turns.value == 0) {
+            found.push(turns.span.error("`max_turns` must be at least 1"));
+        }
+        let (Some(model), Some(tools)) = (model, tools) else { return Err(found) };
+        let max_turns = spec.max_turns.as_deref().copied().unwrap_or(DEFAULT_MAX_TURNS);
+        found.or(Self { model, max_turns: if tools.is_empty() { 1 } else { max_turns }, tools })
+    }
+
+    /// An agent with `tools: []`, which makes one call to `model`.
+    pub fn without_tools(model: Model) -> Self {
+        Self { model, tools: Selection::none(), max_turns: 1 }
+    }
+
+    pub fn probe(&self) -> Result<String, String> {
+        self.model.ready().map(|model| format!("the built-in agent, with {model}"))
+    }
+
+    pub fn priced(&self) -> Result<(), String> {
+        self.model.priced()
+    }
+
+    pub async fn run(&self, request: &Request<'_>, sink: &Sink) -> Outcome {
+        let started = request.stop.run_until_cancelled(Attempt::new(self, request, sink)).await;
+        match started {
+            Some(Ok(attempt)) => attempt.run().await,
+            Some(Err(reason)) => Outcome::Broken { reason },
+            None => Outcome::Stopped,
+        }
+    }
+}
