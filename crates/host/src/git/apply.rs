@@ -31,6 +31,7 @@ impl Repository {
         }
         let (present, absent): (Vec<_>, Vec<_>) =
             seen.keys().cloned().partition(|path| seen[path].is_some());
+        refuse(self.left_out(&absent).await?)?;
         index.remove(&absent).await?;
         index.add(&present).await?;
         let current = index.write_tree().await?;
@@ -60,6 +61,13 @@ impl Repository {
             return Err(cannot("put back your files from", &kept)(error));
         }
         outcome
+    }
+
+    /// Those of `absent` that a sparse checkout leaves out. They would pass for deleted already.
+    async fn left_out(&self, absent: &[PathBuf]) -> Result<Vec<PathBuf>> {
+        let listing = self.git().call("ls-files -t -z").run().await?;
+        let skipped = cli::records(&listing).filter_map(|record| record.strip_prefix(b"S "));
+        Ok(skipped.map(cli::path).filter(|path| absent.binary_search(path).is_ok()).collect())
     }
 
     async fn merge(&self, base: &TreeId, left: &TreeId, right: &TreeId) -> Result<TreeId> {

@@ -51,3 +51,8 @@ async fn the_users_untracked_files_are_never_pushed_aside() {
     assert_refused("mkdir new; touch new/f", "ln -s src new", &["new"]).await;
     assert_refused("rm -r src; touch src", "touch src/.env", &["src/.env"]).await;
 }
+
+#[tokio::test]
+async fn a_file_outside_a_sparse_checkout_is_not_taken_for_deleted() {
+    assert_refused("rm -r tests", "git sparse-checkout set src", &["tests/a.txt"]).await;
+}
