@@ -63,6 +63,7 @@ impl Reply {
         Self::of([]).saying(text)
     }
 
+    /// For Responses, `name` may be `namespace.tool`.
     pub fn call(name: &str, arguments: Value) -> Self {
         Self::calls([(name, arguments)])
     }

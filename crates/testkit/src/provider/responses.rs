@@ -95,14 +95,20 @@ fn item(turn: &Turn<'_>, index: usize, part: &Part) -> Value {
             "status": "completed",
             "content": [{ "type": "output_text", "text": text, "annotations": [] }],
         }),
-        Part::Call { name, arguments } => json!({
-            "type": "function_call",
-            "id": turn.id("fc", index),
-            "call_id": turn.id("call", index),
-            "status": "completed",
-            "name": name,
-            "arguments": arguments,
-        }),
+        Part::Call { name, arguments } => {
+            let mut call = json!({
+                "type": "function_call",
+                "id": turn.id("fc", index),
+                "call_id": turn.id("call", index),
+                "status": "completed",
+                "name": name,
+                "arguments": arguments,
+            });
+            if let Some((namespace, name)) = name.split_once('.') {
+                (call["namespace"], call["name"]) = (json!(namespace), json!(name));
+            }
+            call
+        }
         Part::CustomCall { name, input } => json!({
             "type": "custom_tool_call",
             "id": turn.id("ctc", index),

@@ -1,0 +1,194 @@
+//! What we lay over the user's codex configuration: the sandbox, and no waiting or asking.
+
+use std::collections::BTreeSet;
+use std::io;
+use std::path::{Path, PathBuf};
+
+use serde_json::{Value, json};
+use tackroom_core::Activity;
+use tackroom_host::{Environment, Shell};
+
+use crate::headless::{Seal, Turn};
+
+/// What we call the permission profile and the provider that we define.
+const OURS: &str = "tackroom";
+/// The features that give the model tools. Without `code_mode_host`, `exec` refuses to run.
+const TOOL_FEATURES: [&str; 13] = [
+    "apps",
+    "browser_use",
+    "code_mode_host",
+    "computer_use",
+    "goals",
+    "image_generation",
+    "multi_agent",
+    "multi_agent_v2",
+    "plugins",
+    "shell_tool",
+    "sleep_tool",
+    "tool_suggest",
+    "view_image",
+];
+/// Linux refuses an argument of 128 KiB.
+const MAX_ARGUMENT_BYTES: usize = 120_000;
+const MAX_SKILL_NAME: usize = 128;
+
+pub(super) struct Config {
+    pub(super) home: PathBuf,
+    pub(super) uses_login: bool,
+    /// Present if the project's configuration is not to be loaded, and says why.
+    pub(super) notice: Option<Activity>,
+    flags: Vec<&'static str>,
+    overrides: Value,
+}
+
+impl Config {
+    pub(super) fn new(turn: &Turn<'_>, has_tools: bool) -> io::Result<Self> {
+        let shell = turn.request.shell;
+        let environment = shell.host().environment();
+        let home = (environment.get("CODEX_HOME").map(|home| shell.dir().join(home)))
+            .unwrap_or_else(|| Path::new(environment.get("HOME").unwrap_or("/")).join(".codex"));
+        // If this file is damaged, codex says so better than we could.
+        let user = std::fs::read_to_string(home.join("config.toml")).unwrap_or_default();
+        let user: Value = toml::from_str(&user).unwrap_or_default();
+
+        let notice = Seal::check(turn.request)?.broken(&[".codex"]);
+        // A login shell would export the keys again, and put its own PATH first.
+        let overrides = json!({
+            "approval_policy": "never",
+            "allow_login_shell": false,
+            "features": { "shell_snapshot": false },
+        });
+        let mut config = Self { home, uses_login: false, notice, flags: Vec::new(), overrides };
+        if config.notice.is_some() {
+            for dir in [shell.dir().to_owned(), shell.dir().canonicalize()?] {
+                config.overrides["projects"][&*dir.to_string_lossy()]["trust_level"] =
+                    "untrusted".into();
+            }
+        }
+        config.choose_provider(&user, environment);
+        config.set_variables(&user, shell);
+        config.quiet_mentions(turn.prompt);
+        if has_tools {
+            config.confine(shell);
+        } else {
+            config.remove_tools(&user);
+        }
+        Ok(config)
+    }
+
+    pub(super) fn arguments(&self) -> io::Result<Vec<String>> {
+        let mut arguments: Vec<_> = self.flags.iter().map(ToString::to_string).collect();
+        for (key, value) in entries(&self.overrides) {
+            let setting =
+                format!("{key}={}", toml::Value::try_from(value).map_err(io::Error::other)?);
+            if setting.len() > MAX_ARGUMENT_BYTES {
+                return Err(io::Error::other(
+                    "the prompt has too many different `$names` to keep codex from reading them \
+                     as skills; put that part in a file, or use another agent",
+                ));
+            }
+            arguments.extend(["-c".to_owned(), setting]);
+        }
+        Ok(arguments)
+    }
+
+    fn choose_provider(&mut self, user: &Value, environment: &Environment) {
+        let is_default = user["model_provider"].as_str().is_none_or(|name| name == "openai");
+        let mut providers: Vec<_> = entries(&user["model_providers"])
+            .filter(|(_, provider)| provider["base_url"].is_string())
+            .map(|(name, _)| name.as_str())
+            .collect();
+        match environment.get("OPENAI_BASE_URL").filter(|_| is_default) {
+            // codex ignores this variable. A provider of our own keeps the login from going there.
+            Some(url) => {
+                let mut ours = json!({ "name": OURS, "base_url": url, "wire_api": "responses" });
+                let keys = ["CODEX_API_KEY", "OPENAI_API_KEY"];
+                if let Some(key) = keys.into_iter().find(|key| environment.get(key).is_some()) {
+                    ours["env_key"] = key.into();
+                }
+                self.overrides["model_provider"] = OURS.into();
+                self.overrides["model_providers"][OURS] = ours;
+                providers.push(OURS);
+            }
+            None => self.uses_login = is_default && environment.get("CODEX_API_KEY").is_none(),
+        }
+        for name in providers {
+            for retries in ["request_max_retries", "stream_max_retries"] {
+                self.overrides["model_providers"][name][retries] = 0.into();
+            }
+        }
+    }
+
+    /// Keys are emptied, not excluded, since a list of ours would replace the user's own.
+    fn set_variables(&mut self, user: &Value, shell: &Shell) {
+        let mut keys = shell.withheld();
+        for (_, provider) in entries(&user["model_providers"]) {
+            let headers = entries(&provider["env_http_headers"]).map(|(_, variable)| variable);
+            let named = headers.chain([&provider["env_key"]]).filter_map(Value::as_str);
+            keys.extend(named.map(str::to_owned));
+        }
+        let mut set = json!({});
+        for key in keys.iter().filter(|key| shell.host().environment().get(key).is_some()) {
+            set[key] = "".into();
+        }
+        // codex itself is started without the workspace's folders on its PATH.
+        let mut path = std::env::split_paths(shell.search_path());
+        if path.any(|dir| dir.is_relative() || dir.starts_with(shell.dir())) {
+            set["PATH"] = shell.search_path().into();
+        }
+        self.overrides["shell_environment_policy"]["set"] = set;
+    }
+
+    /// codex pastes in the skill that `$name` or `[$name](path)` mentions, unless it is disabled.
+    fn quiet_mentions(&mut self, prompt: &str) {
+        let mut mentions = BTreeSet::new();
+        for after in prompt.split('$').skip(1) {
+            let in_name = |c: char| c.is_ascii_alphanumeric() || "-_:".contains(c);
+            let (name, rest) = after.split_at(after.find(|c| !in_name(c)).unwrap_or(after.len()));
+            if (1..=MAX_SKILL_NAME).contains(&name.len()) {
+                mentions.insert(("name", name));
+            }
+            let link = rest.strip_prefix(']').and_then(|it| it.trim_start().strip_prefix('('));
+            if let Some((path, _)) = link.and_then(|link| link.split_once(')')) {
+                mentions.insert(("path", path.trim().trim_start_matches("skill://")));
+            }
+        }
+        let disabled = mentions.iter().map(|(by, what)| json!({ *by: what, "enabled": false }));
+        if !mentions.is_empty() {
+            self.overrides["skills"]["config"] = disabled.collect();
+        }
+    }
+
+    fn confine(&mut self, shell: &Shell) {
+        if !shell.is_sandboxed() {
+            return self.flags.extend(["--sandbox", "danger-full-access"]);
+        }
+        // Unlike `workspace-write`, a profile can open the temp folder and not the workspace.
+        let mut filesystem = json!({ ":root": "read" });
+        for path in shell.writable() {
+            filesystem[&*path.to_string_lossy()] = "write".into();
+        }
+        let profile = json!({ "filesystem": filesystem, "network": { "enabled": true } });
+        self.overrides["permissions"][OURS] = profile;
+        self.overrides["default_permissions"] = OURS.into();
+        // A command that a rule allows would run outside the sandbox.
+        self.flags.push("--ignore-rules");
+    }
+
+    fn remove_tools(&mut self, user: &Value) {
+        // `apply_patch` cannot be taken away, only refused.
+        self.flags.extend(["--sandbox", "read-only"]);
+        self.overrides["web_search"] = "disabled".into();
+        self.overrides["agents"]["enabled"] = false.into();
+        for feature in TOOL_FEATURES {
+            self.overrides["features"][feature] = false.into();
+        }
+        for (server, _) in entries(&user["mcp_servers"]) {
+            self.overrides["mcp_servers"][server]["enabled"] = false.into();
+        }
+    }
+}
+
+fn entries(table: &Value) -> impl Iterator<Item = (&String, &Value)> {
+    table.as_object().into_iter().flatten()
+}

@@ -1,0 +1,217 @@
+//! What `claude` and `codex` share: a CLI that takes a prompt on stdin and prints events as JSON.
+
+mod history;
+mod output;
+mod seal;
+
+use std::io;
+use std::path::Path;
+use std::time::Duration;
+
+use serde_json::Value;
+use tackroom_core::{Activity, Reply, text};
+use tackroom_host::{Command, Exit, Host};
+
+pub(crate) use history::{Conversation, beyond, total};
+pub(crate) use output::{Dialect, OutputSchema};
+pub(crate) use seal::Seal;
+
+use crate::{Outcome, Request, Sink};
+
+/// How often a reader may look for news that does not come by stdout.
+const POLL: Duration = Duration::from_millis(200);
+const VERSION_TIMEOUT: Duration = Duration::from_secs(20);
+/// How much of a CLI's own words a reason quotes.
+const QUOTED_BYTES: usize = 2000;
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Program {
+    pub(crate) name: &'static str,
+    pub(crate) npm_package: &'static str,
+}
+
+/// What one start of the CLI is to do.
+pub(crate) struct Turn<'a> {
+    pub(crate) request: &'a Request<'a>,
+    pub(crate) prompt: &'a str,
+    pub(crate) resumes: Option<Conversation<'a>>,
+    /// For files that the CLI is handed. It is removed when the CLI has ended.
+    pub(crate) folder: &'a Path,
+}
+
+/// Translates one CLI's events. It reports a [`Activity::Session`] once a conversation is open.
+pub(crate) trait Reader {
+    /// `event` is null when only time has passed.
+    fn read(&mut self, event: &Value, trace: &mut Vec<Activity>);
+    /// True if the CLI should be interrupted, as when it settles down to wait out an outage.
+    fn gave_up(&self) -> bool;
+    /// `None` if the CLI never said how its turn ended.
+    fn finish(self, trace: &mut Vec<Activity>) -> Option<Outcome>;
+}
+
+impl Program {
+    pub(crate) async fn probe(self, host: &Host) -> Result<String, String> {
+        let name = self.name;
+        let version = host.command(self.find(host)?).arg("--version").timeout(VERSION_TIMEOUT);
+        match version.output().await {
+            Ok(output) if output.exit.success() => Ok(text::headline(&output.stdout, 80)),
+            Ok(output) => Err(self.crashed(output.exit, &output.log)),
+            Err(error) => Err(format!("cannot start `{name}`: {error}")),
+        }
+    }
+
+    /// One attempt: in the conversation that the history names, or else in a new one.
+    pub(crate) async fn attempt<R: Reader>(
+        self,
+        request: &Request<'_>,
+        sink: &Sink,
+        prepare: impl Fn(&Turn<'_>) -> io::Result<(Command, R)>,
+    ) -> Outcome {
+        if let Err(reason) = self.find(request.shell.host()) {
+            return Outcome::Broken { reason };
+        }
+        let mut resumes = Conversation::last(self.name, request.history);
+        while !request.stop.is_cancelled() {
+            let folder = request.private.join(format!("{}-{}", self.name, uuid::Uuid::new_v4()));
+            let prompt = request.prompt(resumes.is_some());
+            let turn = Turn { request, prompt: &prompt, resumes, folder: &folder };
+            let mut relay = Relay { sink, unsent: Some(&prompt) };
+            let ended = async {
+                std::fs::create_dir_all(&folder)?;
+                let (command, reader) = prepare(&turn)?;
+                self.drive(command, reader, request, &mut relay).await
+            };
+            let ended = ended.await;
+            std::fs::remove_dir_all(&folder).ok();
+            match ended {
+                _ if request.stop.is_cancelled() => break,
+                Err(error) => {
+                    return Outcome::Broken {
+                        reason: format!("cannot run {}: {error}", self.name),
+                    };
+                }
+                Ok(_) if relay.unsent.is_some() && resumes.take().is_some() => {
+                    let text =
+                        format!("{} cannot continue its conversation: starting anew", self.name);
+                    sink.record(Activity::Notice { text }).await;
+                }
+                Ok(outcome) => return outcome,
+            }
+        }
+        Outcome::Stopped
+    }
+
+    async fn drive(
+        self,
+        command: Command,
+        mut reader: impl Reader,
+        request: &Request<'_>,
+        relay: &mut Relay<'_>,
+    ) -> io::Result<Outcome> {
+        let pulse = relay.sink.clone();
+        // The CLI confines its own commands, and must itself write its login and its transcripts.
+        let mut child =
+            command.with_keys().unconfined().on_output(move || pulse.alive()).spawn()?;
+        let (mut trace, mut interrupted) = (Vec::new(), false);
+        loop {
+            tokio::select! {
+                line = child.next_line() => match line? {
+                    Some(line) => reader.read(&serde_json::from_str(&line).unwrap_or_default(), &mut trace),
+                    None => break,
+                },
+                () = tokio::time::sleep(POLL) => reader.read(&Value::Null, &mut trace),
+                () = request.stop.cancelled(), if !interrupted => {}
+            }
+            if !interrupted && (request.stop.is_cancelled() || reader.gave_up()) {
+                interrupted = true;
+                child.interrupt();
+            }
+            relay.send(&mut trace).await;
+        }
+        let outcome = reader.finish(&mut trace);
+        relay.send(&mut trace).await;
+        let (exit, stderr) = child.wait().await?;
+        Ok(outcome.unwrap_or_else(|| Outcome::Broken { reason: self.crashed(exit, &stderr) }))
+    }
+
+    fn find(self, host: &Host) -> Result<std::path::PathBuf, String> {
+        let Self { name, npm_package } = self;
+        host.environment().find(name).ok_or_else(|| {
+            format!("`{name}` is not on PATH; install it with `npm install -g {npm_package}`")
+        })
+    }
+
+    fn crashed(self, exit: Exit, said: &str) -> String {
+        let Self { name, .. } = self;
+        format!("{name} ended ({exit}) with no result; check that it runs by hand. {}", quote(said))
+            .trim_end()
+            .to_owned()
+    }
+}
+
+/// Passes activities on, and puts the prompt after the one that opens the conversation.
+struct Relay<'a> {
+    sink: &'a Sink,
+    unsent: Option<&'a str>,
+}
+
+impl Relay<'_> {
+    async fn send(&mut self, trace: &mut Vec<Activity>) {
+        for activity in trace.drain(..) {
+            let prompt = self.unsent.take_if(|_| matches!(activity, Activity::Session { .. }));
+            self.sink.record(activity).await;
+            if let Some(prompt) = prompt {
+                self.sink.record(Activity::Prompt { text: prompt.to_owned() }).await;
+            }
+        }
+    }
+}
+
+/// The agent stopped short by its own fault.
+pub(crate) fn fell_short(why: &str) -> Outcome {
+    Outcome::Replied(Reply { failure: Some(quote(why)), ..Reply::default() })
+}
+
+pub(crate) fn quote(words: &str) -> String {
+    text::clip(words.trim(), QUOTED_BYTES).into_owned()
+}
+
+/// Whether a request that got this HTTP status may succeed later.
+pub(crate) fn is_transient(status: u64) -> bool {
+    matches!(status, 408 | 429 | 500..)
+}
+
+/// The HTTP status that follows `label` in a CLI's error message.
+pub(crate) fn status_after(label: &str, message: &str) -> Option<u64> {
+    message.split_once(label)?.1.get(..3)?.parse().ok()
+}
+
+/// How long it is until a Unix time, unless that has passed.
+pub(crate) fn until(unix_seconds: &Value) -> Option<Duration> {
+    let left = unix_seconds.as_i64()?.checked_sub(jiff::Timestamp::now().as_second())?;
+    Some(Duration::from_secs(left.try_into().ok()?))
+}
+
+/// `path` from the workspace if it lies inside, whether or not the CLI resolved links on the way.
+pub(crate) fn relative(workspace: &Path, path: &str) -> String {
+    let path = Path::new(path);
+    let inside = (path.strip_prefix(workspace).or_else(|_| path.strip_prefix(".")).ok())
+        .or_else(|| path.strip_prefix(workspace.canonicalize().ok()?).ok());
+    inside.unwrap_or(path).display().to_string()
+}
+
+/// The string in a field, if it is one.
+pub(crate) fn string(value: &Value) -> Option<String> {
+    value.as_str().map(str::to_owned)
+}
+
+/// The items in a field, if it is an array.
+pub(crate) fn items(value: &Value) -> &[Value] {
+    value.as_array().map_or(&[], Vec::as_slice)
+}
+
+/// The texts in content that is either one string or a list of blocks.
+pub(crate) fn texts(content: &Value) -> Vec<&str> {
+    let blocks = items(content).iter().filter_map(|block| block["text"].as_str());
+    content.as_str().into_iter().chain(blocks).collect()
+}

@@ -1,0 +1,4 @@
+//! The `claude` agent.
+
+mod real;
+mod stubbed;

@@ -1,0 +1,4 @@
+//! The `codex` agent.
+
+mod real;
+mod stubbed;
