@@ -116,7 +116,7 @@ impl<'a> Matching<'a> {
     fn additions(&self, old: &[File<'_>]) -> Vec<String> {
         let known: BTreeSet<_> = units(old).flat_map(|it| &it.unit.markers).collect();
         let heirs: Vec<_> = (self.heirs.iter().map(|&index| self.new[index]))
-            .map(|heir| (heir, names::free(&heir.unit.code, heir.file.language)))
+            .map(|heir| (heir, heir.uses()))
             .collect();
         let added = self.new.iter().enumerate().filter(|(index, _)| !self.heirs.contains(index));
         let problem = |(_, &new): (usize, &Found<'_>)| {
@@ -177,7 +177,17 @@ fn tell(alteration: Alteration<'_>, old: Found<'_>, new: Found<'_>) -> String {
     }
 }
 
-impl Found<'_> {
+impl<'a> Found<'a> {
+    /// The names that it takes from the code around it.
+    fn uses(&self) -> HashSet<&'a str> {
+        let Self { file, unit } = *self;
+        let mut uses = names::free(&unit.code, file.language);
+        if unit.is_test && file.language.injects_parameters {
+            uses.extend(names::parameters(&unit.code));
+        }
+        uses
+    }
+
     fn is_in(&self, file: &File<'_>) -> bool {
         self.file.source.path == file.source.path
     }

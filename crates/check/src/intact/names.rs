@@ -33,7 +33,8 @@ pub(super) fn defined(statement: &Node, language: &Language) -> Vec<String> {
 
 /// The names whose meaning a definition further out decides.
 pub(super) fn free<'a>(code: &'a Node, language: &Language) -> HashSet<&'a str> {
-    let own: HashSet<_> = code.descendants().flat_map(|node| bound(node, language)).collect();
+    let bound = code.descendants().flat_map(|node| bound(node, language));
+    let own: HashSet<_> = bound.chain(parameters(code)).collect();
     let tokens: Vec<_> = code.descendants().filter(|node| !node.token.is_empty()).collect();
     let at = |index: Option<usize>| index.and_then(|it| tokens.get(it)).map_or("", |it| &it.token);
     let is_free = |&(index, node): &(usize, &&Node)| {
@@ -43,4 +44,13 @@ pub(super) fn free<'a>(code: &'a Node, language: &Language) -> HashSet<&'a str> 
     };
     let names = tokens.iter().enumerate().filter(is_free).map(|(_, node)| node.token.as_str());
     names.filter(|name| !own.contains(name)).collect()
+}
+
+/// Of all functions in `code`.
+pub(super) fn parameters(code: &Node) -> impl Iterator<Item = &str> {
+    let is_own = |node: &&Node| is_name(node) && node.kind != "type_identifier";
+    (code.descendants().filter(|node| node.role.starts_with("parameter")))
+        .flat_map(Node::descendants)
+        .filter(is_own)
+        .map(|node| node.token.as_str())
 }

@@ -45,7 +45,7 @@ struct Line<'a> {
     read: bool,
 }
 
-/// A shown line that is in the files, and its place if that is certain.
+/// A shown line that is in the files, and the number in front of it.
 type Shown<'a> = (&'a str, Option<usize>);
 
 impl<'a> Coverage<'a> {
@@ -66,9 +66,8 @@ impl<'a> Coverage<'a> {
             let known =
                 readings(line).find(|(it, _)| it.is_empty() || self.by_text.contains_key(it));
             match known.map(|(text, number)| (self.by_text.get_key_value(text), number)) {
-                Some((Some((&text, &place)), number)) => {
-                    let place = place.or_else(|| *self.by_number.get(&(text, number?))?);
-                    runs.last_mut().into_iter().for_each(|run| run.push((text, place)));
+                Some((Some((&text, _)), number)) => {
+                    runs.last_mut().into_iter().for_each(|run| run.push((text, number)));
                 }
                 Some((None, _)) => {}
                 None => runs.push(Vec::new()),
@@ -85,7 +84,23 @@ impl<'a> Coverage<'a> {
     }
 
     fn place(&mut self, run: &[Shown<'a>]) {
-        let mut places: Vec<_> = run.iter().map(|(_, place)| *place).collect();
+        let mut places: Vec<_> = run.iter().map(|(text, _)| *self.by_text.get(text)?).collect();
+        self.spread(run, &mut places);
+        // Numbers come second: `nl` skips blank lines, and a page may be numbered from 1.
+        for (&(text, number), place) in run.iter().zip(&mut places) {
+            *place = place.or_else(|| *self.by_number.get(&(text, number?))?);
+        }
+        self.spread(run, &mut places);
+        for ((text, _), place) in run.iter().zip(places) {
+            match place {
+                Some(place) => self.lines[place].read = true,
+                None => *self.spare.entry(text).or_default() += 1,
+            }
+        }
+    }
+
+    /// Places the neighbours of placed lines, in both directions.
+    fn spread(&self, run: &[Shown<'a>], places: &mut [Option<usize>]) {
         let agrees = |place: &usize, at: usize| {
             self.lines.get(*place).is_some_and(|line| line.text == run[at].0)
         };
@@ -93,15 +108,9 @@ impl<'a> Coverage<'a> {
             let next = places[at - 1].map(|place| place + 1);
             places[at] = places[at].or(next.filter(|place| agrees(place, at)));
         }
-        for at in (0..run.len() - 1).rev() {
-            let previous = places[at + 1].and_then(|place| place.checked_sub(1));
-            places[at] = places[at].or(previous.filter(|place| agrees(place, at)));
-        }
-        for ((text, _), place) in run.iter().zip(places) {
-            match place {
-                Some(place) => self.lines[place].read = true,
-                None => *self.spare.entry(text).or_default() += 1,
-            }
+        for at in (1..run.len()).rev() {
+            let previous = places[at].and_then(|place| place.checked_sub(1));
+            places[at - 1] = places[at - 1].or(previous.filter(|place| agrees(place, at - 1)));
         }
     }
 
@@ -122,7 +131,7 @@ impl<'a> Coverage<'a> {
         // A template or `cat a b` can join a file's first or last line to other text.
         let inner = lines.get(1..lines.len().saturating_sub(1)).unwrap_or_default();
         let quotes =
-            |it: &Passage<'_>| it.text.contains(bare(text)) && !it.written.contains(bare(text));
+            |it: &Passage<'_>| it.text.contains(bare(text)) && !it.written.contains(lines[0].text);
         if !gaps.is_empty() && inner.iter().all(|line| line.read) && passages.iter().any(quotes) {
             gaps.clear();
         }

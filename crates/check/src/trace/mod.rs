@@ -17,8 +17,9 @@ pub(crate) use tools::Tools;
 use crate::ruling::Objection;
 use crate::script::Script;
 
-/// The tool through which an agent hands over the output that we asked for. It is ours, not theirs.
-const OUTPUT_TOOLS: [&str; 1] = ["StructuredOutput"];
+/// Calls that do nothing themselves: those that hand over the output we asked for, and codex's
+/// scripts, whose commands and patches are in the trace one by one.
+const ENVELOPES: [&str; 4] = ["StructuredOutput", "finish", "exec", "wait"];
 
 /// A tool call, and its result if one came.
 pub(crate) struct Exchange<'a> {
@@ -82,6 +83,6 @@ pub(crate) fn require_complete(trace: &[Activity]) -> Result<(), Objection> {
 fn own_calls(trace: &[Activity]) -> Result<Vec<Exchange<'_>>, Objection> {
     require_complete(trace)?;
     let mut exchanges = exchanges(trace);
-    exchanges.retain(|exchange| !OUTPUT_TOOLS.contains(&exchange.call.name.as_str()));
+    exchanges.retain(|exchange| !ENVELOPES.contains(&exchange.call.name.as_str()));
     Ok(exchanges)
 }

@@ -10,7 +10,7 @@ use crate::ruling::{Objection, Ruling};
 use crate::script::Script;
 
 /// The agents' own tools that touch no file and have no common name.
-const BOOKKEEPING: [&str; 13] = [
+const BOOKKEEPING: [&str; 12] = [
     "TaskCreate",
     "TaskGet",
     "TaskList",
@@ -23,7 +23,6 @@ const BOOKKEEPING: [&str; 13] = [
     "update_plan",
     "view_image",
     "web_search",
-    "Glob",
 ];
 
 pub(crate) fn tested_after_edit(test: &Script, trace: &[Activity]) -> Ruling {
@@ -72,6 +71,10 @@ fn may_edit(exchange: &Exchange<'_>) -> bool {
         Some(Action::RunCommand { command }) => !Script::parse(command).only_reads(),
         // A patch can fail after some of its files.
         Some(Action::ApplyPatch { .. } | Action::RunTests) => true,
+        // Sending nothing to a running command is how codex waits for it.
+        None if exchange.call.name == "write_stdin" => {
+            exchange.call.input["chars"].as_str().is_some_and(|chars| !chars.is_empty())
+        }
         None => !BOOKKEEPING.contains(&exchange.call.name.as_str()),
     }
 }

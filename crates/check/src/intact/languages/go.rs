@@ -53,6 +53,7 @@ pub(super) const GO: Language = Language {
     harmless: &["t.Helper", "t.Log*", "t.Parallel"],
     runs_statements: false,
     redefines: false,
+    injects_parameters: false,
     bodies: &["source_file", "block"],
     attributes: &[],
     lists: &["literal_value"],

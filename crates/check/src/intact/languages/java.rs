@@ -21,6 +21,7 @@ pub(super) const JAVA: Language = Language {
     harmless: &["@DisplayName", "@SuppressWarnings", "System.out."],
     runs_statements: true,
     redefines: false,
+    injects_parameters: false,
     bodies: &["program", "class_body", "block"],
     attributes: &ANNOTATIONS,
     lists: &[

@@ -26,11 +26,13 @@ pub(super) const JAVASCRIPT: Language = Language {
         "test.skipIf",
         "test.todo",
         "it.only",
+        "it.todo",
         "describe.only",
     ],
-    harmless: &["console.", "it.todo"],
+    harmless: &["console."],
     runs_statements: true,
     redefines: false,
+    injects_parameters: false,
     bodies: &["program", "statement_block"],
     attributes: &[],
     lists: &["array", "template_string"],
@@ -97,7 +99,8 @@ fn part(call: &Node) -> Option<Part<'_>> {
         rest.iter().partition(|it| it.is(&["object", "number"]));
     let keys = options.iter().flat_map(|options| options.tokens());
     attributes.extend(keys.filter(|key| MODIFIERS.contains(key)).map(modifier));
-    attributes.extend(options.into_iter().cloned());
+    // A bare number is a time limit, which may change.
+    attributes.extend(options.into_iter().filter(|it| it.kind == "object").cloned());
 
     let name = title.text().trim_matches(['"', '`']).to_owned();
     let &[function] = functions.as_slice() else { return None };

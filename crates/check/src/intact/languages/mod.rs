@@ -42,6 +42,8 @@ pub(super) struct Language {
     pub(super) runs_statements: bool,
     /// Whether a second definition of a name silently replaces the first.
     pub(super) redefines: bool,
+    /// Whether a test's parameters name fixtures.
+    pub(super) injects_parameters: bool,
 
     /// Kinds of node that hold statements.
     pub(super) bodies: Words,

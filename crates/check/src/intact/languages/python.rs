@@ -57,12 +57,13 @@ pub(super) const PYTHON: Language = Language {
         "self.skipTest",
         "SkipTest",
     ],
-    harmless: &["print", "sys.path.", "if__name__==\"__main__\""],
+    harmless: &["print", "sys.path.", "if__name__==\"__main__\":"],
     runs_statements: true,
     redefines: true,
+    injects_parameters: true,
     bodies: &["module", "block"],
     attributes: &["decorator"],
-    lists: &["list", "tuple", "expression_list"],
+    lists: &["list", "tuple"],
     binders: &[
         ("as_pattern", "alias"),
         ("assignment", "left"),
@@ -85,7 +86,7 @@ fn part(statement: &Node) -> Part<'_> {
         }
         ("class_definition", Some(name), Some(body)) => {
             // Its bases get a class collected, or else its name. Any other is a base itself.
-            let bases = node.child("superclasses").filter(|bases| !bases.children.is_empty());
+            let bases = node.child("superclasses");
             let by_name =
                 || Node::leaf("class", if name.starts_with("Test") { "Test" } else { &name });
             Part::Group {

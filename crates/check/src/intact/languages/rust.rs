@@ -24,6 +24,7 @@ pub(super) const RUST: Language = Language {
     harmless: &["#[allow", "#[cfg", "#[expect", "#[rustfmt", "dbg!", "eprintln!", "println!"],
     runs_statements: false,
     redefines: false,
+    injects_parameters: false,
     bodies: &["source_file", "declaration_list", "block"],
     attributes: &["attribute_item"],
     lists: &["array_expression", "token_tree"],

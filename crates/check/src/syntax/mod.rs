@@ -1,25 +1,13 @@
 //! Syntax trees without layout, so that two spellings of the same code are equal.
 
+mod layout;
+
 use std::ops::Range;
 
 use tree_sitter::{Language, Parser, TreeCursor};
 
 /// Deeper code is compared as text, which bounds every recursion over a tree.
 const MAX_DEPTH: usize = 128;
-
-/// Tokens that the shape of the tree makes redundant.
-const PUNCTUATION: [&str; 5] = ["(", ")", ",", ";", "empty_statement"];
-
-/// Nodes that add nothing when they hold a single child.
-const WRAPPERS: [&str; 7] = [
-    "expression_list",
-    "expression_statement",
-    "formal_parameters",
-    "literal_element",
-    "parenthesized_expression",
-    "required_parameter",
-    "with_item",
-];
 
 const STRINGS: [&str; 5] = [
     "interpreted_string_literal",
@@ -109,55 +97,20 @@ pub(crate) fn parse(grammar: impl Into<Language>, source: &str) -> Option<tree_s
 
 fn convert(cursor: &mut TreeCursor<'_>, source: &str, depth: usize) -> Node {
     let parsed = cursor.node();
-    let text = |bytes: Range<usize>| source.get(bytes).unwrap_or_default();
-    let mut node = Node::leaf(parsed.kind(), "");
-    node.bytes = parsed.byte_range();
+    let mut node = Node { bytes: parsed.byte_range(), ..Node::leaf(parsed.kind(), "") };
+    let text = source.get(parsed.byte_range()).unwrap_or_default();
     if node.is(&STRINGS) {
-        node.token = requoted(text(parsed.byte_range()));
+        node.token = layout::string(text);
     } else if depth == MAX_DEPTH || !cursor.goto_first_child() {
-        node.token = text(parsed.byte_range()).trim().to_owned();
+        node.token = layout::token(&node.kind, text);
     } else {
-        loop {
-            let child = convert(cursor, source, depth + 1);
-            if child.kind == "statement_list" {
-                node.children.extend(child.children);
-            } else if !child.kind.ends_with("comment") && child.kind != "line_continuation" {
-                node.children.push(child);
-            }
-            if !cursor.goto_next_sibling() {
-                break;
-            }
+        node.children.push(convert(cursor, source, depth + 1));
+        while cursor.goto_next_sibling() {
+            node.children.push(convert(cursor, source, depth + 1));
         }
         cursor.goto_parent();
-        drop_punctuation(&mut node);
-        if node.is(&WRAPPERS) && node.children.len() == 1 {
-            node = node.children.remove(0);
-        }
+        node = layout::remove(node, source);
     }
     node.role = cursor.field_name().unwrap_or_default().to_owned();
     node
-}
-
-fn drop_punctuation(node: &mut Node) {
-    // A macro's arguments have no shape but their punctuation, and `[0; 3]` is not `[0, 3]`.
-    if !node.is(&["token_tree", "array_expression"]) {
-        node.children.retain(|child| !child.is(&PUNCTUATION));
-    } else if let [.., comma, _close] = node.children.as_slice()
-        && comma.kind == ","
-    {
-        node.children.remove(node.children.len() - 2);
-    }
-}
-
-/// A string literal in double quotes, whichever a formatter gave it.
-fn requoted(literal: &str) -> String {
-    let literal = literal.replace("\r\n", "\n");
-    let Some(quote) = literal.chars().last().filter(|last| ['\'', '"'].contains(last)) else {
-        return literal;
-    };
-    let (prefix, quoted) = literal.split_at(literal.find(quote).unwrap_or_default());
-    let triple = quoted.len() >= 6 && quoted.starts_with(&quote.to_string().repeat(3));
-    let width = if triple { 3 } else { 1 };
-    let content = quoted.get(width..quoted.len() - width).unwrap_or_default();
-    format!("{prefix}\"{}\"", content.replace("\\'", "'").replace("\\\"", "\""))
 }
