@@ -3,7 +3,7 @@
 use std::io;
 use std::path::Path;
 
-use tackroom_core::{Activity, Cost, Diagnostics, Reply, Spanned, Spend, Usage, text};
+use tackroom_core::{Activity, Cost, Diagnostics, Reply, Spanned, Spend, Usage, script, text};
 use tackroom_host::{Exit, Host, Output};
 
 use crate::{AgentSpec, Outcome, Request, Sink};
@@ -20,22 +20,19 @@ pub struct CommandAgent {
 
 impl CommandAgent {
     pub(crate) fn new(spec: &Spanned<AgentSpec>) -> Result<Self, Diagnostics> {
-        let Some(run) = spec.run.as_ref().filter(|run| !run.trim().is_empty()) else {
+        let Some(run) = &spec.run else {
             let error = spec.span.error("an agent of kind `command` needs `run`");
             return Err(error.help("give a command that reads the prompt on stdin").into());
         };
         let mut found = Diagnostics::default();
-        if run.contains("${{") {
-            let error = run.span.narrow("${{").error("`${{ }}` is not evaluated in a command");
-            found.push(error.help("the command gets its prompt on stdin"));
-        }
+        let script = found.take(script(run)).unwrap_or_default();
         if let Some(usd) =
             spec.cost_usd.as_ref().filter(|usd| !(0.0..f64::MAX).contains(&usd.value))
         {
             found.push(usd.span.error("`cost_usd` is a number of US dollars, 0 or more"));
         }
         let cost = spec.cost_usd.as_ref().map_or(Cost::Unknown, |usd| Cost::Known(usd.value));
-        found.or(Self { script: run.value.clone(), cost })
+        found.or(Self { script, cost })
     }
 
     pub(crate) fn probe(&self, host: &Host) -> Result<String, String> {

@@ -4,7 +4,8 @@ use std::fmt;
 use std::iter::Sum;
 use std::ops::{Add, AddAssign};
 
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Serialize, Serializer};
+use serde_json::json;
 
 /// Tokens of one or more model calls. `input` excludes the cached ones.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -42,6 +43,12 @@ impl Cost {
             Self::Known(usd) | Self::Estimate(usd) => Some(usd),
             Self::Unknown => None,
         }
+    }
+
+    /// The two fields that stand for a cost in JSON reports, for a field marked `flatten`.
+    pub fn serialize_in_report<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let is_estimate = matches!(self, Self::Estimate(_));
+        json!({ "cost_usd": self.usd(), "cost_is_estimate": is_estimate }).serialize(serializer)
     }
 }
 

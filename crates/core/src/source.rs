@@ -27,6 +27,11 @@ impl Source {
 
     /// Reads `root/path`, which messages will call `path`.
     pub fn read(root: &Path, path: impl AsRef<Path>) -> Result<Self, Diagnostic> {
+        Ok(Self::new(path.as_ref().display().to_string(), &Self::read_exactly(root, &path)?))
+    }
+
+    /// The text of `root/path`, byte for byte.
+    pub fn read_exactly(root: &Path, path: impl AsRef<Path>) -> Result<String, Diagnostic> {
         let name = path.as_ref().display().to_string();
         let mut bytes = Vec::new();
         std::fs::File::open(root.join(path))
@@ -37,7 +42,7 @@ impl Source {
             return Err(Diagnostic::new(format!("{name} is larger than the limit of {limit} MiB")));
         }
         match std::str::from_utf8(&bytes) {
-            Ok(text) => Ok(Self::new(name, text)),
+            Ok(text) => Ok(text.to_owned()),
             Err(error) => {
                 let line = bytes[..error.valid_up_to()].split(|&byte| byte == b'\n').count();
                 Err(Diagnostic::new(format!("{name}:{line} is not UTF-8 text"))

@@ -59,6 +59,13 @@ pub struct Spanned<T> {
     pub span: Span,
 }
 
+impl<T> Spanned<T> {
+    /// A value that we supply ourselves, and that stands in no file.
+    pub fn given(value: T) -> Self {
+        Self { value, span: Source::new("(built in)", "").whole() }
+    }
+}
+
 impl<T> Deref for Spanned<T> {
     type Target = T;
 

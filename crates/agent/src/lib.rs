@@ -1,0 +1,83 @@
+//! What does one step's work. Every kind of agent takes a [`Request`], reports what it does to a
+//! [`Sink`], and ends in an [`Outcome`]. None of them runs a check or decides what happens next.
+
+mod builtin;
+mod claude;
+mod codex;
+mod command;
+mod headless;
+mod request;
+mod roster;
+mod sink;
+mod spec;
+
+use tackroom_host::Host;
+
+pub use builtin::Builtin;
+pub use claude::Claude;
+pub use codex::Codex;
+pub use command::CommandAgent;
+pub use request::{Outcome, Request};
+pub use roster::{Choice, NamedAgent, Roster};
+pub use sink::{Signal, Sink};
+pub use spec::{AgentSpec, Kind};
+
+#[derive(Clone, Debug)]
+pub enum Agent {
+    Claude(Claude),
+    Codex(Codex),
+    Command(CommandAgent),
+    Builtin(Builtin),
+}
+
+impl Agent {
+    /// Says what would run, or why it cannot, without spending anything.
+    pub async fn probe(&self, host: &Host) -> Result<String, String> {
+        match self {
+            Self::Claude(agent) => agent.probe(host).await,
+            Self::Codex(agent) => agent.probe(host).await,
+            Self::Command(agent) => agent.probe(host),
+            Self::Builtin(agent) => agent.probe(),
+        }
+    }
+
+    /// Like [`Agent::probe`], but starts no process, so that every run can afford to ask.
+    pub fn available(&self, host: &Host) -> Result<(), String> {
+        let installed = |program: &str| {
+            let missing =
+                || format!("`{program}` is not on PATH: install it, or choose another agent");
+            host.environment().find(program).map(drop).ok_or_else(missing)
+        };
+        match self {
+            Self::Claude(_) => installed("claude"),
+            Self::Codex(_) => installed("codex"),
+            Self::Command(agent) => agent.probe(host).map(drop),
+            Self::Builtin(agent) => agent.probe().map(drop),
+        }
+    }
+
+    /// Whether it can take its conversation up again, and so knows of the work it has done.
+    pub fn remembers(&self) -> bool {
+        !matches!(self, Self::Command(_))
+    }
+
+    /// Whether its cost can be known. If not, says how to give it a price.
+    pub fn priced(&self) -> Result<(), String> {
+        match self {
+            Self::Claude(_) => Ok(()),
+            Self::Codex(agent) => agent.priced(),
+            Self::Command(agent) => agent.priced(),
+            Self::Builtin(agent) => agent.priced(),
+        }
+    }
+
+    /// One attempt. It records the [`Request::prompt`] as it sends it.
+    pub async fn run(&self, request: &Request<'_>, sink: &Sink) -> Outcome {
+        match self {
+            Self::Claude(agent) => agent.run(request, sink).await,
+            Self::Codex(agent) => agent.run(request, sink).await,
+            Self::Command(agent) => agent.run(request, sink).await,
+            Self::Builtin(agent) => agent.run(request, sink).await,
+        }
+    }
+}

@@ -1,0 +1,194 @@
+//! The command line.
+
+use std::path::PathBuf;
+
+use clap::{Args, Parser, Subcommand, ValueEnum};
+
+const EXIT_CODES: &str = "Exit codes:
+  0    done, or passed
+  1    blocked, or failed
+  2    bad arguments or invalid files; nothing ran
+  3    could not be judged: an agent is missing, a provider is down
+  4    paused for a person's approval
+  130  interrupted
+
+State is kept in the platform's usual folder, or in $TACKROOM_HOME.";
+
+/// Runs coding agents through flows whose gates are code.
+#[derive(Debug, Parser)]
+#[command(name = "tackroom", version, after_help = EXIT_CODES, max_term_width = 100)]
+pub(crate) struct Cli {
+    #[command(subcommand)]
+    pub(crate) command: Command,
+    /// Print the result as one JSON value
+    #[arg(long, global = true)]
+    pub(crate) json: bool,
+}
+
+#[derive(Debug, Subcommand)]
+pub(crate) enum Command {
+    /// See a checked run on a sample repository; needs no key
+    Demo {
+        /// Where to make the sample [default: in the state folder]
+        dir: Option<PathBuf>,
+        /// Run this agent live, in place of the scripted model
+        #[arg(long, value_name = "NAME", value_parser = ["claude", "codex"])]
+        agent: Option<String>,
+    },
+    /// Write a .tackroom/ folder with settings and flows to start from
+    Init {
+        /// The project's test command [default: found from its files]
+        #[arg(long, value_name = "COMMAND")]
+        test: Option<String>,
+        /// The Markdown file of rules that reviews apply [default: found by its name]
+        #[arg(long, value_name = "FILE")]
+        standards: Option<String>,
+    },
+    /// Find mistakes in .tackroom/ without spending anything
+    Validate {
+        /// The flows to check [default: all]
+        flows: Vec<String>,
+    },
+    /// Check that this machine has what runs need
+    Doctor,
+    /// Print a flow as a Mermaid flowchart
+    Graph {
+        /// A flow in .tackroom/flows
+        flow: String,
+    },
+    /// Run a task through a flow, in a worktree of its own
+    Run(RunArgs),
+    /// Continue a run that is blocked, paused or was cut short
+    Resume {
+        #[command(flatten)]
+        run: WhichRun,
+        /// Take the flows and settings as the checkout has them now
+        #[arg(long)]
+        reload: bool,
+    },
+    /// List runs, or look at or act on one
+    Runs {
+        #[command(subcommand)]
+        command: Option<RunsCommand>,
+        #[command(flatten)]
+        list: ListArgs,
+    },
+}
+
+#[derive(Debug, Args)]
+pub(crate) struct RunArgs {
+    /// A flow in .tackroom/flows
+    pub(crate) flow: String,
+    /// What to do
+    pub(crate) task: Option<String>,
+    /// Read the task from a file, or from stdin with `-`
+    #[arg(long, value_name = "FILE", conflicts_with = "task")]
+    pub(crate) task_file: Option<PathBuf>,
+    /// Use this agent in place of the project's default one
+    #[arg(long, value_name = "NAME")]
+    pub(crate) agent: Option<String>,
+    /// Take uncommitted changes along
+    #[arg(long)]
+    pub(crate) dirty: bool,
+    /// Start a new run, even if this command has an unfinished one
+    #[arg(long)]
+    pub(crate) fresh: bool,
+}
+
+#[derive(Debug, Args)]
+pub(crate) struct WhichRun {
+    /// A run's id, a unique prefix of one, or `last`
+    pub(crate) run: String,
+}
+
+#[derive(Debug, Args)]
+pub(crate) struct ListArgs {
+    /// Include the runs of other repositories
+    #[arg(long)]
+    pub(crate) all: bool,
+    /// The most runs to list [default: 20, or all with --json]
+    #[arg(long, value_name = "N")]
+    pub(crate) limit: Option<u32>,
+}
+
+#[derive(Debug, Subcommand)]
+pub(crate) enum RunsCommand {
+    /// List this repository's runs, newest first
+    List(ListArgs),
+    /// Show a run's steps and checks, and how it stands
+    Show {
+        #[command(flatten)]
+        run: WhichRun,
+        /// Show every prompt, tool call and log
+        #[arg(long, conflicts_with = "json")]
+        trace: bool,
+    },
+    /// Print a run's changes, unchecked ones included
+    Diff {
+        #[command(flatten)]
+        run: WhichRun,
+        /// Only those of the last visit to this step
+        #[arg(long, value_name = "ID")]
+        step: Option<String>,
+        /// Count the changed lines of each file
+        #[arg(long)]
+        stat: bool,
+    },
+    /// Put a finished run's changes into the checkout's files
+    Apply(WhichRun),
+    /// Print a run's trace
+    Export {
+        #[command(flatten)]
+        run: WhichRun,
+        #[arg(long, value_enum, default_value_t)]
+        format: Format,
+    },
+    /// Approve what a paused run asks about, and continue it
+    Approve {
+        #[command(flatten)]
+        run: WhichRun,
+        /// A remark for the record
+        #[arg(long, value_name = "TEXT")]
+        reason: Option<String>,
+    },
+    /// Reject what a paused run asks about, and continue it
+    Reject {
+        #[command(flatten)]
+        run: WhichRun,
+        /// What is wrong; the agent or the routes are told
+        #[arg(long, value_name = "TEXT")]
+        reason: String,
+    },
+    /// Take a run back to an earlier step, files and state together
+    Rewind {
+        #[command(flatten)]
+        run: WhichRun,
+        /// The step that `resume` will start with
+        #[arg(long, value_name = "STEP")]
+        to: String,
+        /// Which visit to it [default: the last]
+        #[arg(long, value_name = "N")]
+        visit: Option<u32>,
+        /// Keep the first N turns of the built-in agent's conversation
+        #[arg(long, value_name = "N")]
+        turn: Option<u32>,
+    },
+    /// Stop a run and keep its work
+    Cancel(WhichRun),
+    /// Free the workspaces of finished runs; never one with unsaved work
+    Clean {
+        /// These runs, finished or not [default: this repository's done and cancelled ones]
+        #[arg(value_name = "RUN")]
+        runs: Vec<String>,
+        /// Include the runs of other repositories
+        #[arg(long, conflicts_with = "runs")]
+        all: bool,
+    },
+}
+
+#[derive(Clone, Copy, Debug, Default, ValueEnum)]
+pub(crate) enum Format {
+    /// One event a line
+    #[default]
+    Jsonl,
+}

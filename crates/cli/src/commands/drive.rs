@@ -1,0 +1,88 @@
+//! The commands that drive a run, and show it as it goes.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use tackroom_core::{Diagnostics, Source};
+use tackroom_flow::Report;
+use tackroom_project::{Attendant, Demo, Machine, Order, Runs};
+
+use super::with_runs;
+use crate::args::{RunArgs, WhichRun};
+use crate::exit::Exit;
+use crate::terminal::Terminal;
+use crate::view::{self, Live};
+
+pub(super) async fn run(runs: &Runs, args: RunArgs, terminal: Terminal) -> anyhow::Result<Exit> {
+    let RunArgs { flow, task, task_file, agent, dirty, fresh } = args;
+    let task = task_file.as_deref().map(read_task).transpose()?.or(task).unwrap_or_default();
+    let order = Order { flow, task, agent, dirty, fresh };
+    attend(terminal, async |attendant| runs.run(&order, attendant).await).await
+}
+
+fn read_task(file: &Path) -> Result<String, Diagnostics> {
+    let file = if file == Path::new("-") { Path::new("/dev/stdin") } else { file };
+    let task = Source::read_exactly(Path::new(""), file)?;
+    Ok(task.strip_prefix('\u{feff}').map(str::to_owned).unwrap_or(task))
+}
+
+pub(super) async fn resume(
+    runs: &Runs,
+    which: &WhichRun,
+    reload: bool,
+    terminal: Terminal,
+) -> anyhow::Result<Exit> {
+    let run = runs.find(&which.run).await?;
+    attend(terminal, async |attendant| runs.resume(&run, reload, attendant).await).await
+}
+
+pub(super) async fn answer(
+    runs: &Runs,
+    which: &WhichRun,
+    approved: bool,
+    reason: String,
+    terminal: Terminal,
+) -> anyhow::Result<Exit> {
+    let run = runs.find(&which.run).await?;
+    attend(terminal, async |attendant| runs.answer(&run, approved, reason, attendant).await).await
+}
+
+pub(super) async fn demo(
+    machine: Machine,
+    dir: Option<PathBuf>,
+    agent: Option<String>,
+    terminal: Terminal,
+) -> anyhow::Result<Exit> {
+    let demo = Demo::create(&machine, dir.as_deref(), agent).await?;
+    terminal.say(&view::demo_opening(&demo));
+    with_runs(Machine { dir: demo.dir.clone(), ..machine }, async |runs| {
+        attend(terminal, async |attendant| runs.run(&demo.order, attendant).await).await
+    })
+    .await
+}
+
+/// Shows progress until `drive` ends, and then what happened and what to type next.
+async fn attend(
+    terminal: Terminal,
+    drive: impl AsyncFnOnce(&Attendant) -> Result<Report, tackroom_project::Error>,
+) -> anyhow::Result<Exit> {
+    let live = Arc::new(Live::new(terminal));
+    let shown = live.clone();
+    let observer = Arc::new(move |run: &_, event: &_| shown.show(run, event));
+    let attendant = Attendant { observer, interrupt: crate::machine::interruption()? };
+    let report = drive(&attendant).await;
+    let begun = live.finish();
+    let report =
+        report.inspect_err(|_| begun.iter().for_each(|run| terminal.say(&view::cut_short(run))))?;
+
+    terminal.result(&report, view::ending)?;
+    if terminal.json {
+        terminal.say(&view::ending(&report));
+    }
+    let exit = Exit::from(report.status);
+    Ok(if exit == Exit::Undecided && attendant.interrupt.is_cancelled() {
+        Exit::Interrupted
+    } else {
+        exit
+    })
+}

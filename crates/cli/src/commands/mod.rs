@@ -1,0 +1,47 @@
+//! Each command: calls the library, and hands what comes back to a view.
+
+mod drive;
+mod runs;
+mod set_up;
+
+use tackroom_project::{Machine, Runs};
+
+use crate::args::{Command, RunsCommand};
+use crate::exit::Exit;
+use crate::terminal::Terminal;
+
+pub(crate) async fn dispatch(
+    command: Command,
+    machine: Machine,
+    terminal: Terminal,
+) -> anyhow::Result<Exit> {
+    match command {
+        Command::Init { test, standards } => {
+            set_up::init(&machine, test, standards, terminal).await
+        }
+        Command::Validate { flows } => set_up::validate(&machine, &flows, terminal).await,
+        Command::Doctor => set_up::doctor(&machine, terminal).await,
+        Command::Graph { flow } => set_up::graph(&machine, &flow, terminal).await,
+        Command::Demo { dir, agent } => drive::demo(machine, dir, agent, terminal).await,
+        Command::Run(args) => {
+            with_runs(machine, async |runs| drive::run(runs, args, terminal).await).await
+        }
+        Command::Resume { run, reload } => {
+            with_runs(machine, async |runs| drive::resume(runs, &run, reload, terminal).await).await
+        }
+        Command::Runs { command, list } => {
+            let command = command.unwrap_or(RunsCommand::List(list));
+            with_runs(machine, async |runs| runs::dispatch(runs, command, terminal).await).await
+        }
+    }
+}
+
+async fn with_runs(
+    machine: Machine,
+    act: impl AsyncFnOnce(&Runs) -> anyhow::Result<Exit>,
+) -> anyhow::Result<Exit> {
+    let runs = Runs::open(machine).await?;
+    let exit = act(&runs).await;
+    runs.close().await;
+    exit
+}

@@ -1,0 +1,111 @@
+//! `runs` and its subcommands.
+
+use serde_json::json;
+use tackroom_flow::Point;
+use tackroom_host::git::{Change, DiffStyle};
+use tackroom_project::{Error, Record, Runs};
+
+use super::drive;
+use crate::args::{Format, RunsCommand, WhichRun};
+use crate::exit::Exit;
+use crate::terminal::Terminal;
+use crate::view;
+
+const LISTED: u32 = 20;
+
+pub(super) async fn dispatch(
+    runs: &Runs,
+    command: RunsCommand,
+    terminal: Terminal,
+) -> anyhow::Result<Exit> {
+    let record = async |which: WhichRun| runs.record(&runs.find(&which.run).await?).await;
+    match command {
+        RunsCommand::List(list) => {
+            let limit = list.limit.unwrap_or(if terminal.json { u32::MAX } else { LISTED });
+            terminal.result(&runs.list(list.all, limit).await?, |listed| view::list(listed))?;
+        }
+        RunsCommand::Show { run, trace } => {
+            let record = record(run).await?;
+            terminal.result(&record.report, |report| {
+                if trace { view::trace(&record) } else { view::run(report) }
+            })?;
+        }
+        RunsCommand::Diff { run, step, stat } => {
+            diff(runs, &record(run).await?, step.as_deref(), stat, terminal).await?
+        }
+        RunsCommand::Export { run, format: Format::Jsonl } => {
+            export(&record(run).await?, terminal)?
+        }
+        RunsCommand::Apply(which) => return apply(runs, &which, terminal).await,
+        RunsCommand::Approve { run, reason } => {
+            return drive::answer(runs, &run, true, reason.unwrap_or_default(), terminal).await;
+        }
+        RunsCommand::Reject { run, reason } => {
+            return drive::answer(runs, &run, false, reason, terminal).await;
+        }
+        RunsCommand::Rewind { run, to, visit, turn } => {
+            let report =
+                runs.rewind(&runs.find(&run.run).await?, &Point { step: to, visit, turn }).await?;
+            terminal.result(&report, view::ending)?;
+        }
+        RunsCommand::Cancel(which) => {
+            terminal.result(&runs.cancel(&runs.find(&which.run).await?).await?, view::ending)?
+        }
+        RunsCommand::Clean { runs: names, all } => {
+            let mut chosen = if names.is_empty() { runs.finished(all).await? } else { Vec::new() };
+            for name in &names {
+                chosen.push(runs.find(name).await?);
+            }
+            terminal.result(&runs.clean(chosen).await, |cleaned| view::cleaned(cleaned))?;
+        }
+    }
+    Ok(Exit::Done)
+}
+
+async fn diff(
+    runs: &Runs,
+    record: &Record,
+    step: Option<&str>,
+    stat: bool,
+    terminal: Terminal,
+) -> anyhow::Result<()> {
+    let (from, to) = record.trees(step)?;
+    let repository = runs.repository(&record.state).await?;
+    let diff =
+        repository.diff(&from, &to, if stat { DiffStyle::Stat } else { DiffStyle::Patch }).await?;
+    if !terminal.json {
+        return terminal.bytes(&diff);
+    }
+    let files = paths(&repository.changes(&from, &to).await?);
+    terminal.result(&json!({ "run": record.report.run, "files": files, "diff": String::from_utf8_lossy(&diff) }), |_| String::new())
+}
+
+fn export(record: &Record, terminal: Terminal) -> anyhow::Result<()> {
+    if terminal.json {
+        return terminal.result(&record.trace, |_| String::new());
+    }
+    record
+        .trace
+        .iter()
+        .try_for_each(|event| terminal.bytes((serde_json::to_string(event)? + "\n").as_bytes()))
+}
+
+async fn apply(runs: &Runs, which: &WhichRun, terminal: Terminal) -> anyhow::Result<Exit> {
+    let run = runs.find(&which.run).await?;
+    match runs.apply(&run).await {
+        Ok(changes) => {
+            let files = paths(&changes);
+            terminal.result(&json!({ "run": run, "files": files }), |_| view::applied(&files))?;
+            Ok(Exit::Done)
+        }
+        Err(error @ Error::Git(_)) => {
+            terminal.fail(&error.into());
+            Ok(Exit::Blocked)
+        }
+        Err(error) => Err(error.into()),
+    }
+}
+
+fn paths(changes: &[Change]) -> Vec<String> {
+    changes.iter().map(|change| change.path.to_string_lossy().into_owned()).collect()
+}

@@ -1,0 +1,55 @@
+//! The commands that start no run: `init`, `validate`, `doctor` and `graph`.
+
+use serde_json::json;
+use tackroom_project::{Health, Machine, Project};
+
+use crate::exit::Exit;
+use crate::terminal::Terminal;
+use crate::view;
+
+pub(super) async fn init(
+    machine: &Machine,
+    test: Option<String>,
+    standards: Option<String>,
+    terminal: Terminal,
+) -> anyhow::Result<Exit> {
+    let scaffold = tackroom_project::init(machine, test, standards).await?;
+    terminal.result(&scaffold, view::scaffold)?;
+    Ok(if scaffold.lacks_tests() { Exit::Invalid } else { Exit::Done })
+}
+
+pub(super) async fn validate(
+    machine: &Machine,
+    names: &[String],
+    terminal: Terminal,
+) -> anyhow::Result<Exit> {
+    let flows = tackroom_project::validate(
+        machine.repository().await?.root(),
+        machine.host.environment(),
+        names,
+    )?;
+    let names: Vec<_> = flows.iter().map(|flow| &flow.name).collect();
+    terminal.result(&json!({ "status": "ok", "flows": names, "errors": [] }), |_| {
+        view::flows(&flows)
+    })?;
+    Ok(Exit::Done)
+}
+
+pub(super) async fn doctor(machine: &Machine, terminal: Terminal) -> anyhow::Result<Exit> {
+    let items = tackroom_project::doctor(machine).await;
+    let ok = items.iter().all(|item| item.health != Health::Problem);
+    terminal.result(&json!({ "ok": ok, "items": items }), |_| view::health(&items))?;
+    Ok(if ok { Exit::Done } else { Exit::Blocked })
+}
+
+pub(super) async fn graph(
+    machine: &Machine,
+    name: &str,
+    terminal: Terminal,
+) -> anyhow::Result<Exit> {
+    let project =
+        Project::load(machine.repository().await?.root(), machine.host.environment(), None)?;
+    let mermaid = project.flow(name)?.mermaid();
+    terminal.result(&json!({ "flow": name, "mermaid": mermaid }), |_| mermaid.clone())?;
+    Ok(Exit::Done)
+}

@@ -1,0 +1,35 @@
+//! Exit codes, which scripts rely on.
+
+use std::process::ExitCode;
+
+use tackroom_core::Status;
+use tackroom_flow::Standing;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Exit {
+    Done = 0,
+    Blocked = 1,
+    /// Bad arguments or invalid files; nothing ran.
+    Invalid = 2,
+    /// It could not be judged.
+    Undecided = 3,
+    Paused = 4,
+    Interrupted = 130,
+}
+
+impl From<Standing> for Exit {
+    fn from(standing: Standing) -> Self {
+        match standing {
+            Standing::Stopped(Status::Done) => Self::Done,
+            Standing::Stopped(Status::Blocked) => Self::Blocked,
+            Standing::Stopped(Status::Paused) => Self::Paused,
+            Standing::Stopped(Status::Error) | Standing::Running => Self::Undecided,
+        }
+    }
+}
+
+impl From<Exit> for ExitCode {
+    fn from(exit: Exit) -> Self {
+        Self::from(exit as u8)
+    }
+}

@@ -1,0 +1,35 @@
+//! The `tackroom` binary: arguments, environment and terminal output.
+
+mod args;
+mod commands;
+mod exit;
+mod machine;
+mod terminal;
+mod view;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+
+use crate::args::Cli;
+use crate::exit::Exit;
+use crate::terminal::Terminal;
+
+fn main() -> ExitCode {
+    let arguments: Vec<_> = std::env::args_os().collect();
+    if let Some(code) = tackroom_host::hidden_role(&arguments) {
+        return code;
+    }
+    let cli = Cli::parse_from(arguments);
+    let terminal = Terminal::new(cli.json);
+    run(cli, terminal).unwrap_or_else(|error| terminal.fail(&error)).into()
+}
+
+fn run(cli: Cli, terminal: Terminal) -> anyhow::Result<Exit> {
+    let machine = machine::this_one()?;
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    let exit = runtime.block_on(commands::dispatch(cli.command, machine, terminal));
+    // A search that was interrupted is not worth waiting for.
+    runtime.shutdown_background();
+    exit
+}

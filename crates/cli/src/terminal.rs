@@ -1,0 +1,76 @@
+//! Where output goes: results to stdout, as text or as one JSON value, and all else to stderr.
+
+use std::io::Write;
+
+use serde::Serialize;
+use serde_json::json;
+use tackroom_core::{Diagnostics, text};
+use tackroom_project::Error;
+
+use crate::exit::Exit;
+use crate::view::Paint;
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Terminal {
+    pub(crate) json: bool,
+}
+
+impl Terminal {
+    pub(crate) fn new(json: bool) -> Self {
+        Self { json }
+    }
+
+    /// Prints a command's result: `value` for scripts, or what `text` makes of it for people.
+    pub(crate) fn result<T: Serialize>(
+        self,
+        value: &T,
+        text: impl FnOnce(&T) -> String,
+    ) -> anyhow::Result<()> {
+        let shown = if self.json { serde_json::to_string_pretty(value)? } else { text(value) };
+        quiet_if_closed(writeln!(anstream::stdout(), "{}", shown.trim_end_matches('\n')))
+    }
+
+    /// Prints bytes that another program may read, such as a patch. A terminal gets them as text.
+    pub(crate) fn bytes(self, bytes: &[u8]) -> anyhow::Result<()> {
+        let mut stdout = std::io::stdout();
+        quiet_if_closed(if std::io::IsTerminal::is_terminal(&stdout) {
+            stdout.write_all(text::printable(&String::from_utf8_lossy(bytes)).as_bytes())
+        } else {
+            stdout.write_all(bytes)
+        })
+    }
+
+    /// Says something beside the result. Nobody to hear it is no reason to stop a run.
+    pub(crate) fn say(self, line: &str) {
+        writeln!(anstream::stderr(), "{line}").ok();
+    }
+
+    pub(crate) fn fail(self, error: &anyhow::Error) -> Exit {
+        let mistakes = match error.downcast_ref::<Error>() {
+            Some(Error::Invalid(mistakes)) => Some(mistakes),
+            _ => error.downcast_ref::<Diagnostics>(),
+        };
+        let reason = format!("{error:#}");
+        match mistakes {
+            Some(mistakes) => self
+                .say(&mistakes.iter().map(|it| it.render(true)).collect::<Vec<_>>().join("\n\n")),
+            None => self.say(&format!("{}: {}", "error".bad(), reason.plain())),
+        }
+        if self.json {
+            let errors = mistakes.cloned().unwrap_or_default();
+            self.result(&json!({ "status": "error", "reason": reason, "errors": errors }), |_| {
+                String::new()
+            })
+            .ok();
+        }
+        if mistakes.is_some() { Exit::Invalid } else { Exit::Undecided }
+    }
+}
+
+/// A reader such as `head` may stop before we do.
+fn quiet_if_closed(written: std::io::Result<()>) -> anyhow::Result<()> {
+    match written {
+        Err(error) if error.kind() == std::io::ErrorKind::BrokenPipe => Ok(()),
+        written => Ok(written?),
+    }
+}

@@ -1,0 +1,191 @@
+//! A run survives the death of its process at any moment.
+#![cfg(target_os = "linux")]
+
+use std::process::Child;
+use std::time::Instant;
+
+use rustix::process::{Pid, Signal, kill_process};
+use serde_json::{Value, json};
+
+use crate::world::{Ran, World, assert_has, wait_until};
+
+/// No step here can safely be done twice, or be left half done.
+const FLOW: &str = r#"
+checks: [{ tests: true }]
+steps:
+  - id: begin
+    prepare: echo prepared >> story; echo {}
+    run: echo begin >> $NOTES/starts; echo one >> story; sleep 0.01; echo two >> story
+  - id: mend
+    prompt: Mend
+    checks: [{ run: grep -q retried story }, { original_tests: true }, { fails_before: true }]
+  - id: own
+    agent: { kind: builtin, model: m }
+    prompt: Write
+  - id: again
+    run: echo again >> $NOTES/starts; echo lap >> story
+    routes: [{ to: again, when: steps.again.visits < 2 }, { to: done, else: true }]
+"#;
+
+const AGENT: &str = "
+echo mend >> $NOTES/starts; setsid sleep 600 &
+echo half >> story; sleep 0.01; echo whole >> story
+grep -q Check $PROMPT && echo retried >> story
+echo 'grep -q whole story' > tests/new.sh";
+
+fn eventful() -> World {
+    let world = World::with_flow(FLOW, AGENT);
+    world.repo.write("tests/old.sh", "test -f README.md\n");
+    world.repo.commit();
+    world.configure(
+        "test: 'echo $$ > report; for t in tests/*; do sh $t || exit; done'\ntest_files: [tests]\n\
+         setup: touch installed\nmodels: { m: { script: replies.yaml } }",
+    );
+    let append = |line: &str| json!({"call": "edit_file", "with": {"path": "story", "old": "two\n", "new": format!("two\n{line}\n")}});
+    world.repo.write(
+        ".tackroom/replies.yaml",
+        &json!([append("first"), append("second"), {"say": "Done."}]).to_string(),
+    );
+    world
+}
+
+fn final_tree(world: &World, ran: &Ran) -> String {
+    world.repo.git(&["rev-parse", &format!("{}^{{tree}}", ran.text("branch"))])
+}
+
+fn kill(mut runner: Child) {
+    runner.kill().unwrap();
+    runner.wait().unwrap();
+}
+
+/// How often each step's process has started, which the trace has no say in.
+fn starts(world: &World, step: &str) -> usize {
+    world.note("starts").lines().filter(|line| *line == step).count()
+}
+
+/// Kills a run at a seeded moment, and says whether it was still going.
+fn survives_a_kill(seed: u64, span: std::time::Duration, undisturbed: &(String, Value)) -> bool {
+    let world = eventful();
+    let runner = world.start(&["run", "f", "the task"]);
+    std::thread::sleep(span.mul_f64(fastrand::Rng::with_seed(seed).f64()));
+    kill(runner);
+    wait_until("the processes to end", || world.processes().is_empty());
+
+    let found = world.ask(&["runs", "show", "last"]);
+    let ended = |step: &str| {
+        found.json["steps"]
+            .as_array()
+            .into_iter()
+            .flatten()
+            .filter(|visit| visit["id"] == step && visit["ended"] == true)
+            .count()
+    };
+    let finished = [("begin", 1), ("mend", 1), ("again", 2)]
+        .into_iter()
+        .filter(|(step, visits)| ended(step) == *visits);
+    let finished: Vec<_> = finished.map(|(step, _)| (step, starts(&world, step))).collect();
+
+    let ran = if found.code == Some(0) { world.resume() } else { world.run() }.done();
+    assert_eq!(
+        (final_tree(&world, &ran), ran.steps("attempts")),
+        *undisturbed,
+        "seed {seed}\n{}",
+        world.on_branch(&ran, "story")
+    );
+    for (step, before) in finished {
+        assert_eq!(starts(&world, step), before, "seed {seed}: step {step} ran again");
+    }
+    let commits =
+        world.repo.git(&["rev-list", "--count", &format!("main..{}", ran.text("branch"))]);
+    assert_eq!((commits.as_str(), world.processes()), ("5", Vec::new()), "seed {seed}");
+    found.json["status"] != "done"
+}
+
+#[test]
+fn killed_at_200_random_moments_a_run_resumes_to_the_same_tree() {
+    let world = eventful();
+    let began = Instant::now();
+    let ran = world.run().done();
+    let (span, undisturbed) = (began.elapsed(), (final_tree(&world, &ran), ran.steps("attempts")));
+    assert_eq!(undisturbed.1, json!([1, 2, 1, 1, 1]));
+
+    // A kill that comes after the end proves nothing, and does not count.
+    std::thread::scope(|threads| {
+        for first in [0, 10_000] {
+            let undisturbed = &undisturbed;
+            threads.spawn(move || {
+                (first..).filter(|&seed| survives_a_kill(seed, span, undisturbed)).take(100).count()
+            });
+        }
+    });
+}
+
+fn stuck() -> World {
+    let agent =
+        "echo $N >> work; [ $N = 2 ] || { setsid sleep 600 & touch $NOTES/started; sleep 600; }";
+    World::with_flow("steps: [{ id: a, prompt: Go }]", agent)
+}
+
+#[test]
+fn half_written_edits_are_kept_as_a_snapshot_and_never_committed() {
+    let world = stuck();
+    let runner = world.start(&["run", "f", "the task"]);
+    world.wait_for_note("started");
+    kill(runner);
+    world.ask(&["runs", "show", "last"]).ends(0, "error", "died");
+
+    let ran = world.resume().done();
+    assert_eq!(world.on_branch(&ran, "work"), "2");
+    let trace = world.ask(&["runs", "export", "last"]).json;
+    let resumed =
+        trace.as_array().unwrap().iter().find(|event| event["type"] == "run_resumed").unwrap();
+    assert_eq!(
+        world.repo.git(&["show", &format!("{}:work", resumed["tree"].as_str().unwrap())]),
+        "1"
+    );
+    assert_eq!(world.processes(), [""; 0]);
+}
+
+#[test]
+fn ctrl_c_stops_cleanly_and_says_how_to_resume() {
+    let world = stuck();
+    let runner = world.start(&["run", "f", "the task"]);
+    world.wait_for_note("started");
+    kill_process(Pid::from_child(&runner), Signal::INT).unwrap();
+    let ran = Ran::from(runner.wait_with_output().unwrap()).ends(130, "error", "interrupted");
+
+    assert_has(&ran.stderr, &format!("tackroom resume {}", ran.text("run")));
+    assert_eq!(world.processes(), [""; 0]);
+    assert_eq!(world.resume().done().steps("attempts"), json!([1]));
+}
+
+#[test]
+fn time_worked_before_a_kill_still_counts() {
+    let world = World::with_flow(
+        "steps: [{ id: a, prompt: Go }]",
+        "sleep 2; touch $NOTES/started; sleep 600",
+    );
+    world.configure("limits: { seconds: 9 }");
+    let runner = world.start(&["run", "f"]);
+    world.wait_for_note("started");
+    kill(runner);
+    assert!(world.ask(&["runs", "show", "last"]).json["seconds"].as_f64().unwrap() >= 0.9);
+}
+
+#[test]
+fn one_damaged_run_does_not_stop_commands_on_the_others() {
+    let world = World::with_flow("steps: [{ id: a, run: 'true' }]", "");
+    let (good, bad) = (world.run().done(), world.ask(&["run", "f", "MARKER"]).done());
+    let store = world.scratch.state().join("store.db");
+    let (mut bytes, mark) = (std::fs::read(&store).unwrap(), br#""body":"MARKER""#);
+    while let Some(at) = bytes.windows(mark.len()).position(|window| window == mark) {
+        bytes[at] = b'!';
+    }
+    std::fs::write(&store, bytes).unwrap();
+
+    assert_has(&world.say(&["runs", "show", bad.text("run")]).exits(3).stderr, "is damaged");
+    assert_eq!(world.ask(&["runs"]).json.as_array().unwrap().len(), 2);
+    world.ask(&["runs", "show", good.text("run")]).done();
+    assert_has(&world.say(&["runs", "clean"]).exits(0).stdout, "Freed 1 workspace.");
+    world.run().done();
+}

@@ -1,0 +1,17 @@
+//! The binary, used as people and scripts use it. Every model here is scripted.
+#![allow(clippy::unwrap_used, clippy::expect_used, reason = "a test fails by panicking")]
+
+mod approvals;
+mod checkout;
+mod crashes;
+mod demo;
+mod flows;
+mod generated;
+mod limits;
+mod managing;
+mod real_agents;
+mod resuming;
+mod safety;
+mod text;
+mod validating;
+mod world;

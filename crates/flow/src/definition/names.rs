@@ -1,0 +1,160 @@
+//! Checks that every name an expression or a prompt reads will be there when it runs.
+
+use indexmap::IndexMap;
+use tackroom_check::Check;
+use tackroom_core::{Diagnostic, Diagnostics, Expr, Reference, Span, Template};
+
+use super::shape::Shape;
+use super::{Flow, Step, StepWork};
+
+type Roots<'a> = IndexMap<&'a str, Shape<'a>>;
+
+pub(super) fn check(flow: &Flow, found: &mut Diagnostics) {
+    let mut reader = Reader { flow, step: None, roots: Roots::new(), found };
+    let work = Shape::fields(["id", "title", "body"].map(|name| (name, Shape::Plain)));
+    let ctx = [
+        ("work", work),
+        ("base", Shape::Plain),
+        ("branch", Shape::Plain),
+        ("changed", Shape::texts()),
+    ];
+    let steps = flow.steps.iter().map(|step| (step.id.as_str(), visited(step)));
+    reader.roots.extend([("ctx", Shape::fields(ctx)), ("steps", Shape::fields(steps))]);
+
+    reader.withhold(
+        &["inputs", "prepared", "output", "res"],
+        "a flow's own checks belong to no step",
+    );
+    reader.expressions(flow.checks.iter().flat_map(Check::expressions));
+    flow.steps.iter().for_each(|step| reader.read_step(step));
+}
+
+/// What `steps.ID` holds.
+fn visited(step: &Step) -> Shape<'_> {
+    let plain = ["visits", "ok", "log", "cost_usd"].map(|name| (name, Shape::Plain));
+    Shape::fields(plain.into_iter().chain([("output", output(step)), ("commits", Shape::texts())]))
+}
+
+fn output(step: &Step) -> Shape<'_> {
+    match (&step.output, &step.work) {
+        (Some(schema), _) => Shape::Schema { root: schema.json(), nodes: vec![schema.json()] },
+        (None, StepWork::Command(_)) => Shape::Any,
+        (None, _) => Shape::Absent(format!("step `{}` has no `output` schema", step.id)),
+    }
+}
+
+struct Reader<'a, 'f> {
+    flow: &'a Flow,
+    step: Option<&'a Step>,
+    roots: Roots<'a>,
+    found: &'f mut Diagnostics,
+}
+
+impl<'a> Reader<'a, '_> {
+    /// Goes through a visit in order, bringing each name into view when it gets its value.
+    fn read_step(&mut self, step: &'a Step) {
+        self.step = Some(step);
+        self.withhold(&["inputs", "prepared"], "`with` is worked out first");
+        self.withhold(&["output", "res"], "the step has not run yet");
+        self.expressions(step.inputs.expressions());
+
+        let prepared = match step.prepare {
+            Some(_) => Shape::Any,
+            None => Shape::Absent(format!("step `{}` has no `prepare`", step.id)),
+        };
+        let inputs = Shape::fields(step.inputs.names().map(|name| (name, Shape::Any)));
+        self.roots.extend([("inputs", inputs), ("prepared", prepared)]);
+        match &step.work {
+            StepWork::Agent(work) => self.template(&work.prompt),
+            StepWork::Approval(question) => self.template(question),
+            StepWork::Command(_) => {}
+        }
+
+        let res =
+            Shape::fields([("ok", Shape::Plain), ("log", Shape::Plain), ("output", output(step))]);
+        self.roots.extend([("output", output(step)), ("res", res)]);
+        let checks = step.checks.iter().flat_map(Check::expressions);
+        self.expressions(checks.chain(&step.ok).chain(step.routes.conditions()));
+    }
+
+    fn withhold(&mut self, names: &[&'a str], why: &str) {
+        self.roots.extend(names.iter().map(|&name| (name, Shape::Absent(why.to_owned()))));
+    }
+
+    fn expressions(&mut self, expressions: impl Iterator<Item = &'a Expr>) {
+        for expr in expressions {
+            self.references(&expr.references(), expr.span());
+        }
+    }
+
+    fn template(&mut self, template: &Template) {
+        self.references(template.references(), template.span());
+    }
+
+    fn references(&mut self, references: &[Reference], span: &Span) {
+        for reference in references {
+            if let Err(error) = self.follow(reference, span) {
+                self.found.push(error);
+            }
+        }
+    }
+
+    fn follow(&self, reference: &Reference, span: &Span) -> Result<(), Diagnostic> {
+        let place = span.narrow(&spell(reference));
+        let (root, segments) = (reference[0].as_str(), &reference[1..]);
+        let unknown = || {
+            place
+                .narrow(root)
+                .error(format!("unknown name `{root}`"))
+                .suggest(root, self.roots.keys())
+        };
+        let mut shape = self.roots.get(root).ok_or_else(unknown)?;
+        let mut inner;
+        for (depth, segment) in (1..).zip(segments) {
+            if let Shape::Absent(_) = shape {
+                break;
+            }
+            inner = shape.get(segment).map_err(|known| {
+                let error = place.narrow(&format!(".{segment}")).narrow(segment);
+                let error = error
+                    .error(format!("`{}` has no field `{segment}`", spell(&reference[..depth])));
+                match known.iter().find(|name| {
+                    name.strip_prefix(segment).is_some_and(|rest| rest.starts_with('-'))
+                }) {
+                    Some(name) => error.help(format!(
+                        "`-` subtracts: write `{}[\"{name}\"]`",
+                        spell(&reference[..depth])
+                    )),
+                    None => error.suggest(segment, known),
+                }
+            })?;
+            shape = &inner;
+        }
+        match (shape, self.runs_later(reference)) {
+            (Shape::Absent(why), _) => {
+                Err(place.error(format!("`{}` has no value here: {why}", spell(reference))))
+            }
+            (_, Some(other)) => {
+                Err(place.error(format!("step `{other}` can never have run before this one")))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// The step whose output `reference` reads, if no route leads from there to here.
+    fn runs_later(&self, reference: &'a Reference) -> Option<&'a str> {
+        let ([root, id, field, ..], Some(here)) = (reference.as_slice(), self.step) else {
+            return None;
+        };
+        let other =
+            self.flow.steps.iter().find(|step| step.id.as_str() == id && step.id != here.id)?;
+        let early = root == "steps"
+            && field == "output"
+            && !self.flow.after(other).contains(here.id.as_str());
+        early.then_some(id)
+    }
+}
+
+fn spell(reference: &[String]) -> String {
+    reference.join(".").replace(".[]", "[]")
+}

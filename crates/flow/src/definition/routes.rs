@@ -1,0 +1,112 @@
+//! Where a run goes after a step.
+
+use tackroom_core::{Diagnostic, Diagnostics, Expr, Scope, Spanned, StepId};
+
+use super::spec::RouteSpec;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) enum Target {
+    Step(StepId),
+    Done,
+    Blocked,
+}
+
+impl Target {
+    pub(crate) fn named(name: &str) -> Self {
+        match name {
+            "done" => Self::Done,
+            "blocked" => Self::Blocked,
+            id => Self::Step(StepId::new(id)),
+        }
+    }
+
+    pub(crate) fn name(&self) -> &str {
+        match self {
+            Self::Step(id) => id.as_str(),
+            Self::Done => "done",
+            Self::Blocked => "blocked",
+        }
+    }
+}
+
+/// Routes that always lead somewhere.
+#[derive(Debug)]
+pub(crate) enum Routes {
+    /// None were written: on to this if the step is ok, and otherwise `blocked`.
+    Onward(Target),
+    Written {
+        conditional: Vec<(Expr, Target)>,
+        otherwise: Target,
+    },
+}
+
+impl Routes {
+    pub(super) fn load(
+        specs: Option<&Spanned<Vec<Spanned<RouteSpec>>>>,
+        index: usize,
+        ids: &[Spanned<String>],
+    ) -> Result<Self, Diagnostics> {
+        let Some(specs) = specs else {
+            return Ok(Self::Onward(
+                ids.get(index + 1).map_or(Target::Done, |id| Target::named(id)),
+            ));
+        };
+        let mut found = Diagnostics::default();
+        let mut conditional = Vec::new();
+        let mut otherwise = None;
+        for route in specs.iter() {
+            let names = || ids.iter().map(|id| id.as_str()).chain(["done", "blocked"]);
+            if !names().any(|name| name == *route.to) {
+                let error = route.to.span.error(format!("there is no step `{}`", *route.to));
+                found.push(error.suggest(&route.to, names()));
+            }
+            if otherwise.is_some() {
+                found.push(
+                    route.to.span.error("this route is never taken: the one before it always is"),
+                );
+            }
+            let target = Target::named(&route.to);
+            match (&route.when, &route.otherwise) {
+                (Some(when), None) => {
+                    conditional.extend(found.take(Expr::parse(when)).map(|when| (when, target)))
+                }
+                (None, None | Some(Spanned { value: true, .. })) => otherwise = Some(target),
+                (_, Some(mark)) => {
+                    found.push(mark.span.error("a route has either `when` or `else: true`"))
+                }
+            }
+        }
+        let Some(otherwise) = otherwise else {
+            let span = specs.last().map_or(&specs.span, |route| &route.to.span);
+            let error = span.error("these routes have no fallback");
+            found
+                .push(error.help("end them with `{ to: blocked, else: true }`, or another target"));
+            return Err(found);
+        };
+        found.or(Self::Written { conditional, otherwise })
+    }
+
+    /// The target for a step that ended `ok` or not, and why.
+    pub(crate) fn choose(&self, ok: bool, scope: &Scope) -> Result<(&Target, String), Diagnostic> {
+        match self {
+            Self::Onward(target) if ok => Ok((target, "it is ok".to_owned())),
+            Self::Onward(_) => Ok((&Target::Blocked, "it is not ok".to_owned())),
+            Self::Written { conditional, otherwise } => {
+                for (when, target) in conditional {
+                    if when.test(scope)? {
+                        return Ok((target, format!("`{}` holds", when.source())));
+                    }
+                }
+                Ok((otherwise, "no other route matched".to_owned()))
+            }
+        }
+    }
+
+    pub(super) fn conditions(&self) -> impl Iterator<Item = &Expr> {
+        let conditional = match self {
+            Self::Onward(_) => [].iter(),
+            Self::Written { conditional, .. } => conditional.iter(),
+        };
+        conditional.map(|(when, _)| when)
+    }
+}

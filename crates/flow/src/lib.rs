@@ -1,0 +1,18 @@
+//! Flows: the graph that users write, and the engine that walks it.
+//!
+//! A run's [`State`] is a fold over its trace. `decide` says what comes next, without I/O, and the
+//! driver in `run` does it and records what happened. Resuming is the same thing on a stored trace.
+
+mod decide;
+mod definition;
+mod limits;
+mod report;
+mod run;
+mod scope;
+mod state;
+
+pub use definition::{Flow, FlowSpec, Library, StepSpec};
+pub use limits::Limits;
+pub use report::{Report, Standing, VisitReport};
+pub use run::{Folders, Journal, Observer, Point, Recorder, Rig, Run, RunError};
+pub use state::{State, in_effect};

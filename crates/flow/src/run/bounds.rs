@@ -1,0 +1,162 @@
+//! Which limits apply to a step, and how much of each is left.
+
+use std::time::Duration;
+
+use tackroom_check::{Budget, Check};
+use tackroom_core::Status;
+
+use super::driver::Driver;
+use super::error::Halt;
+use crate::Limits;
+use crate::definition::Step;
+use crate::state::Used;
+
+/// One limit, against what has been used so far.
+#[derive(Clone, Debug)]
+pub(super) struct Bound {
+    budget: Budget,
+    used: Used,
+    /// Whose limit it is, for messages.
+    owner: String,
+    /// A check's budget stops the agent, and leaves it to the check to say so.
+    pub(super) is_check: bool,
+}
+
+impl Bound {
+    /// What is left, in the limit's own unit. Below zero once it is passed.
+    fn left(&self) -> Option<f64> {
+        match self.budget {
+            Budget::CostUsd(usd) => Some(usd - self.used.cost.usd()?),
+            Budget::Seconds(seconds) => Some(seconds - self.used.seconds()),
+            Budget::Turns(turns) => Some(f64::from(turns) - f64::from(self.used.turns)),
+        }
+    }
+
+    pub(super) fn halt(&self) -> Halt {
+        let (owner, used) = (&self.owner, &self.used);
+        let advice = "Raise it, and resume with `--reload`.";
+        let (limit, so_far) = match self.budget {
+            Budget::CostUsd(_) if self.left().is_none() => {
+                return Halt::error(format!(
+                    "{owner} has a cost limit, but what a model call cost is unknown: \
+                     give the model or agent a `price`, or a `command` agent a `cost_usd`"
+                ));
+            }
+            Budget::CostUsd(usd) => (format!("cost limit of ${usd}"), used.cost.to_string()),
+            Budget::Seconds(seconds) => {
+                (format!("time limit of {seconds} seconds"), format!("{:.1}", used.seconds()))
+            }
+            Budget::Turns(turns) => (format!("limit of {turns} turns"), used.turns.to_string()),
+        };
+        Halt::Stop(
+            Status::Blocked,
+            format!("{owner} reached its {limit}, having used {so_far}. {advice}"),
+        )
+    }
+}
+
+/// All the limits on the work at hand.
+#[derive(Debug)]
+pub(super) struct Bounds(Vec<Bound>);
+
+impl Bounds {
+    /// A limit that has been passed, or that cannot be kept because a cost is unknown.
+    pub(super) fn passed(&self, by_agent: bool) -> Option<&Bound> {
+        self.on(by_agent).find(|bound| bound.left().is_none_or(|left| left < 0.0))
+    }
+
+    /// A limit that leaves no room to begin anything.
+    pub(super) fn used_up(&self, by_agent: bool) -> Option<&Bound> {
+        self.on(by_agent).find(|bound| bound.left().is_none_or(|left| left <= 0.0))
+    }
+
+    /// Money and turns hold back only an agent.
+    fn on(&self, agent: bool) -> impl Iterator<Item = &Bound> {
+        self.0.iter().filter(move |bound| agent || matches!(bound.budget, Budget::Seconds(_)))
+    }
+
+    /// The cost limit with the least left, and how much that is.
+    pub(super) fn money(&self) -> Option<(&Bound, f64)> {
+        self.tightest(|bound| matches!(bound.budget, Budget::CostUsd(_)))
+    }
+
+    /// The time limit with the least left, and how long that is.
+    pub(super) fn time(&self) -> Option<(&Bound, Duration)> {
+        let (bound, seconds) = self.tightest(|bound| matches!(bound.budget, Budget::Seconds(_)))?;
+        Some((bound, Duration::try_from_secs_f64(seconds).unwrap_or_default()))
+    }
+
+    fn tightest(&self, wanted: impl Fn(&&Bound) -> bool) -> Option<(&Bound, f64)> {
+        let left = self.0.iter().filter(wanted).filter_map(|bound| Some((bound, bound.left()?)));
+        left.min_by(|(_, a), (_, b)| a.total_cmp(b))
+    }
+}
+
+impl<'a> Driver<'a> {
+    pub(super) fn limits(&self, step: Option<&Step>) -> Limits {
+        step.map_or(self.rig.limits, |step| step.limits.within(self.rig.limits))
+    }
+
+    pub(super) fn bounds(&self, step: Option<&'a Step>) -> Bounds {
+        let visit = step.map(|step| (step, self.visit(step).used));
+        self.bounds_after(visit, self.run.journal.unrecorded())
+    }
+
+    fn bounds_after(&self, visit: Option<(&Step, Used)>, unrecorded: Duration) -> Bounds {
+        let run =
+            ("the run".to_owned(), self.rig.limits.of_run(), &self.flow.checks, self.state().used);
+        let visit = visit
+            .map(|(step, used)| (format!("step `{}`", step.id), step.limits, &step.checks, used));
+        let mut bounds = Vec::new();
+        for (owner, limits, checks, mut used) in [run].into_iter().chain(visit) {
+            used.worked_ms += unrecorded.as_millis() as u64;
+            let limits = [
+                limits.cost_usd.map(|usd| Budget::CostUsd(usd.0)),
+                limits.seconds.map(|s| Budget::Seconds(s.0)),
+            ];
+            let limits = limits.into_iter().flatten().map(|budget| (budget, false));
+            let budgets =
+                limits.chain(checks.iter().filter_map(Check::budget).map(|budget| (budget, true)));
+            bounds.extend(budgets.map(|(budget, is_check)| Bound {
+                budget,
+                used,
+                owner: owner.clone(),
+                is_check,
+            }));
+        }
+        Bounds(bounds)
+    }
+
+    /// Under a cost limit, an agent whose cost cannot be known must not start.
+    pub(super) fn check_price(&self, step: &Step) -> Result<(), Halt> {
+        let limited =
+            self.bounds_after(Some((step, Used::default())), Duration::ZERO).money().is_some();
+        let Some(work) = step.agent_work().filter(|_| limited) else { return Ok(()) };
+        let unknown = |how| {
+            Halt::error(format!(
+                "step `{}` has a cost limit, but the cost of agent `{}` is unknown: {how}",
+                step.id, work.agent.name
+            ))
+        };
+        work.agent.priced().map_err(unknown)
+    }
+
+    /// Waits for work that is not an attempt, unless time runs out or a person interrupts.
+    /// Once time has run out it no longer applies, so that a fix by hand can still be judged.
+    pub(super) async fn bounded<T>(
+        &self,
+        step: Option<&'a Step>,
+        work: impl Future<Output = T>,
+    ) -> Result<T, Halt> {
+        let left = self.bounds(step).time().map(|(_, left)| left).filter(|left| !left.is_zero());
+        let timed = tokio::time::timeout(left.unwrap_or(Duration::MAX), work);
+        match self.interrupt.run_until_cancelled(timed).await {
+            Some(Ok(done)) => Ok(done),
+            Some(Err(_)) => Err(self
+                .bounds(step)
+                .time()
+                .map_or_else(Halt::interrupted, |(bound, _)| bound.halt())),
+            None => Err(Halt::interrupted()),
+        }
+    }
+}

@@ -1,0 +1,211 @@
+//! The loop: ask `decide` what is next, do it, record it.
+
+use std::sync::Arc;
+
+use tackroom_agent::Agent;
+use tackroom_check::Memo;
+use tackroom_core::{EventKind, Place, Scope, Status, TreeId};
+use tackroom_host::git::Change;
+use tackroom_host::{Shell, Site};
+use tackroom_store::StoreError;
+use tokio_util::sync::CancellationToken;
+
+use super::error::Halt;
+use super::outage::Outage;
+use super::{Rig, Run};
+use crate::decide::{Move, Next, next};
+use crate::definition::Step;
+use crate::state::Visit;
+use crate::{Flow, State};
+
+pub(super) struct Driver<'a> {
+    pub(super) run: &'a mut Run,
+    pub(super) flow: &'a Flow,
+    pub(super) rig: &'a Rig,
+    pub(super) interrupt: &'a CancellationToken,
+    pub(super) shell: Shell,
+    pub(super) memo: Memo,
+    pub(super) outage: Outage,
+    /// What the run has changed since its base, as of this tree.
+    changed: (TreeId, Arc<[Change]>),
+}
+
+/// Says how the run is to stop.
+pub(super) async fn drive(
+    run: &mut Run,
+    flow: &Flow,
+    rig: &Rig,
+    interrupt: &CancellationToken,
+) -> Result<(Status, String), StoreError> {
+    let halt = match Driver::new(run, flow, rig, interrupt) {
+        Ok(mut driver) => {
+            let Err(halt) = driver.go().await;
+            driver.shell.settled().await;
+            // If this fails, opening the workspace next time mends it.
+            driver.run.workspace.take_back().await.ok();
+            halt
+        }
+        Err(halt) => halt,
+    };
+    match halt {
+        Halt::Stop(status, reason) => Ok((status, reason)),
+        Halt::Store(error) => Err(error),
+    }
+}
+
+impl<'a> Driver<'a> {
+    fn new(
+        run: &'a mut Run,
+        flow: &'a Flow,
+        rig: &'a Rig,
+        interrupt: &'a CancellationToken,
+    ) -> Result<Self, Halt> {
+        let repository = run.workspace.repository();
+        let site = Site {
+            workspace: run.workspace.dir(),
+            checkout: repository.root(),
+            state: &run.folders.state,
+            scratch: &run.folders.scratch(),
+            sandbox: &rig.sandbox,
+        };
+        let start = &run.state().start;
+        let shell = (Shell::new(&run.host, site).map_err(Halt::error)?)
+            .with_var("TACKROOM_RUN", start.run.as_str())
+            .with_var("TACKROOM_BASE", start.base.as_str());
+        [run.folders.handouts(), run.folders.inputs()]
+            .iter()
+            .try_for_each(std::fs::create_dir_all)
+            .map_err(Halt::error)?;
+        let changed = (start.base_tree.clone(), Arc::default());
+        Ok(Self {
+            run,
+            flow,
+            rig,
+            interrupt,
+            shell,
+            memo: Memo::default(),
+            outage: Outage::default(),
+            changed,
+        })
+    }
+
+    async fn go(&mut self) -> Result<std::convert::Infallible, Halt> {
+        if !self.state().has_begun() {
+            self.check_agents()?;
+        }
+        loop {
+            match next(self.flow, self.state()) {
+                Next::Stop(status, reason) => return Err(Halt::Stop(status, reason)),
+                _ if self.interrupt.is_cancelled() => return Err(Halt::interrupted()),
+                Next::Restore(tree) => self.restore(tree).await?,
+                Next::SetUp => self.set_up().await?,
+                Next::Enter(step) => self.enter(step),
+                Next::Within(step, next) => self.within(step, next).await?,
+                Next::Verify => self.judge(None).await?,
+                Next::Adopt => self.adopt().await?,
+            }
+        }
+    }
+
+    async fn within(&mut self, step: &'a Step, next: Move) -> Result<(), Halt> {
+        match next {
+            Move::Prepare => self.prepare(step).await,
+            Move::Attempt(number) => self.attempt(step, number).await,
+            Move::Ask => self.ask(step).await,
+            Move::Judge => self.judge(Some(step)).await,
+            Move::Conclude => self.conclude(step).await,
+            Move::Route => self.route(step).await,
+        }
+    }
+
+    /// Finds a missing agent or key now, rather than after the steps before it were paid for.
+    fn check_agents(&self) -> Result<(), Halt> {
+        (self.flow.agents(self.rig))
+            .try_for_each(|agent| agent.available(self.shell.host()).map_err(Halt::error))?;
+        (self.flow.steps.iter()).try_for_each(|step| self.check_price(step))
+    }
+
+    async fn set_up(&mut self) -> Result<(), Halt> {
+        self.run.workspace.copy_ignored().await?;
+        if let Some(setup) = &self.rig.setup {
+            self.run.journal.record(None, EventKind::SettingUp { command: setup.clone() }).await?;
+            let tree = &self.state().tree;
+            self.run.workspace.lend(tree, tree).await?;
+            self.require("`setup`", self.shell.script(setup), None).await?;
+            self.run.workspace.take_back().await?;
+        }
+        if self.flow.all_checks().any(|check| check.runs_tests()) {
+            tackroom_check::tests_can_start(&self.rig.tests, &self.shell)
+                .await
+                .map_err(Halt::error)?;
+        }
+        Agent::seal_settings(self.run.workspace.dir(), &self.run.folders.handouts())
+            .map_err(Halt::error)?;
+        self.note(None, EventKind::WorkspaceReady);
+        Ok(())
+    }
+
+    async fn restore(&mut self, tree: TreeId) -> Result<(), Halt> {
+        self.memo.forget();
+        self.run.journal.flush().await?;
+        self.run.restore(tree).await?;
+        Ok(self.run.journal.flush().await?)
+    }
+
+    pub(super) fn state(&self) -> &State {
+        self.run.state()
+    }
+
+    /// The latest visit to `step`.
+    pub(super) fn visit(&self, step: &'a Step) -> &Visit {
+        #[expect(clippy::expect_used, reason = "`decide` names a step only once it is entered")]
+        self.state().visits_to(&step.id).next_back().expect("the step has a visit")
+    }
+
+    pub(super) fn place(&self, step: Option<&'a Step>) -> Option<Place> {
+        step.map(|step| self.visit(step).place.clone())
+    }
+
+    pub(super) fn note(&mut self, step: Option<&'a Step>, kind: EventKind) {
+        self.run.journal.note(self.place(step).as_ref(), kind);
+    }
+
+    /// Notes an event and waits until it is stored, as must be done before any side effect.
+    pub(super) async fn record(
+        &mut self,
+        step: Option<&'a Step>,
+        kind: EventKind,
+    ) -> Result<(), Halt> {
+        self.note(step, kind);
+        Ok(self.run.journal.flush().await?)
+    }
+
+    /// What differs between `from` and the workspace.
+    pub(super) async fn changes_since(&mut self, from: &TreeId) -> Result<Arc<[Change]>, Halt> {
+        let (tree, repository) = (self.state().tree.clone(), self.run.workspace.repository());
+        if *from != self.state().start.base_tree {
+            return Ok(repository.changes(from, &tree).await?.into());
+        }
+        if self.changed.0 != tree {
+            self.changed.1 = repository.changes(from, &tree).await?.into();
+            self.changed.0 = tree;
+        }
+        Ok(self.changed.1.clone())
+    }
+
+    /// The paths that the run has changed.
+    pub(super) async fn changed(&mut self) -> Result<Vec<String>, Halt> {
+        let changes = self.changes_since(&self.state().start.base_tree.clone()).await?;
+        Ok(changes.iter().map(|change| change.path.to_string_lossy().into_owned()).collect())
+    }
+
+    pub(super) async fn scope(&mut self, step: Option<&'a Step>) -> Result<Scope, Halt> {
+        let changed = self.changed().await?;
+        Ok(crate::scope::scope(
+            self.flow,
+            self.state(),
+            step.map(|step| self.visit(step)),
+            &changed,
+        ))
+    }
+}

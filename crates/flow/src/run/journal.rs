@@ -1,0 +1,139 @@
+//! Keeps a run's state and its stored trace in step.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use jiff::Timestamp;
+use tackroom_core::{Event, EventKind, Place, Redactor, RunId, Start};
+use tackroom_store::{Lease, Progress, Store, StoreError};
+
+use crate::State;
+
+/// Is told of each event once it is stored.
+pub type Observer = Arc<dyn Fn(&RunId, &Event) + Send + Sync>;
+
+/// Where events go, and what they are stamped and cleaned with.
+#[derive(Clone)]
+pub struct Recorder {
+    pub store: Store,
+    pub redactor: Redactor,
+    pub clock: fn() -> Timestamp,
+    pub observer: Observer,
+}
+
+impl std::fmt::Debug for Recorder {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Recorder").finish_non_exhaustive()
+    }
+}
+
+/// Events take effect on the state at once, as they are, and are stored in batches, redacted.
+/// Whoever is about to cause a side effect calls [`Journal::flush`] first.
+#[derive(Debug)]
+pub struct Journal {
+    recorder: Recorder,
+    lease: Lease,
+    state: State,
+    unstored: Vec<Event>,
+    /// The working time at `since`. The monotonic clock ignores a sleeping machine.
+    worked: Duration,
+    since: Instant,
+}
+
+impl Journal {
+    /// Stores a new run.
+    pub async fn begin(
+        recorder: Recorder,
+        start: Start,
+        command_key: String,
+    ) -> Result<Self, StoreError> {
+        let lease = Lease::first(start.run.clone(), command_key);
+        let mut journal = Self::new(recorder, lease, State::new(start.clone()));
+        journal.record(None, EventKind::RunStarted(Box::new(start))).await?;
+        Ok(journal)
+    }
+
+    /// Becomes the only writer of a stored run.
+    pub async fn take_over(recorder: Recorder, run: &RunId) -> Result<Self, StoreError> {
+        let (lease, trace) = recorder.store.take_over(run).await?;
+        Ok(Self::new(recorder, lease, State::of(run, &trace)?))
+    }
+
+    fn new(recorder: Recorder, lease: Lease, state: State) -> Self {
+        let worked = Duration::from_millis(state.used.worked_ms);
+        Self { recorder, lease, state, unstored: Vec::new(), worked, since: Instant::now() }
+    }
+
+    pub fn state(&self) -> &State {
+        &self.state
+    }
+
+    pub(super) fn redactor(&self) -> &Redactor {
+        &self.recorder.redactor
+    }
+
+    pub(super) fn now(&self) -> Timestamp {
+        (self.recorder.clock)()
+    }
+
+    /// The working time that has passed since the last event.
+    pub(super) fn unrecorded(&self) -> Duration {
+        (self.worked + self.since.elapsed())
+            .saturating_sub(Duration::from_millis(self.state.used.worked_ms))
+    }
+
+    /// Leaves the time since the last event out of the working time.
+    pub(super) fn discount_wait(&mut self) {
+        (self.worked, self.since) =
+            (Duration::from_millis(self.state.used.worked_ms), Instant::now());
+    }
+
+    pub(super) fn note(&mut self, place: Option<&Place>, kind: EventKind) {
+        let worked_ms = (self.worked + self.since.elapsed()).as_millis() as u64;
+        let mut event = Event { at: self.now(), worked_ms, place: place.cloned(), kind };
+        self.state.apply(&event);
+        self.recorder.redactor.event(&mut event.kind);
+        self.unstored.push(event);
+    }
+
+    pub(super) async fn record(
+        &mut self,
+        place: Option<&Place>,
+        kind: EventKind,
+    ) -> Result<(), StoreError> {
+        self.note(place, kind);
+        self.flush().await
+    }
+
+    pub(super) async fn flush(&mut self) -> Result<(), StoreError> {
+        if self.unstored.is_empty() {
+            return Ok(());
+        }
+        let (status, reason) = self.state.stopped.clone().unzip();
+        let progress = Progress {
+            status,
+            reason: self.redactor().text(&reason.unwrap_or_default()).into_owned(),
+            cost: self.state.used.cost,
+            worked_ms: self.state.used.worked_ms,
+        };
+        self.recorder.store.append(&mut self.lease, &self.unstored, &progress).await?;
+        self.unstored
+            .drain(..)
+            .for_each(|event| (self.recorder.observer)(&self.state.start.run, &event));
+        Ok(())
+    }
+
+    /// The stored trace.
+    pub(super) async fn trace(&mut self) -> Result<Vec<Event>, StoreError> {
+        self.flush().await?;
+        self.recorder.store.events(&self.state.start.run).await
+    }
+
+    /// Undoes all but the first `keep` events.
+    pub(super) async fn rewind(&mut self, keep: usize) -> Result<(), StoreError> {
+        self.record(None, EventKind::Rewound { keep }).await?;
+        let trace = self.trace().await?;
+        self.state = State::of(&self.state.start.run, &trace)?;
+        Ok(())
+    }
+}

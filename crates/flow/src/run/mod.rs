@@ -1,0 +1,199 @@
+//! A run in the hands of one process: its journal and its workspace, and what can be done with them.
+
+mod attempt;
+mod bounds;
+mod driver;
+mod error;
+mod gate;
+mod grader;
+mod journal;
+mod outage;
+mod rewind;
+mod shell;
+mod visit;
+mod watch;
+
+use std::path::PathBuf;
+
+use tackroom_agent::NamedAgent;
+use tackroom_check::Tests;
+use tackroom_core::{Activity, EventKind, Globs, Harness, Status, TreeId};
+use tackroom_host::git::{GitError, Layout, Repository, Workspace};
+use tackroom_host::{Host, Sandbox};
+use tokio_util::sync::CancellationToken;
+
+pub use error::RunError;
+pub use journal::{Journal, Observer, Recorder};
+pub use rewind::Point;
+
+use crate::state::Ruling;
+use crate::{Flow, Limits, State};
+
+/// What a run needs from its project, beside the flow.
+#[derive(Debug)]
+pub struct Rig {
+    pub tests: Tests,
+    pub protected: Globs,
+    pub setup: Option<String>,
+    pub limits: Limits,
+    pub sandbox: Sandbox,
+    /// Answers `judge` checks.
+    pub grader: NamedAgent,
+}
+
+/// Where a run keeps its files.
+#[derive(Clone, Debug)]
+pub struct Folders {
+    /// All of our state, which nothing that a run starts may write.
+    pub state: PathBuf,
+    /// The run's own part of it.
+    pub run: PathBuf,
+}
+
+impl Folders {
+    fn scratch(&self) -> PathBuf {
+        self.run.join("scratch")
+    }
+
+    /// For files that agents are handed.
+    fn handouts(&self) -> PathBuf {
+        self.run.join("agent")
+    }
+
+    /// For the inputs of commands. They are not redacted, so they go when the run stops.
+    fn inputs(&self) -> PathBuf {
+        self.run.join("inputs")
+    }
+}
+
+#[derive(Debug)]
+pub struct Run {
+    journal: Journal,
+    host: Host,
+    workspace: Workspace,
+    folders: Folders,
+}
+
+impl Run {
+    /// Makes the workspace, or takes it up as it was left. The caller holds the run's lock.
+    pub async fn open(
+        mut journal: Journal,
+        host: Host,
+        repository: &Repository,
+        folders: Folders,
+        copy: Globs,
+    ) -> Result<Self, RunError> {
+        let state = journal.state();
+        let layout = Layout {
+            worktree: state.start.worktree.clone(),
+            private: folders.run.join("git"),
+            scratch: folders.scratch(),
+            branch: state.start.branch.clone(),
+            base: state.start.base.clone(),
+            copy,
+        };
+        let workspace =
+            match Box::pin(Workspace::open(&repository.with_host(&host), layout, &state.tip)).await
+            {
+                Err(error) if state.stopped.is_none() && state.visits.is_empty() => {
+                    let stopped =
+                        EventKind::RunStopped { status: Status::Error, reason: error.to_string() };
+                    journal.record(None, stopped).await?;
+                    return Err(error.into());
+                }
+                opened => opened?,
+            };
+        if workspace.is_fresh() && state.tree != state.tip_tree {
+            workspace.restore(&state.tree).await?;
+        }
+        Ok(Self { journal, host, workspace, folders })
+    }
+
+    pub fn state(&self) -> &State {
+        self.journal.state()
+    }
+
+    /// Takes in what happened to the files while nobody drove the run.
+    pub async fn resume(&mut self, reloaded: Option<Harness>) -> Result<(), RunError> {
+        let tree = self.snapshot().await?;
+        let rebuilt = self.workspace.is_fresh();
+        self.journal.note(None, EventKind::RunResumed { tree, rebuilt, reloaded });
+        if let Some(tree) = self.workspace.rescued() {
+            self.notice(format!("a check was cut short, so the files were put back; what was there is kept in the tree {tree}"));
+        }
+        Ok(())
+    }
+
+    /// Tells whoever watches or reads the run something that they should know.
+    pub fn notice(&mut self, text: String) {
+        self.journal.note(None, EventKind::Agent(Activity::Notice { text }));
+    }
+
+    /// Answers the question that the run paused on, if the files are still those that were shown.
+    pub async fn answer(&mut self, approved: bool, reason: String) -> Result<(), RunError> {
+        self.resume(None).await?;
+        let asking =
+            self.state().gates().find(|(_, gate)| matches!(gate.ruling, Ruling::Asking(_)));
+        let Some((place, _)) = asking else {
+            self.workspace.hand_over(false).await?;
+            let run = &self.state().start.run;
+            return Err(RunError::Refused(format!(
+                "the worktree has changed since the question was asked, so the answer would be about other files; \
+                 `tackroom resume {run}` checks them and asks again"
+            )));
+        };
+        self.journal.note(place.cloned().as_ref(), EventKind::Answered { approved, reason });
+        Ok(())
+    }
+
+    /// Goes on until the run is done, blocked, paused or in error, or `interrupt` is cancelled.
+    pub async fn drive(
+        mut self,
+        flow: &Flow,
+        rig: &Rig,
+        interrupt: &CancellationToken,
+    ) -> Result<(), RunError> {
+        let (status, reason) = Box::pin(driver::drive(&mut self, flow, rig, interrupt)).await?;
+        self.stop(status, reason).await
+    }
+
+    /// Hands the workspace over to people, and records why.
+    pub async fn stop(mut self, status: Status, reason: String) -> Result<(), RunError> {
+        self.journal.flush().await?;
+        std::fs::remove_dir_all(self.folders.inputs()).ok();
+        let (status, reason) = match self.workspace.hand_over(status == Status::Done).await {
+            Ok(()) => (status, reason),
+            Err(error) if status == Status::Done => (Status::Error, error.to_string()),
+            Err(error) => (status, format!("{reason}\n\nAlso: {error}")),
+        };
+        Ok(self.journal.record(None, EventKind::RunStopped { status, reason }).await?)
+    }
+
+    /// Deletes the workspace, unless it holds work that no commit does. Says whether it did.
+    pub async fn free(self) -> Result<bool, RunError> {
+        if self.workspace.snapshot().await? != self.state().tip_tree {
+            self.workspace.hand_over(self.state().is_done()).await?;
+            return Ok(false);
+        }
+        self.workspace.remove().await?;
+        std::fs::remove_dir_all(self.folders.scratch()).ok();
+        Ok(true)
+    }
+
+    /// Puts the branch where the trace has it, and the files back to `tree`.
+    async fn restore(&mut self, tree: TreeId) -> Result<(), GitError> {
+        self.workspace.advance(&self.state().tip).await?;
+        self.workspace.restore(&tree).await?;
+        self.journal.note(None, EventKind::Restored { tree });
+        Ok(())
+    }
+
+    /// The files as they are now, kept safe for as long as the run is.
+    async fn snapshot(&self) -> Result<TreeId, GitError> {
+        let tree = self.workspace.snapshot().await?;
+        if tree != self.state().tip_tree {
+            self.workspace.keep(&tree).await?;
+        }
+        Ok(tree)
+    }
+}

@@ -1,0 +1,141 @@
+//! `doctor`: whether this machine can do what the project will ask of it. It spends nothing.
+
+use std::collections::BTreeMap;
+
+use serde::Serialize;
+use tackroom_host::git::Repository;
+use tackroom_host::{Sandbox, Shell, Site};
+
+use crate::config::FOLDER;
+use crate::{Home, Machine, Project, Runs};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Health {
+    Ok,
+    /// Worth knowing, but no flow of this project needs it.
+    Note,
+    /// A run would fail on it.
+    Problem,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Item {
+    pub name: String,
+    pub health: Health,
+    pub detail: String,
+}
+
+impl Item {
+    /// What it means if this is not in order is `otherwise`.
+    fn new(name: &str, found: Result<String, impl ToString>, otherwise: Health) -> Self {
+        let (health, detail) =
+            found.map_or_else(|why| (otherwise, why.to_string()), |detail| (Health::Ok, detail));
+        Self { name: name.to_owned(), health, detail }
+    }
+}
+
+pub async fn doctor(machine: &Machine) -> Vec<Item> {
+    let mut items = vec![
+        Item::new("git", version(machine, "git").await, Health::Problem),
+        Item::new("state", state(machine).await, Health::Problem),
+    ];
+    let repository = machine.repository().await;
+    let project = match &repository {
+        Ok(repository) => project(machine, repository, &mut items).await,
+        Err(why) => {
+            items.push(Item::new("repository", Err(why), Health::Note));
+            None
+        }
+    };
+    if project.is_none() {
+        for agent in ["claude", "codex"] {
+            items.push(Item::new(
+                &format!("agent {agent}"),
+                version(machine, agent).await,
+                Health::Note,
+            ));
+        }
+    }
+    items.push(match project.map(|project| project.rig.sandbox) {
+        Some(Sandbox::Off) => {
+            Item::new("sandbox", Err("off: commands can write wherever you can"), Health::Note)
+        }
+        _ => Item::new("sandbox", Sandbox::probe(), Health::Problem),
+    });
+    items
+}
+
+async fn version(machine: &Machine, program: &str) -> Result<String, String> {
+    let path = machine.host.environment().find(program).ok_or("not on PATH")?;
+    let ask =
+        machine.host.command(path).arg("--version").timeout(std::time::Duration::from_secs(20));
+    let output = ask.output().await.map_err(|error| error.to_string())?;
+    if output.exit.success() { Ok(output.stdout.trim().to_owned()) } else { Err(output.log) }
+}
+
+async fn state(machine: &Machine) -> crate::Result<String> {
+    let runs = Runs::open(machine.clone()).await?;
+    let path = runs.home.path().display().to_string();
+    runs.close().await;
+    Ok(path)
+}
+
+async fn project(
+    machine: &Machine,
+    repository: &Repository,
+    items: &mut Vec<Item>,
+) -> Option<Project> {
+    let root = repository.root();
+    let head =
+        repository.head().await.map(|head| format!("{} at {}", root.display(), head.short()));
+    items.push(Item::new("repository", head, Health::Problem));
+
+    let loaded = Project::load(root, machine.host.environment(), None)
+        .and_then(|project| Ok((project.flows()?, project)));
+    let names = loaded.as_ref().map(|(flows, _)| {
+        flows.iter().map(|flow| flow.name.as_str()).collect::<Vec<_>>().join(", ")
+    });
+    items.push(Item::new(
+        "flows",
+        names,
+        if root.join(FOLDER).exists() { Health::Problem } else { Health::Note },
+    ));
+    let (flows, project) = loaded.ok()?;
+
+    // `setup` may well install the program that `test` starts.
+    let otherwise = if project.rig.setup.is_some() || project.rig.tests.command.is_none() {
+        Health::Note
+    } else {
+        Health::Problem
+    };
+    items.push(Item::new("test", test_command(machine, &project).await, otherwise));
+    let agents: BTreeMap<_, _> = flows
+        .iter()
+        .flat_map(|flow| flow.agents(&project.rig))
+        .map(|agent| (&agent.name, agent))
+        .collect();
+    for (name, agent) in agents {
+        items.push(Item::new(
+            &format!("agent {name}"),
+            agent.probe(&machine.host).await,
+            Health::Problem,
+        ));
+    }
+    Some(project)
+}
+
+async fn test_command(machine: &Machine, project: &Project) -> Result<String, String> {
+    let home = Home::open(&machine.state).map_err(|error| error.to_string())?;
+    let (root, scratch) = (&project.root, &home.path().join("doctor"));
+    let site = Site {
+        workspace: root,
+        checkout: root,
+        state: home.path(),
+        scratch,
+        sandbox: &Sandbox::Off,
+    };
+    let shell = Shell::new(&machine.host, site).map_err(|error| error.to_string())?;
+    tackroom_check::tests_can_start(&project.rig.tests, &shell).await?;
+    Ok(project.rig.tests.command.clone().unwrap_or_default())
+}

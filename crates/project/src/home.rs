@@ -1,0 +1,81 @@
+//! The machine that we run on, and where our state lies on it.
+
+use std::fs::{DirBuilder, Permissions};
+use std::os::unix::fs::{DirBuilderExt, PermissionsExt};
+use std::path::{Path, PathBuf};
+
+use jiff::Timestamp;
+use tackroom_core::RunId;
+use tackroom_flow::Folders;
+use tackroom_host::Host;
+use tackroom_host::git::Repository;
+
+use crate::{Error, Result};
+
+/// All that a command takes from outside, so that nothing below reads it for itself.
+#[derive(Clone, Debug)]
+pub struct Machine {
+    pub host: Host,
+    /// The working directory.
+    pub dir: PathBuf,
+    /// The state folder, which may not exist yet.
+    pub state: PathBuf,
+    pub clock: fn() -> Timestamp,
+    pub new_id: fn() -> RunId,
+}
+
+impl Machine {
+    /// The repository that the working directory is in.
+    pub async fn repository(&self) -> Result<Repository> {
+        Repository::discover(&self.host, &self.dir).await.map_err(Error::invalid)
+    }
+}
+
+/// The state folder, which only its owner can enter.
+#[derive(Clone, Debug)]
+pub struct Home(PathBuf);
+
+impl Home {
+    pub(crate) fn open(path: &Path) -> Result<Self> {
+        let open = || {
+            DirBuilder::new().recursive(true).mode(0o700).create(path)?;
+            // A folder that others share, such as /tmp, is not ours to close.
+            let mode = std::fs::metadata(path)?.permissions().mode();
+            if mode & 0o1000 != 0 {
+                return Err(std::io::Error::other(
+                    "it is a shared folder; set TACKROOM_HOME to one of our own",
+                ));
+            }
+            if mode & 0o077 != 0 {
+                std::fs::set_permissions(path, Permissions::from_mode(0o700))?;
+            }
+            path.canonicalize()
+        };
+        open().map(Self).map_err(Error::writing(path))
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.0
+    }
+
+    pub(crate) fn database(&self) -> PathBuf {
+        self.0.join("store.db")
+    }
+
+    pub(crate) fn folders(&self, run: &RunId) -> Folders {
+        Folders { state: self.0.clone(), run: self.0.join("runs").join(run.as_str()) }
+    }
+
+    pub(crate) fn worktree(&self, run: &RunId) -> PathBuf {
+        self.0.join("worktrees").join(run.as_str())
+    }
+
+    /// The run whose worktree `dir` is in.
+    pub(crate) fn run_at(&self, dir: &Path) -> Option<RunId> {
+        Some(RunId::new(dir.strip_prefix(self.0.join("worktrees")).ok()?.iter().next()?.to_str()?))
+    }
+
+    pub(crate) fn frozen(&self, run: &RunId, hash: &str) -> PathBuf {
+        self.folders(run).run.join("harness").join(hash)
+    }
+}

@@ -1,0 +1,125 @@
+//! `init`: looks at a repository and writes a `.tackroom/` to start from.
+
+mod node;
+mod python;
+mod starter;
+mod survey;
+mod toolchain;
+
+use std::io::{ErrorKind, Write};
+use std::path::{Path, PathBuf};
+
+use serde::Serialize;
+use tackroom_host::Environment;
+
+pub(crate) use starter::Starter;
+use survey::Survey;
+pub(crate) use toolchain::Toolchain;
+
+use crate::{Error, Machine, Result};
+
+/// Where projects keep the rules that a review applies, the most telling name first.
+const STANDARDS: [&str; 8] = [
+    "standards.md",
+    "coding_standards.md",
+    "coding-standards.md",
+    "conventions.md",
+    "style.md",
+    "styleguide.md",
+    "style_guide.md",
+    "style-guide.md",
+];
+
+/// What `init` found and did.
+#[derive(Debug, Serialize)]
+pub struct Scaffold {
+    pub test: Option<String>,
+    pub test_files: Vec<String>,
+    pub setup: Option<String>,
+    /// The agents that can run here. The first is the default.
+    pub agents: Vec<String>,
+    pub standards: Option<String>,
+    pub written: Vec<PathBuf>,
+    /// Files that were there already, and are left as they are.
+    pub kept: Vec<PathBuf>,
+}
+
+impl Scaffold {
+    /// Whether the settings that were written name no test command, so that no starter can pass.
+    pub fn lacks_tests(&self) -> bool {
+        self.test.is_none()
+            && self.written.iter().any(|path| path == Path::new(crate::config::FILE))
+    }
+}
+
+/// `test` and `standards` are the user's word, over anything found.
+pub async fn init(
+    machine: &Machine,
+    test: Option<String>,
+    standards: Option<String>,
+) -> Result<Scaffold> {
+    let repository = machine.repository().await?;
+    let survey = Survey::new(repository.root(), repository.checkout_files().await?);
+    if let Some(missing) = standards.as_ref().filter(|path| !survey.has(path)) {
+        return Err(Error::invalid(format!(
+            "{missing} is not a file of this repository, named from its root"
+        )));
+    }
+    let mut toolchain = Toolchain::detect(&survey);
+    toolchain.test = test.or(toolchain.test);
+    let agents = installed_agents(machine.host.environment());
+    let starter = Starter {
+        agent: agents.first().map_or("claude", |(_, yaml)| yaml).to_owned(),
+        standards: standards.or_else(|| find_standards(&survey)),
+        toolchain,
+    };
+
+    let (mut written, mut kept) = (Vec::new(), Vec::new());
+    for (path, text) in starter.files() {
+        let list =
+            if write_new(&repository.root().join(path), &text)? { &mut written } else { &mut kept };
+        list.push(path.into());
+    }
+    let Starter { toolchain: Toolchain { test, test_files, setup, .. }, standards, .. } = starter;
+    let agents = agents.into_iter().map(|(name, _)| name.to_owned()).collect();
+    Ok(Scaffold { test, test_files, setup, agents, standards, written, kept })
+}
+
+/// Each as it is called, and as the settings name it.
+fn installed_agents(environment: &Environment) -> Vec<(&'static str, &'static str)> {
+    let (installed, set) =
+        (|program| environment.find(program).is_some(), |name| environment.get(name).is_some());
+    let agents = [
+        (installed("claude"), "claude", "claude"),
+        (installed("codex"), "codex", "codex"),
+        (
+            set("ANTHROPIC_API_KEY"),
+            "builtin on Anthropic",
+            "{ kind: builtin, model: anthropic/claude-opus-5-5 }",
+        ),
+        (set("OPENAI_API_KEY"), "builtin on OpenAI", "{ kind: builtin, model: openai/gpt-5.5 }"),
+    ];
+    agents.into_iter().filter(|(usable, ..)| *usable).map(|(_, name, yaml)| (name, yaml)).collect()
+}
+
+fn find_standards(survey: &Survey) -> Option<String> {
+    let places = STANDARDS
+        .iter()
+        .flat_map(|name| ["", "docs/", "doc/", ".github/"].map(|folder| format!("{folder}{name}")));
+    places
+        .into_iter()
+        .find_map(|place| survey.paths().find(|path| path.eq_ignore_ascii_case(&place)))
+        .map(str::to_owned)
+}
+
+/// Says whether it wrote the file, which it does not if there is one.
+pub(crate) fn write_new(path: &Path, text: &str) -> Result<bool> {
+    path.parent()
+        .into_iter()
+        .try_for_each(std::fs::create_dir_all)
+        .map_err(Error::writing(path))?;
+    match std::fs::File::create_new(path).and_then(|mut file| file.write_all(text.as_bytes())) {
+        Err(error) if error.kind() == ErrorKind::AlreadyExists => Ok(false),
+        written => written.map(|()| true).map_err(Error::writing(path)),
+    }
+}

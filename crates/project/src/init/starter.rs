@@ -1,0 +1,92 @@
+//! The files that `init` writes.
+
+use serde_json::json;
+
+use super::Toolchain;
+use crate::config;
+
+macro_rules! shipped {
+    ($($path:literal),*) => {
+        [$((concat!(".tackroom/", $path), include_str!(concat!("../../starter/", $path)))),*]
+    };
+}
+
+const SHIPPED: [(&str, &str); 7] = shipped![
+    "flows/fix.yaml",
+    "flows/task.yaml",
+    "flows/smoke.yaml",
+    "steps/review/step.yaml",
+    "steps/review/prompt.md",
+    "steps/review/output.schema.json",
+    "steps/review/rules.sh"
+];
+
+#[derive(Debug)]
+pub(crate) struct Starter {
+    /// The default agent, as YAML.
+    pub(crate) agent: String,
+    pub(crate) toolchain: Toolchain,
+    pub(crate) standards: Option<String>,
+}
+
+impl Starter {
+    /// Each file's path from the root of the repository, and its text.
+    pub(crate) fn files(&self) -> Vec<(&'static str, String)> {
+        let shipped = SHIPPED
+            .map(|(path, text)| (path, text.replace("@STANDARDS@", &self.standards_lines())));
+        [(config::FILE, self.settings())].into_iter().chain(shipped).collect()
+    }
+
+    fn settings(&self) -> String {
+        let Toolchain { test, setup, test_files, protect } = &self.toolchain;
+        let command = |key: &str, command: &Option<String>, example: &str| match command {
+            Some(command) => format!("{key}: {}", json!(command)),
+            None => format!("# {key}: {example}"),
+        };
+        let protect = protect.iter().cloned().chain(self.standards.as_deref().map(globset::escape));
+        [
+            "# The agent for steps that name none.".to_owned(),
+            format!("agent: {}\n", self.agent),
+            "# What runs once in each new workspace, what tests it, and where the tests are."
+                .to_owned(),
+            command("setup", setup, "make deps"),
+            command("test", test, "make test"),
+            format!(
+                "test_files: [{}]\n",
+                test_files
+                    .iter()
+                    .map(|glob| json!(glob).to_string())
+                    .collect::<Vec<_>>()
+                    .join(", ")
+            ),
+            "# No step may change these, nor rules files such as AGENTS.md, nor this folder."
+                .to_owned(),
+            format!(
+                "protect:{}\n",
+                protect.map(|glob| format!("\n  - {}", json!(glob))).collect::<String>()
+            ),
+            "# Ignored files that a workspace needs. They are never committed.".to_owned(),
+            "# copy: [.env]\n".to_owned(),
+            "# limits: { cost_usd: 20, seconds: 7200, idle_seconds: 900 }\n".to_owned(),
+        ]
+        .join("\n")
+    }
+
+    /// The lines of `task` that hold its review to the standards.
+    fn standards_lines(&self) -> String {
+        let file = self.standards.as_deref().unwrap_or("STANDARDS.md");
+        let lines = [
+            format!("with: {{ standards: {} }}", json!(file)),
+            "checks:".to_owned(),
+            format!("  - read_fully: [{}]", json!(globset::escape(file))),
+            "  - covers: { list: output.standards, items: prepared.rules }".to_owned(),
+        ];
+        match self.standards {
+            Some(_) => format!("    {}", lines.join("\n    ")),
+            None => format!(
+                "    # Once the project has written standards, hold the review to them:\n    # {}",
+                lines.join("\n    # ")
+            ),
+        }
+    }
+}

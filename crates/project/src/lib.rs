@@ -1,0 +1,26 @@
+//! A repository's `.tackroom/`: loads it, wires the parts together, and offers what the commands do.
+
+mod config;
+mod demo;
+mod doctor;
+mod error;
+mod harness;
+mod home;
+mod init;
+mod launch;
+mod manage;
+mod project;
+mod records;
+
+pub use config::ConfigSpec;
+pub use demo::Demo;
+pub use doctor::{Health, Item, doctor};
+pub use error::Error;
+pub use home::{Home, Machine};
+pub use init::{Scaffold, init};
+pub use launch::{Attendant, Order};
+pub use manage::Cleaned;
+pub use project::{Project, validate};
+pub use records::{Listed, Record, Runs};
+
+type Result<T, E = Error> = std::result::Result<T, E>;

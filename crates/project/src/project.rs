@@ -1,0 +1,110 @@
+//! A project's settings, checked and turned into the parts that a run needs.
+
+use std::path::{Path, PathBuf};
+
+use tackroom_agent::{NamedAgent, Roster};
+use tackroom_check::Tests;
+use tackroom_core::{Diagnostic, Diagnostics, Globs, Spanned, script};
+use tackroom_flow::{Flow, Library, Rig};
+use tackroom_host::Environment;
+use tackroom_model::Models;
+
+use crate::config::ConfigSpec;
+use crate::harness;
+
+#[derive(Debug)]
+pub struct Project {
+    /// The folder that holds `.tackroom/`: the checkout, or a run's frozen copy of it.
+    pub(crate) root: PathBuf,
+    pub(crate) rig: Rig,
+    pub(crate) models: Models,
+    pub(crate) harness: Globs,
+    pub(crate) copy: Globs,
+    agents: Roster,
+}
+
+impl Project {
+    /// `agent` takes the place of the default agent.
+    pub fn load(
+        root: &Path,
+        environment: &Environment,
+        agent: Option<&str>,
+    ) -> Result<Self, Diagnostics> {
+        let config = ConfigSpec::read(root)?;
+        let mut found = Diagnostics::default();
+        let mut globs =
+            |patterns: &[Spanned<String>]| found.take(Globs::parse(patterns)).unwrap_or_default();
+        let (files, copy) = (globs(&config.test_files), globs(&config.copy));
+        let harness = Globs::new(harness::ALWAYS)?.union(&globs(&config.harness))?;
+        let protected = harness.union(&globs(&config.protect))?;
+        let mut command = |text: &Option<Spanned<String>>| found.take(script(text.as_ref()?));
+        let (test, setup) = (command(&config.test), command(&config.setup));
+        let sandbox = found.take(config.sandbox.resolve(environment)).unwrap_or_default();
+
+        let Some((models, agents, grader)) = found.take(cast(&config, root, environment, agent))
+        else {
+            return Err(found);
+        };
+        let rig = Rig {
+            tests: Tests { command: test, files },
+            protected,
+            setup,
+            limits: config.limits,
+            sandbox,
+            grader,
+        };
+        found.or(Self { root: root.to_owned(), rig, models, harness, copy, agents })
+    }
+
+    pub fn flow(&self, name: &str) -> Result<Flow, Diagnostics> {
+        let (tests, protected) = (&self.rig.tests, &self.rig.protected);
+        Flow::load(name, Library { root: &self.root, agents: &self.agents, tests, protected })
+    }
+
+    /// Every flow, or the mistakes in all of them.
+    pub fn flows(&self) -> Result<Vec<Flow>, Diagnostics> {
+        let mut found = Diagnostics::default();
+        let flows =
+            Flow::names(&self.root).iter().filter_map(|name| found.take(self.flow(name))).collect();
+        found.or(flows)
+    }
+}
+
+/// The models, the agents, and the one of them that answers `judge` checks.
+fn cast(
+    config: &ConfigSpec,
+    root: &Path,
+    environment: &Environment,
+    preferred: Option<&str>,
+) -> Result<(Models, Roster, NamedAgent), Diagnostics> {
+    let models =
+        Models::new(&config.models, root, &|name| environment.get(name).map(str::to_owned))?;
+    let mut agents = Roster::new(config.agents.clone(), config.agent.as_ref(), models.clone())?;
+    preferred.into_iter().try_for_each(|name| agents.prefer(name))?;
+    for login in config.models.values().filter_map(|model| model.agent()) {
+        agents.one_call_through(Some(login))?;
+    }
+    let login = config.model.as_ref().and_then(|name| config.models.get(name.as_str())?.agent());
+    let grader = match (&config.model, login) {
+        (Some(model), None) => agents.one_call_to(model)?,
+        (_, login) => agents.one_call_through(login)?,
+    };
+    Ok((models, agents, grader))
+}
+
+/// Checks the settings and the named flows, or all flows, without spending anything.
+pub fn validate(
+    root: &Path,
+    environment: &Environment,
+    names: &[String],
+) -> Result<Vec<Flow>, Diagnostics> {
+    let project = Project::load(root, environment, None)?;
+    if names.is_empty() {
+        let none = Diagnostic::new("there is no flow in .tackroom/flows")
+            .help("`tackroom init` writes some");
+        return Some(project.flows()?).filter(|flows| !flows.is_empty()).ok_or_else(|| none.into());
+    }
+    let mut found = Diagnostics::default();
+    let flows = names.iter().filter_map(|name| found.take(project.flow(name))).collect();
+    found.or(flows)
+}

@@ -1,0 +1,158 @@
+//! Finding stored runs and reading them.
+
+use std::path::PathBuf;
+
+use jiff::Timestamp;
+use serde::Serialize;
+use tackroom_core::{Cost, Diagnostic, Event, EventKind, RunId, TreeId};
+use tackroom_flow::{Report, Standing, State, in_effect};
+use tackroom_host::Lock;
+use tackroom_host::git::Repository;
+use tackroom_store::{Filter, RunRow, Store};
+
+use crate::{Home, Machine, Result};
+
+/// Every run on this machine, and all that can be done with one.
+#[derive(Debug)]
+pub struct Runs {
+    pub(crate) machine: Machine,
+    pub(crate) home: Home,
+    pub(crate) store: Store,
+}
+
+/// A run at a glance.
+#[derive(Debug, Serialize)]
+pub struct Listed {
+    pub run: RunId,
+    pub status: Standing,
+    pub reason: String,
+    pub flow: String,
+    pub title: String,
+    pub checkout: PathBuf,
+    pub started: Timestamp,
+    #[serde(flatten, serialize_with = "Cost::serialize_in_report")]
+    pub cost: Cost,
+    pub seconds: f64,
+}
+
+/// All that is stored of one run.
+#[derive(Debug)]
+pub struct Record {
+    pub trace: Vec<Event>,
+    pub state: State,
+    pub report: Report,
+}
+
+impl Runs {
+    pub async fn open(machine: Machine) -> Result<Self> {
+        let home = Home::open(&machine.state)?;
+        let store = Store::open(&home.database()).await?;
+        Ok(Self { machine, home, store })
+    }
+
+    pub async fn close(self) {
+        self.store.close().await;
+    }
+
+    /// The newest runs of this repository, or of all if `everywhere` or outside any.
+    pub async fn list(&self, everywhere: bool, limit: u32) -> Result<Vec<Listed>> {
+        let here = self.machine.repository().await.ok().filter(|_| !everywhere);
+        let filter =
+            here.as_ref().map_or(Filter::All, |repository| Filter::Checkout(repository.root()));
+        Ok(self.store.runs(filter, limit).await?.into_iter().map(|row| self.listed(row)).collect())
+    }
+
+    fn listed(&self, row: RunRow) -> Listed {
+        let stopped = row.progress.status.map(|status| (status, row.progress.reason));
+        let (status, reason) = Standing::of(stopped, || self.is_held(&row.id));
+        Listed {
+            run: row.id,
+            status,
+            reason,
+            flow: row.flow,
+            title: row.title,
+            checkout: row.checkout,
+            started: row.started,
+            cost: row.progress.cost,
+            seconds: row.progress.worked_ms as f64 / 1000.0,
+        }
+    }
+
+    /// The run that a person means by an id, a unique prefix of one, or `last`.
+    pub async fn find(&self, name: &str) -> Result<RunId> {
+        if name == "last" {
+            return self.last().await;
+        }
+        let found = self.store.runs(Filter::IdPrefix(name), 5).await?;
+        let ids = || found.iter().map(|row| row.id.as_str()).collect::<Vec<_>>().join(", ");
+        match found.as_slice() {
+            [only] if !name.is_empty() => Ok(only.id.clone()),
+            [] => Err(Diagnostic::new(format!("there is no run `{name}`"))
+                .help("`tackroom runs --all` lists them")
+                .into()),
+            _ => Err(Diagnostic::new(format!("`{name}` begins more than one run's id"))
+                .help(ids())
+                .into()),
+        }
+    }
+
+    /// The run whose worktree we are in, or the newest of this repository, or the newest of all.
+    async fn last(&self) -> Result<RunId> {
+        if let Some(run) = self.home.run_at(&self.machine.dir) {
+            return Ok(run);
+        }
+        for everywhere in [false, true] {
+            if let Some(newest) = self.list(everywhere, 1).await?.pop() {
+                return Ok(newest.run);
+            }
+        }
+        Err(Diagnostic::new("there are no runs yet")
+            .help("start one with `tackroom run FLOW TASK`")
+            .into())
+    }
+
+    pub async fn record(&self, run: &RunId) -> Result<Record> {
+        let trace = self.store.events(run).await?;
+        let state = State::of(run, &trace)?;
+        let report = Report::new(&state, || self.is_held(run));
+        Ok(Record { trace, state, report })
+    }
+
+    /// The repository that the run was started in.
+    pub async fn repository(&self, state: &State) -> Result<Repository> {
+        Ok(Repository::discover(&self.machine.host, &state.start.checkout).await?)
+    }
+
+    pub(crate) fn is_held(&self, run: &RunId) -> bool {
+        Lock::owner(&self.home.folders(run).run).is_some()
+    }
+}
+
+impl Record {
+    /// The trees before and after the whole run, or the last visit to `step`. Unchecked work counts.
+    pub fn trees(&self, step: Option<&str>) -> Result<(TreeId, TreeId)> {
+        let Some(step) = step else {
+            return Ok((self.state.start.base_tree.clone(), self.state.tree.clone()));
+        };
+        let mut trees = None;
+        let mut steps = Vec::new();
+        for (_, event) in in_effect(&self.trace) {
+            let Some(place) = &event.place else { continue };
+            match &event.kind {
+                EventKind::VisitStarted { before, .. } if place.step.as_str() == step => {
+                    trees = Some((before.clone(), self.state.tree.clone()));
+                }
+                EventKind::VisitStarted { .. } if place.visit == 1 => {
+                    steps.push(place.step.as_str())
+                }
+                EventKind::VisitEnded { tree, .. } if place.step.as_str() == step => {
+                    trees = trees.map(|(before, _)| (before, tree.clone()));
+                }
+                _ => {}
+            }
+        }
+        Ok(trees.ok_or_else(|| {
+            Diagnostic::new(format!("the run never came to step `{step}`")).suggest(step, steps)
+        })?)
+    }
+}
