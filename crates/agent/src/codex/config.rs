@@ -165,7 +165,8 @@ impl Config {
         }
         // Unlike `workspace-write`, a profile can open the temp folder and not the workspace.
         let mut filesystem = json!({ ":root": "read" });
-        for path in shell.writable() {
+        // Given a single file, such as cargo's lock, codex's sandbox fails to start any command.
+        for path in shell.writable().into_iter().filter(|path| path.is_dir()) {
             filesystem[&*path.to_string_lossy()] = "write".into();
         }
         let profile = json!({ "filesystem": filesystem, "network": { "enabled": true } });

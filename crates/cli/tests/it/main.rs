@@ -12,6 +12,7 @@ mod managing;
 mod real_agents;
 mod resuming;
 mod safety;
+mod starters;
 mod text;
 mod validating;
 mod world;

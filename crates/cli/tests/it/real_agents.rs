@@ -9,7 +9,8 @@ fn world(provider: &Provider, agent: &str, flow: &str) -> World {
     let mut world = World::with_flow(flow, "");
     world.environment = provider.configure(&world.scratch, world.environment.clone());
     let own = "own: { kind: builtin, model: anthropic/claude-opus-5-5 }";
-    world.configure(&format!("agent: {agent}\nagents: {{ {own} }}"));
+    let priced = "priced: { kind: codex, model: gpt-5.5 }";
+    world.configure(&format!("agent: {agent}\nagents: {{ {own}, {priced} }}"));
     world
 }
 
@@ -64,13 +65,13 @@ steps:
 #[test]
 #[ignore = "needs claude and codex"]
 fn claude_implements_while_codex_reviews() {
-    one_implements_and_the_other_reviews("claude", "codex");
+    one_implements_and_the_other_reviews("claude", "priced");
 }
 
 #[test]
 #[ignore = "needs claude and codex"]
 fn codex_implements_while_claude_reviews() {
-    one_implements_and_the_other_reviews("codex", "claude");
+    one_implements_and_the_other_reviews("priced", "claude");
 }
 
 const ONE_STEP: &str = "steps: [{ id: a, prompt: '{{ ctx.work.body }}', attempts: 1 }]";
