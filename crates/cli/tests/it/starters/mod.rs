@@ -1,0 +1,1 @@
+//! The flows that `init` writes, on real projects.
