@@ -49,8 +49,9 @@ fn eventful() -> World {
     world
 }
 
+/// Bases differ in their settings, which name scratch folders, so trees are compared by their changes.
 fn final_tree(world: &World, ran: &Ran) -> String {
-    world.repo.git(&["rev-parse", &format!("{}^{{tree}}", ran.text("branch"))])
+    world.repo.git(&["diff", "--full-index", "main", ran.text("branch")])
 }
 
 fn kill(mut runner: Child) {
@@ -188,4 +189,40 @@ fn one_damaged_run_does_not_stop_commands_on_the_others() {
     world.ask(&["runs", "show", good.text("run")]).done();
     assert_has(&world.say(&["runs", "clean"]).exits(0).stdout, "Freed 1 workspace.");
     world.run().done();
+}
+
+/// Runs a script in a mount namespace whose `$DISK` holds 8 MiB, with `fill N` leaving N KiB free.
+const SMALL_DISK: &str = r#"
+mount -t tmpfs -o size=8m none "$DISK"; cp -r . "$DISK/repo"; cd "$DISK/repo"; export TACKROOM_HOME=$DISK/state
+head -c $(( ($(df -k --output=avail "$DISK" | tail -1) - FREE_KIB) * 1024 )) /dev/zero > "$DISK/ballast"
+"$TACKROOM" run f "the task" >&2; echo $?
+rm "$DISK/ballast"
+[ "$("$TACKROOM" runs | grep -c ' done ')" = 1 ] || "$TACKROOM" run f "the task" >&2 || exit
+git diff --full-index main "$("$TACKROOM" runs show last --json | sed -n 's/^  "branch": "\(.*\)",/\1/p')"
+"#;
+
+#[test]
+#[ignore = "needs user namespaces"]
+fn a_disk_that_fills_up_at_any_point_stops_the_run_and_loses_nothing() {
+    let world = eventful();
+    let undisturbed = final_tree(&world, &world.run().done());
+    let mut stopped = 0;
+    for free_kib in (0..2400).step_by(52) {
+        let world = eventful();
+        let mut command = std::process::Command::new("unshare");
+        command
+            .args(["--map-root-user", "--mount", "sh", "-c", SMALL_DISK])
+            .current_dir(world.repo.path());
+        command
+            .env_clear()
+            .envs(world.environment.iter())
+            .env("TACKROOM", env!("CARGO_BIN_EXE_tackroom"));
+        command.env("DISK", world.scratch.state()).env("FREE_KIB", free_kib.to_string());
+        let ran = Ran::from(command.output().unwrap()).exits(0);
+
+        let (first_exit, diff) = ran.stdout.split_once('\n').unwrap();
+        assert_eq!(diff.trim_end(), undisturbed, "with {free_kib} KiB free:\n{}", ran.stderr);
+        stopped += usize::from(first_exit != "0");
+    }
+    assert!(stopped >= 10, "the disk filled up in only {stopped} runs");
 }

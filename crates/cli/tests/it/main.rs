@@ -10,6 +10,7 @@ mod generated;
 mod limits;
 mod managing;
 mod real_agents;
+mod repositories;
 mod resuming;
 mod safety;
 mod starters;
