@@ -6,6 +6,7 @@ mod claude;
 mod codex;
 mod command;
 mod headless;
+mod idle;
 mod request;
 mod roster;
 mod sink;
@@ -28,6 +29,8 @@ pub enum Agent {
     Codex(Codex),
     Command(CommandAgent),
     Builtin(Builtin),
+    /// Does nothing, which shows up a case that passes with no work done.
+    Idle,
 }
 
 impl Agent {
@@ -38,6 +41,7 @@ impl Agent {
             Self::Codex(agent) => agent.probe(host).await,
             Self::Command(agent) => agent.probe(host),
             Self::Builtin(agent) => agent.probe(),
+            Self::Idle => Ok("an agent that does nothing".to_owned()),
         }
     }
 
@@ -53,18 +57,24 @@ impl Agent {
             Self::Codex(_) => installed("codex"),
             Self::Command(agent) => agent.probe(host).map(drop),
             Self::Builtin(agent) => agent.probe().map(drop),
+            Self::Idle => Ok(()),
         }
     }
 
     /// Whether it can take its conversation up again, and so knows of the work it has done.
     pub fn remembers(&self) -> bool {
-        !matches!(self, Self::Command(_))
+        !matches!(self, Self::Command(_) | Self::Idle)
+    }
+
+    /// False if it only calls a model, so that [`Request::shell`]'s folder need not exist.
+    pub fn needs_workspace(&self) -> bool {
+        !matches!(self, Self::Builtin(agent) if !agent.has_tools())
     }
 
     /// Whether its cost can be known. If not, says how to give it a price.
     pub fn priced(&self) -> Result<(), String> {
         match self {
-            Self::Claude(_) => Ok(()),
+            Self::Claude(_) | Self::Idle => Ok(()),
             Self::Codex(agent) => agent.priced(),
             Self::Command(agent) => agent.priced(),
             Self::Builtin(agent) => agent.priced(),
@@ -78,6 +88,7 @@ impl Agent {
             Self::Codex(agent) => agent.run(request, sink).await,
             Self::Command(agent) => agent.run(request, sink).await,
             Self::Builtin(agent) => agent.run(request, sink).await,
+            Self::Idle => idle::run(request, sink).await,
         }
     }
 }

@@ -23,6 +23,9 @@ pub struct Request<'a> {
     pub shell: &'a Shell,
     /// A folder for files that it must be handed. Its commands cannot write there.
     pub private: &'a Path,
+    /// True in a trial: the user's own rules, skills, hooks and servers are left out, their login
+    /// is kept, and the conversation is stored in `private`.
+    pub isolated: bool,
     /// The project's test command.
     pub test: Option<&'a str>,
     /// Paths that it may not change, unless they are also `unprotected`.

@@ -49,6 +49,10 @@ impl Builtin {
         Self { model, tools: Selection::none(), max_turns: 1 }
     }
 
+    pub(crate) fn has_tools(&self) -> bool {
+        !self.tools.is_empty()
+    }
+
     pub fn probe(&self) -> Result<String, String> {
         self.model.ready().map(|model| format!("the built-in agent, with {model}"))
     }

@@ -22,6 +22,7 @@ pub(crate) fn agent(scratch: &Scratch, spec: &str, models: &str) -> Agent {
 pub(crate) struct Visit {
     pub(crate) shell: Shell,
     pub(crate) private: PathBuf,
+    pub(crate) isolated: bool,
     pub(crate) task: String,
     pub(crate) output: Option<Schema>,
     pub(crate) test: Option<String>,
@@ -41,6 +42,7 @@ impl Visit {
         Self {
             shell,
             private,
+            isolated: false,
             task: task.to_owned(),
             output: None,
             test: None,
@@ -62,6 +64,7 @@ impl Visit {
             output: self.output.as_ref(),
             shell: &self.shell,
             private: &self.private,
+            isolated: self.isolated,
             test: self.test.as_deref(),
             protected: &self.protected,
             unprotected: &Globs::default(),

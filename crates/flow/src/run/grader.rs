@@ -45,6 +45,7 @@ impl<'a> Consultation<'a> {
             output: Some(&schema),
             shell: &self.shell,
             private: self.private,
+            isolated: false,
             test: None,
             protected: &Globs::default(),
             unprotected: &Globs::default(),
