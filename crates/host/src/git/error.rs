@@ -3,6 +3,8 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
+use tackroom_core::text;
+
 pub type Result<T, E = GitError> = std::result::Result<T, E>;
 
 #[derive(Debug, thiserror::Error)]
@@ -30,6 +32,16 @@ pub enum GitError {
         list(.0)
     )]
     Conflict(Vec<PathBuf>),
+    #[error(
+        "a run cannot commit inside the submodule `{}`, so it was put back ({} changed, first {}); what was written there is kept in {}. Make the change in the submodule's own repository, or run `git submodule update --init` in your checkout if it is only missing",
+        submodule.display(), text::count(*count, "file"), first.display(), kept.display()
+    )]
+    SubmoduleEdited { submodule: PathBuf, first: PathBuf, count: usize, kept: PathBuf },
+    #[error(
+        "nothing was committed, because {} must go through the filter `{filter}`, which does not run in a workspace; undo that change in the worktree, resume, and make it in your checkout",
+        path.display()
+    )]
+    Unfiltered { path: PathBuf, filter: String },
     #[error("cannot {action} {}: {error}", path.display())]
     Io { action: &'static str, path: PathBuf, error: io::Error },
 }

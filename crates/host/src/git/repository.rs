@@ -92,6 +92,11 @@ impl Repository {
         Ok(CommitId::new(call.input(message).text().await?))
     }
 
+    /// A git folder of our own, with no files.
+    pub(super) fn bare(&self, dir: &Path) -> Self {
+        Self { root: dir.into(), git_dir: dir.into(), common: dir.into(), ..self.clone() }
+    }
+
     pub(super) fn git(&self) -> Git {
         self.git_in(&self.git_dir, &self.root)
     }

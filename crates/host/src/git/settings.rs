@@ -1,5 +1,6 @@
 //! The few things that we take from the user's git configuration.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use super::Result;
@@ -17,11 +18,13 @@ pub(super) struct Settings {
     pub(super) fallback: Vec<&'static str>,
     pub(super) excludes: Option<PathBuf>,
     pub(super) attributes: Option<PathBuf>,
+    /// Filters without which git would store no file, but for LFS.
+    pub(super) required_filters: BTreeSet<Vec<u8>>,
 }
 
 impl Settings {
     pub(super) async fn read(git: &Git, environment: &Environment) -> Result<Self> {
-        let keys = r"^(user\.(name|email)|core\.(excludes|attributes)file)$";
+        let keys = r"^(user\.(name|email)|core\.(excludes|attributes)file|filter\..*\.required)$";
         let listing = git.call("config -z --get-regexp").arg(keys).exiting(&[0, 1]).await?.stdout;
         let value = |key: &str| {
             let pairs = cli::records(&listing).filter_map(|record| cli::split_once(record, b'\n'));
@@ -47,6 +50,21 @@ impl Settings {
             fallback: fallback.iter().filter(|(set, _)| set.is_none()).map(|(_, s)| *s).collect(),
             excludes: file("core.excludesfile", "git/ignore"),
             attributes: file("core.attributesfile", "git/attributes"),
+            required_filters: required_filters(&listing),
         })
     }
+}
+
+fn required_filters(listing: &[u8]) -> BTreeSet<Vec<u8>> {
+    let mut names = BTreeSet::new();
+    for record in cli::records(listing) {
+        let (key, value) = cli::split_once(record, b'\n').unwrap_or((record, b"true"));
+        let name = key.strip_prefix(b"filter.").and_then(|rest| rest.strip_suffix(b".required"));
+        let Some(name) = name.filter(|name| name != b"lfs") else { continue };
+        match &value.to_ascii_lowercase()[..] {
+            b"" | b"0" | b"false" | b"no" | b"off" => names.remove(name),
+            _ => names.insert(name.to_vec()),
+        };
+    }
+    names
 }

@@ -1,7 +1,8 @@
 //! Git folders that borrow the user's objects and configuration, and can change neither.
 //!
 //! There are two. Ours, in the private folder, takes snapshots. The agent's, in its scratch folder,
-//! lets it commit and stash; we write that one afresh at each step and never read it.
+//! lets it commit and stash; we write that one afresh at each step and never read it. A submodule
+//! has a pair of its own.
 
 use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
@@ -17,7 +18,8 @@ use crate::git::{Repository, Result, disk};
 
 const SHA256_HEX: usize = 64;
 
-/// These describe the user's checkout, or would act behind the agent's back.
+/// These describe the user's checkout, or would act behind the agent's back. Every submodule is
+/// active, since what `git submodule init` wrote goes with the agent's folder.
 const OVERRIDES: &str = "\
 [core]
 \tbare = false
@@ -32,6 +34,9 @@ const OVERRIDES: &str = "\
 \tauto = 0
 [maintenance]
 \tauto = false
+[submodule]
+\tactive = .
+\trecurse = false
 ";
 
 /// Its objects are the user's own folder, so that snapshots are in their repository at once.
@@ -51,16 +56,19 @@ pub(super) fn make_ours(
 
 /// Everything but the index, put together where the agent cannot reach.
 pub(super) fn draft_for_agent(view: &View, branch: &Branch, tip: &CommitId) -> Result<PathBuf> {
+    let dir = draft(view)?;
+    disk::write(&dir.join("HEAD"), format!("ref: {}\n", branch.reference()))?;
+    disk::write(&dir.join(branch.reference()), format!("{tip}\n"))?;
+    Ok(dir)
+}
+
+fn draft(view: &View) -> Result<PathBuf> {
     let (dir, repository) = (view.layout.private.join("draft"), &view.repository);
     let name = section("user", "name", &repository.settings.name);
     let email = section("user", "email", &repository.settings.email);
     make(&dir, repository, &view.layout, &[name, email].concat())?;
-    disk::write(&dir.join("HEAD"), format!("ref: {}\n", branch.reference()))?;
-    disk::write(&dir.join(branch.reference()), format!("{tip}\n"))?;
     disk::write(&dir.join("packed-refs"), &view.refs)?;
-    let objects = repository.common.join("objects");
-    // Git LFS reads this file too, and knows no quoting.
-    disk::write(&dir.join("objects/info/alternates"), [bytes(&objects), b"\n"].concat())?;
+    borrow_objects(&dir, &repository.common.join("objects"))?;
     for name in ["shallow", "info/exclude", "info/attributes"] {
         if let Some(content) = disk::read(&repository.common.join(name))? {
             disk::write(&dir.join(name), content)?;
@@ -80,18 +88,47 @@ pub(super) fn give_to_agent(draft: &Path, layout: &Layout) -> Result<PathBuf> {
     Ok(dir)
 }
 
+/// Makes `git` work in the submodule that `view` looks at, from a folder called `name` in scratch.
+pub(super) fn give_submodule_to_agent(view: &View, name: &str) -> Result<()> {
+    let (draft, dir) = (draft(view)?, view.layout.scratch.join(name));
+    disk::write(&draft.join("HEAD"), format!("{}\n", view.layout.base))?;
+    view.index.copy_to(&draft.join("index"))?;
+    disk::remove(&dir)?;
+    disk::rename(&draft, &dir)?;
+    let file = view.root().join(".git");
+    disk::remove(&file)?;
+    disk::write(&file, [b"gitdir: ", bytes(&dir), b"\n"].concat())
+}
+
+/// Reads `objects` without the configuration that lies beside them.
+pub(super) fn make_reader(dir: &Path, head: &CommitId, objects: &Path) -> Result<()> {
+    disk::make_folder(&dir.join("refs"))?;
+    disk::write(&dir.join("config"), format_of(head))?;
+    disk::write(&dir.join("HEAD"), format!("{head}\n"))?;
+    borrow_objects(dir, objects)
+}
+
+fn borrow_objects(dir: &Path, objects: &Path) -> Result<()> {
+    // Git LFS reads this file too, and knows no quoting.
+    disk::write(&dir.join("objects/info/alternates"), [bytes(objects), b"\n"].concat())
+}
+
 /// The user's configuration comes after `defaults`, and so wins over them.
 fn make(dir: &Path, repository: &Repository, layout: &Layout, defaults: &[u8]) -> Result<()> {
     disk::remove(dir)?;
     disk::make_folder(&dir.join("refs"))?;
-    // Git reads a repository's format from this file alone, never from one that it includes.
-    let format: &[u8] = if layout.base.as_str().len() == SHA256_HEX {
+    let format = format_of(&layout.base);
+    let include = section("include", "path", bytes(&repository.common.join("config")));
+    disk::write(&dir.join("config"), [format, defaults, &include, OVERRIDES.as_bytes()].concat())
+}
+
+/// Git reads a repository's format from its own `config` alone, never from one that it includes.
+fn format_of(commit: &CommitId) -> &'static [u8] {
+    if commit.as_str().len() == SHA256_HEX {
         b"[core]\n\trepositoryFormatVersion = 1\n[extensions]\n\tobjectFormat = sha256\n"
     } else {
         b"[core]\n\trepositoryFormatVersion = 0\n"
-    };
-    let include = section("include", "path", bytes(&repository.common.join("config")));
-    disk::write(&dir.join("config"), [format, defaults, &include, OVERRIDES.as_bytes()].concat())
+    }
 }
 
 fn section(name: &str, key: &str, value: &[u8]) -> Vec<u8> {

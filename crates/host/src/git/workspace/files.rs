@@ -1,12 +1,12 @@
 //! Turns the workspace's files into a tree, and a tree into its files, touching only what differs.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::ffi::OsString;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use tackroom_core::TreeId;
+use tackroom_core::{CommitId, TreeId};
 
 use super::ignores::insert_with_parents;
 use super::ledger::{COPIED, LEFTOVERS};
@@ -29,11 +29,11 @@ pub(super) struct Files {
 
 /// How the files differ from what we know.
 #[derive(Default)]
-struct Drift {
-    touched: Vec<(PathBuf, Stamp)>,
-    new: Vec<(PathBuf, Stamp)>,
+pub(super) struct Drift {
+    pub(super) touched: Vec<(PathBuf, Stamp)>,
+    pub(super) new: Vec<(PathBuf, Stamp)>,
     leftovers: Vec<(PathBuf, Stamp)>,
-    missing: Vec<PathBuf>,
+    pub(super) missing: Vec<PathBuf>,
 }
 
 impl Files {
@@ -65,7 +65,7 @@ impl Files {
             root: view.root().to_owned(),
             ignores: view.ignores.clone(),
             tracked: HashSet::new(),
-            submodules: HashSet::new(),
+            submodules: BTreeMap::new(),
             copied: view.ledger.list(COPIED)?,
         };
         let mut files = Self {
@@ -84,6 +84,11 @@ impl Files {
 
     pub(super) fn holds(&self, path: &Path) -> bool {
         self.stamps.contains_key(path.as_os_str())
+    }
+
+    /// The path of each below `root`, and its pinned commit.
+    pub(super) fn submodules(&self, root: &Path) -> Vec<(PathBuf, CommitId)> {
+        self.scope.submodules.iter().map(|(path, id)| (root.join(path), id.clone())).collect()
     }
 
     /// Leaves these untracked files out of every snapshot, whatever happens to them.
@@ -167,6 +172,16 @@ impl Files {
         disk::blocking(move || scope.survey()).await
     }
 
+    /// How the files differ from the tree by content. Unlike a snapshot, this stores nothing.
+    pub(super) async fn edits(&mut self, view: &View) -> Result<Drift> {
+        let drift = self.drift().await?;
+        if drift.touched.is_empty() {
+            return Ok(drift);
+        }
+        *self = Self::load(view, &self.tree).await?;
+        self.drift().await
+    }
+
     async fn drift(&self) -> Result<Drift> {
         let (mut drift, mut intact) = (Drift::default(), Vec::with_capacity(self.stamps.len()));
         for (path, stamp) in self.survey().await?.files {
@@ -196,7 +211,7 @@ impl Files {
             insert_with_parents(&mut scope.tracked, &entry.path);
         }
         if entry.mode == Mode::Submodule {
-            scope.submodules.insert(entry.path.clone());
+            scope.submodules.insert(entry.path.clone(), CommitId::new(&entry.id));
         }
         self.stamps.insert(entry.path.clone().into(), None);
     }

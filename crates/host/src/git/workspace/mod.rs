@@ -7,9 +7,12 @@ mod clock;
 mod compare;
 mod copy;
 mod files;
+mod filters;
 mod ignores;
 mod ledger;
 mod link;
+mod loans;
+mod submodules;
 mod survey;
 mod view;
 
@@ -18,12 +21,13 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use tackroom_core::{CommitId, Globs, TreeId};
-use tokio::sync::{Mutex, MutexGuard};
+use tokio::sync::Mutex;
 
 use self::branch::Branch;
 use self::files::Files;
-use self::ledger::{Ledger, Loan};
+use self::ledger::Ledger;
 use self::link::Link;
+use self::submodules::{Differences, Submodules};
 use self::view::View;
 use super::error::cannot;
 use super::{Repository, Result, disk};
@@ -56,6 +60,7 @@ pub struct Workspace {
 struct State {
     /// Taken out while it changes, so that a call that fails or is dropped leaves nothing stale.
     files: Option<Files>,
+    submodules: Submodules,
     branch: Branch,
     tip: (CommitId, TreeId),
     /// The commit that was written last, to save asking git for its tree.
@@ -85,17 +90,22 @@ impl Workspace {
         branch.put(&link, tip).await?;
 
         let tree = repository.tree(tip).await?;
-        let view = View::new(repository, layout, ledger).await?;
+        let base = repository.tree(&layout.base).await?;
+        let view = View::new(repository, layout, ledger, &base).await?;
         let mut files = None;
         if fresh {
             files = Some(Files::create(&view, &tree).await?);
             view.ledger.mark_complete()?;
         }
         let tip = (tip.clone(), tree);
-        let state = Mutex::new(State { files, branch, tip, made: None, kept: HashSet::new() });
+        let (submodules, kept) = Default::default();
+        let state = Mutex::new(State { files, submodules, branch, tip, made: None, kept });
         let mut workspace = Self { view, link, fresh, rescued: None, state };
         workspace.rescued = workspace.rescue().await?;
-        workspace.hold(&mut *workspace.settled().await?).await?;
+        let mut state = workspace.settled().await?;
+        workspace.hold(&mut state).await?;
+        workspace.tend_submodules(&mut state, Differences::Leave).await?;
+        drop(state);
         Ok(workspace)
     }
 
@@ -142,6 +152,8 @@ impl Workspace {
     }
 
     /// The files as they are now. An open loan is taken back first.
+    ///
+    /// No tree can hold an edit inside a submodule, so one is undone and reported as an error.
     pub async fn snapshot(&self) -> Result<TreeId> {
         self.snapshot_in(&mut *self.settled().await?).await
     }
@@ -150,7 +162,14 @@ impl Workspace {
         let mut files = self.files(state).await?;
         let tree = files.snapshot(&self.view).await?;
         state.files = Some(files);
+        self.tend_submodules(state, Differences::Refuse).await?;
         Ok(tree)
+    }
+
+    async fn tend_submodules(&self, state: &mut State, differences: Differences) -> Result<()> {
+        let files = self.files(state).await?;
+        let files = state.files.insert(files);
+        Box::pin(state.submodules.tend(&self.view, files, differences)).await
     }
 
     /// Keeps `tree` from `git gc` until [`remove`](Self::remove).
@@ -163,65 +182,6 @@ impl Workspace {
             self.link.keep(tree).await?;
             state.kept.insert(tree.clone());
         }
-        Ok(())
-    }
-
-    /// Makes the files `tree`, keeping a snapshot of them first. Ignored files and leftovers stay.
-    pub async fn restore(&self, tree: &TreeId) -> Result<()> {
-        let mut state = self.settled().await?;
-        let shown = self.snapshot_in(&mut state).await?;
-        if shown != *tree {
-            // As the end of a loan, this is completed by `open` if it is cut short.
-            self.record(&mut state, &Loan { own: tree.clone(), shown }).await?;
-            self.end_loan(&mut state).await?;
-        }
-        Ok(())
-    }
-
-    /// Opens the files to work that is not the agent's. `own` is the snapshot now; the files
-    /// become `shown` until [`take_back`](Self::take_back).
-    pub async fn lend(&self, own: &TreeId, shown: &TreeId) -> Result<()> {
-        let mut state = self.settled().await?;
-        let now = self.snapshot_in(&mut state).await?;
-        if now != *own {
-            // Somebody has written since, and the loan is about to undo it.
-            self.keep_in(&mut state, &now).await?;
-        }
-        self.record(&mut state, &Loan { own: own.clone(), shown: shown.clone() }).await?;
-        let mut files = self.files(&mut state).await?;
-        if files.tree() != shown {
-            files.turn_into(&self.view, shown).await?;
-        }
-        state.files = Some(files);
-        Ok(())
-    }
-
-    async fn record(&self, state: &mut State, loan: &Loan) -> Result<()> {
-        if loan.own != loan.shown {
-            self.keep_in(state, &loan.own).await?;
-            self.keep_in(state, &loan.shown).await?;
-        }
-        self.view.ledger.open_loan(loan)
-    }
-
-    /// Makes tracked files the agent's own again, and notes new untracked files as leftovers.
-    pub async fn take_back(&self) -> Result<()> {
-        self.settled().await.map(drop)
-    }
-
-    /// The state, with no loan open.
-    async fn settled(&self) -> Result<MutexGuard<'_, State>> {
-        let mut state = self.state.lock().await;
-        self.end_loan(&mut state).await?;
-        Ok(state)
-    }
-
-    async fn end_loan(&self, state: &mut State) -> Result<()> {
-        let Some(loan) = self.view.ledger.loan()? else { return Ok(()) };
-        let mut files = self.files(state).await?;
-        files.turn_into(&self.view, &loan.own).await?;
-        self.view.ledger.close_loan()?;
-        state.files = Some(files);
         Ok(())
     }
 
@@ -240,6 +200,7 @@ impl Workspace {
         parent: &CommitId,
         message: &str,
     ) -> Result<CommitId> {
+        Box::pin(filters::require(&self.view, parent, tree)).await?;
         let commit = self.repository().commit(tree, Some(parent), message).await?;
         self.state.lock().await.made = Some((commit.clone(), tree.clone()));
         Ok(commit)
@@ -281,6 +242,7 @@ impl Workspace {
         disk::rename(&draft, &self.link.home().join("index"))?;
         let files = self.files(&mut state).await?;
         self.link.set_aside_nested(&files.survey().await?.repositories)?;
+        self.link.set_aside_nested(&state.submodules.repositories(&self.view).await?)?;
         state.files = Some(files);
         Ok(())
     }

@@ -3,11 +3,13 @@
 //! Git is not asked. It would obey the agent's ignore files, stop at a nested repository, and
 //! compare times only to the second; and a workspace in which nothing changed needs no process.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::{fs, thread};
+
+use tackroom_core::CommitId;
 
 use super::ignores::Ignores;
 use crate::git::disk::{Stamp, if_present};
@@ -24,7 +26,7 @@ pub(super) struct Scope {
     pub(super) ignores: Arc<Ignores>,
     /// Files, with their folders, that a tree brought in since the base. No rule hides them.
     pub(super) tracked: HashSet<OsString>,
-    pub(super) submodules: HashSet<PathBuf>,
+    pub(super) submodules: BTreeMap<PathBuf, CommitId>,
     pub(super) copied: HashSet<Vec<u8>>,
 }
 
@@ -96,7 +98,7 @@ impl Scope {
             let is_tracked = self.ignores.in_base(key) || self.tracked.contains(key);
             let is_ignored =
                 || folder.is_ignored || self.ignores.covers(&self.root, &path, kind.is_dir());
-            if kind.is_dir() && self.submodules.contains(&path) {
+            if kind.is_dir() && self.submodules.contains_key(&path) {
                 let repository = path.join(".git");
                 let is_there = self.root.join(&repository).symlink_metadata().is_ok();
                 survey.repositories.extend(is_there.then_some(repository));

@@ -4,9 +4,11 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use tackroom_core::TreeId;
+
 use super::ignores::Ignores;
 use super::ledger::Ledger;
-use super::{Layout, attributes, borrower};
+use super::{Layout, attributes, borrower, filters};
 use crate::git::index::Index;
 use crate::git::{Entry, Mode, Repository, Result, disk};
 
@@ -25,15 +27,18 @@ pub(super) struct View {
     pub(super) ignores: Arc<Ignores>,
     /// The user's branches and tags, as a `packed-refs` file.
     pub(super) refs: Vec<u8>,
+    pub(super) has_required_filter: bool,
 }
 
 impl View {
+    /// `base` is the tree whose rules count.
     pub(super) async fn new(
         repository: &Repository,
         layout: Layout,
         ledger: Ledger,
+        base: &TreeId,
     ) -> Result<Self> {
-        let base = repository.entries(&repository.tree(&layout.base).await?).await?;
+        let base = repository.entries(base).await?;
         let (settings, info) = (&repository.settings, repository.common.join("info"));
 
         // Both lists run from the weakest rules to the strongest, in git's order.
@@ -51,7 +56,9 @@ impl View {
         let refs = git.call("for-each-ref refs/heads refs/remotes refs/tags");
         let refs = refs.arg("--format=%(objectname) %(refname)").run().await?;
         let ignores = Arc::new(Ignores::new(&ignores, &base)?);
-        Ok(Self { repository: repository.clone(), layout, ledger, index, ignores, refs })
+        let has_required_filter = filters::any_required(repository, &attributes);
+        let repository = repository.clone();
+        Ok(Self { repository, layout, ledger, index, ignores, refs, has_required_filter })
     }
 
     pub(super) fn root(&self) -> &Path {
