@@ -61,6 +61,15 @@ impl Agent {
         }
     }
 
+    /// The npm package that it comes from and the version that is installed, by which CI pins it.
+    pub async fn npm_release(&self, host: &Host) -> Result<Option<(&'static str, String)>, String> {
+        match self {
+            Self::Claude(_) => claude::PROGRAM.release(host).await.map(Some),
+            Self::Codex(_) => codex::PROGRAM.release(host).await.map(Some),
+            Self::Command(_) | Self::Builtin(_) | Self::Idle => Ok(None),
+        }
+    }
+
     /// Whether it can take its conversation up again, and so knows of the work it has done.
     pub fn remembers(&self) -> bool {
         !matches!(self, Self::Command(_) | Self::Idle)

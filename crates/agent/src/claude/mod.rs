@@ -4,6 +4,7 @@ mod events;
 mod ledger;
 mod settings;
 mod tools;
+mod trial;
 
 use std::io;
 
@@ -18,7 +19,8 @@ use self::settings::Settings;
 use crate::headless::{Dialect, OutputSchema, Program, Turn};
 use crate::{AgentSpec, Outcome, Request, Sink};
 
-const PROGRAM: Program = Program { name: "claude", npm_package: "@anthropic-ai/claude-code" };
+pub(crate) const PROGRAM: Program =
+    Program { name: "claude", npm_package: "@anthropic-ai/claude-code" };
 
 /// Set by a claude that started us. Ours would refuse to start, or not save its conversation.
 const OUTER_SESSION: [&str; 5] = [
@@ -96,6 +98,7 @@ impl Claude {
             .args(&self.args)
             .stdin(format!("{input}\n"));
         let command = OUTER_SESSION.into_iter().fold(command, Command::env_remove);
+        let command = if request.isolated { trial::isolate(command, turn)? } else { command };
 
         let expected = self.tools.iter().flatten().filter(|tool| !settings.denies(tool)).cloned();
         let expected = expected.collect();

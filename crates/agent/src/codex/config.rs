@@ -8,7 +8,8 @@ use serde_json::{Value, json};
 use tackroom_core::Activity;
 use tackroom_host::{Environment, Shell};
 
-use crate::headless::{Seal, Turn};
+use super::trial;
+use crate::headless::{Seal, Turn, entries};
 
 /// What we call the permission profile and the provider that we define.
 const OURS: &str = "tackroom";
@@ -47,9 +48,8 @@ impl Config {
         let environment = shell.host().environment();
         let home = (environment.get("CODEX_HOME").map(|home| shell.dir().join(home)))
             .unwrap_or_else(|| Path::new(environment.get("HOME").unwrap_or("/")).join(".codex"));
-        // If this file is damaged, codex says so better than we could.
-        let user = std::fs::read_to_string(home.join("config.toml")).unwrap_or_default();
-        let user: Value = toml::from_str(&user).unwrap_or_default();
+        let home = if turn.request.isolated { trial::home(turn, &home)? } else { home };
+        let user = read(&home);
 
         let notice = Seal::check(turn.request)?.broken(&[".codex"]);
         // A login shell would export the keys again, and put its own PATH first.
@@ -72,6 +72,12 @@ impl Config {
             config.confine(shell);
         } else {
             config.remove_tools(&user);
+        }
+        if turn.request.isolated {
+            if config.uses_login {
+                trial::check_login(&config.home, &user)?;
+            }
+            config.admit_project(&shell.dir().join(".codex"), has_tools);
         }
         Ok(config)
     }
@@ -184,12 +190,28 @@ impl Config {
         for feature in TOOL_FEATURES {
             self.overrides["features"][feature] = false.into();
         }
-        for (server, _) in entries(&user["mcp_servers"]) {
+        self.remove_servers(user);
+    }
+
+    fn remove_servers(&mut self, config: &Value) {
+        for (server, _) in entries(&config["mcp_servers"]) {
             self.overrides["mcp_servers"][server]["enabled"] = false.into();
+        }
+    }
+
+    /// A trial's home has no hooks, so the only ones that this lets run are those under test.
+    fn admit_project(&mut self, folder: &Path, has_tools: bool) {
+        if self.notice.is_none() && folder.is_dir() {
+            self.flags.push("--dangerously-bypass-hook-trust");
+            if !has_tools {
+                self.remove_servers(&read(folder));
+            }
         }
     }
 }
 
-fn entries(table: &Value) -> impl Iterator<Item = (&String, &Value)> {
-    table.as_object().into_iter().flatten()
+/// If the file is damaged, codex says so better than we could.
+fn read(folder: &Path) -> Value {
+    let text = std::fs::read_to_string(folder.join("config.toml")).unwrap_or_default();
+    toml::from_str(&text).unwrap_or_default()
 }

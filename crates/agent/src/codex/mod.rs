@@ -5,6 +5,7 @@ mod config;
 mod events;
 mod failure;
 mod rollout;
+mod trial;
 
 use std::io;
 
@@ -18,7 +19,7 @@ use self::rollout::Rollouts;
 use crate::headless::{Dialect, OutputSchema, Program, Turn};
 use crate::{AgentSpec, Outcome, Request, Sink};
 
-const PROGRAM: Program = Program { name: "codex", npm_package: "@openai/codex" };
+pub(crate) const PROGRAM: Program = Program { name: "codex", npm_package: "@openai/codex" };
 const MAX_PROMPT_CHARS: usize = 1 << 20;
 
 #[derive(Clone, Debug)]
@@ -78,6 +79,9 @@ impl Codex {
             .args(["exec", "--json", "--skip-git-repo-check"])
             .args(config.arguments()?)
             .args(self.model.iter().flat_map(|model| ["--model", model]));
+        if request.isolated {
+            command = command.env("CODEX_HOME", &config.home).env_remove("CODEX_SQLITE_HOME");
+        }
         let schema = request.output.map(|schema| OutputSchema::new(schema.json(), Dialect::Strict));
         if let Some(schema) = &schema {
             let file = folder.join("schema.json");

@@ -1,6 +1,7 @@
 //! What `claude` and `codex` share: a CLI that takes a prompt on stdin and prints events as JSON.
 
 mod history;
+mod home;
 mod output;
 mod seal;
 
@@ -13,6 +14,7 @@ use tackroom_core::{Activity, Reply, text};
 use tackroom_host::{Command, Exit, Host};
 
 pub(crate) use history::{Conversation, beyond, total};
+pub(crate) use home::{TrialHome, only, read_settings};
 pub(crate) use output::{Dialect, OutputSchema};
 pub(crate) use seal::Seal;
 
@@ -58,6 +60,13 @@ impl Program {
             Ok(output) => Err(self.crashed(output.exit, &output.log)),
             Err(error) => Err(format!("cannot start `{name}`: {error}")),
         }
+    }
+
+    pub(crate) async fn release(self, host: &Host) -> Result<(&'static str, String), String> {
+        let said = self.probe(host).await?;
+        let version = said.split(' ').find(|word| word.starts_with(|c: char| c.is_ascii_digit()));
+        let unknown = || format!("`{} --version` names no version: {said}", self.name);
+        Ok((self.npm_package, version.ok_or_else(unknown)?.to_owned()))
     }
 
     /// One attempt: in the conversation that the history names, or else in a new one.
@@ -208,6 +217,11 @@ pub(crate) fn string(value: &Value) -> Option<String> {
 /// The items in a field, if it is an array.
 pub(crate) fn items(value: &Value) -> &[Value] {
     value.as_array().map_or(&[], Vec::as_slice)
+}
+
+/// The entries in a field, if it is an object.
+pub(crate) fn entries(table: &Value) -> impl Iterator<Item = (&String, &Value)> {
+    table.as_object().into_iter().flatten()
 }
 
 /// The texts in content that is either one string or a list of blocks.

@@ -7,3 +7,4 @@ mod claude;
 mod codex;
 mod command;
 mod headless;
+mod kinds;

@@ -23,5 +23,7 @@ macro_rules! with_both {
 
 mod conversation;
 mod failures;
+mod isolation;
+mod login;
 mod output;
 mod safety;
