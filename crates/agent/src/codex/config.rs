@@ -13,6 +13,7 @@ use crate::headless::{Seal, Turn, entries};
 
 /// What we call the permission profile and the provider that we define.
 const OURS: &str = "tackroom";
+const TRUST: &str = "--dangerously-bypass-hook-trust";
 /// The features that give the model tools. Without `code_mode_host`, `exec` refuses to run.
 const TOOL_FEATURES: [&str; 13] = [
     "apps",
@@ -43,7 +44,8 @@ pub(super) struct Config {
 }
 
 impl Config {
-    pub(super) fn new(turn: &Turn<'_>, has_tools: bool) -> io::Result<Self> {
+    /// `args` are the agent's own, by which the user may have given their trust.
+    pub(super) fn new(turn: &Turn<'_>, has_tools: bool, args: &[String]) -> io::Result<Self> {
         let shell = turn.request.shell;
         let environment = shell.host().environment();
         let home = (environment.get("CODEX_HOME").map(|home| shell.dir().join(home)))
@@ -77,7 +79,7 @@ impl Config {
             if config.uses_login {
                 trial::check_login(&config.home, &user)?;
             }
-            config.admit_project(&shell.dir().join(".codex"), has_tools);
+            config.admit_project(shell.dir(), has_tools, args.iter().any(|arg| arg == TRUST))?;
         }
         Ok(config)
     }
@@ -199,14 +201,25 @@ impl Config {
         }
     }
 
-    /// A trial's home has no hooks, so the only ones that this lets run are those under test.
-    fn admit_project(&mut self, folder: &Path, has_tools: bool) {
-        if self.notice.is_none() && folder.is_dir() {
-            self.flags.push("--dangerously-bypass-hook-trust");
-            if !has_tools {
-                self.remove_servers(&read(folder));
-            }
+    /// The project's hooks and servers run outside the sandbox, so only the user can allow them.
+    /// A trial without them would not test the harness that it claims to.
+    fn admit_project(&mut self, dir: &Path, has_tools: bool, is_trusted: bool) -> io::Result<()> {
+        let folder = dir.join(".codex");
+        let has_settings =
+            ["config.toml", "hooks.json"].iter().any(|file| folder.join(file).exists());
+        if self.notice.is_some() || !has_settings || !has_tools {
+            return Ok(());
         }
+        if !is_trusted {
+            return Err(io::Error::other(format!(
+                "a trial needs your trust to load .codex/, whose hooks and MCP servers run outside \
+                 the sandbox with your keys; to give it, add `args: [{TRUST}]` to the agent"
+            )));
+        }
+        for dir in [dir.to_owned(), dir.canonicalize()?] {
+            self.overrides["projects"][&*dir.to_string_lossy()]["trust_level"] = "trusted".into();
+        }
+        Ok(())
     }
 }
 

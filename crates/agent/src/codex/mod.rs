@@ -74,7 +74,7 @@ impl Codex {
                  put the long part in a file, or use another agent"
             )));
         }
-        let config = Config::new(turn, self.has_tools)?;
+        let config = Config::new(turn, self.has_tools, &self.args)?;
         let mut command = (request.shell.program(PROGRAM.name))
             .args(["exec", "--json", "--skip-git-repo-check"])
             .args(config.arguments()?)

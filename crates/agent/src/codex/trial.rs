@@ -52,9 +52,9 @@ pub(super) fn home(turn: &Turn<'_>, users: &Path) -> io::Result<PathBuf> {
     let skills = shell.host().environment().get("HOME").into_iter().flat_map(personal_skills);
     config["skills"]["config"] =
         skills.map(|path| json!({ "path": path.to_string_lossy(), "enabled": false })).collect();
-    // The project's configuration is what a trial tests, and nobody can have trusted a new folder.
+    // Left unsaid, codex may trust a folder by itself. The user's word, if given, overrides this.
     for dir in [shell.dir().to_owned(), shell.dir().canonicalize()?] {
-        config["projects"][&*dir.to_string_lossy()]["trust_level"] = "trusted".into();
+        config["projects"][&*dir.to_string_lossy()]["trust_level"] = "untrusted".into();
     }
     write(CONFIG, &config)?;
 

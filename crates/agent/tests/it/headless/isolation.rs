@@ -29,6 +29,13 @@ pub(super) fn at_home(spec: &str) -> Rig {
     rig
 }
 
+/// The same, for a user who has allowed codex to run hooks.
+fn trusting(kind: &str) -> Rig {
+    let consent =
+        if kind.ends_with("codex") { ", args: [--dangerously-bypass-hook-trust]" } else { "" };
+    at_home(&format!("{kind}{consent}"))
+}
+
 /// Writes rules, skills, agents, hooks and servers for both CLIs. Each shows itself as
 /// `OWNER-WHAT`, in the request or as a file in the run's temp folder.
 fn furnish(rig: &Rig, root: &Path, owner: &str) {
@@ -85,7 +92,7 @@ fn files(root: &Path) -> BTreeSet<PathBuf> {
 
 async fn a_trial_leaves_out_what_is_personal_and_loads_what_is_the_projects(kind: &str) {
     let is_claude = kind.ends_with("claude");
-    let mut rig = at_home(kind);
+    let mut rig = trusting(kind);
     furnish(&rig, rig.scratch.path(), "personal");
     furnish(&rig, rig.repo.path(), "project");
     let plugin = rig.scratch.path().join("plugin");
@@ -98,11 +105,7 @@ async fn a_trial_leaves_out_what_is_personal_and_loads_what_is_the_projects(kind
     assert_eq!(seen(&rig, "project"), projects[usize::from(!is_claude)..]);
 
     // Outside a trial the same files do load, so they are where the CLIs look.
-    let mut rig = at_home(&if is_claude {
-        kind.to_owned()
-    } else {
-        format!("{kind}, args: [--dangerously-bypass-hook-trust]")
-    });
+    let mut rig = trusting(kind);
     furnish(&rig, rig.scratch.path(), "personal");
     let plugin = rig.scratch.path().join("plugin");
     rig.set_environment(|it| it.with("CLAUDE_CODE_PLUGIN_DIRS", plugin));
@@ -136,7 +139,7 @@ async fn a_retry_continues_and_nothing_is_left_in_the_users_folders(kind: &str) 
 }
 
 async fn trials_at_the_same_time_share_no_skills(kind: &str) {
-    let (mut one, mut other) = (at_home(kind), at_home(kind));
+    let (mut one, mut other) = (trusting(kind), trusting(kind));
     other.set_environment(|_| one.environment.clone());
     furnish(&one, one.repo.path(), "this");
     furnish(&other, other.repo.path(), "that");
@@ -161,7 +164,7 @@ async fn rules_are_left_out_whatever_the_folder_above_is_called() {
 }
 
 async fn hooks_that_an_agent_writes_do_not_run_in_the_retry(kind: &str) {
-    let mut rig = at_home(kind);
+    let mut rig = trusting(kind);
     rig.answer(None).await;
     furnish(&rig, rig.repo.path(), "planted");
     rig.answer(Some("Again")).await;
@@ -210,4 +213,14 @@ pub(super) fn is_left_behind(rig: &Rig, secret: &str) -> bool {
 
 pub(super) fn write_json(rig: &Rig, path: &str, json: &Value) {
     write(&rig.scratch.path().join(path), &json.to_string());
+}
+
+#[tokio::test]
+#[ignore = "needs codex"]
+async fn a_projects_codex_settings_are_neither_run_nor_skipped_without_the_users_trust() {
+    let mut rig = at_home("kind: codex");
+    furnish(&rig, rig.repo.path(), "project");
+    let outcome = format!("{:?}", rig.attempt(None).await);
+    assert!(outcome.starts_with("Broken") && outcome.contains("needs your trust"), "{outcome}");
+    assert!(rig.provider.requests().is_empty());
 }
