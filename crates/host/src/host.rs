@@ -7,6 +7,7 @@ use std::process::Stdio;
 use std::sync::Arc;
 
 use crate::lock::Hold;
+use crate::process::Pool;
 use crate::role::OwnProgram;
 use crate::{Command, Environment, Lock, keys};
 
@@ -32,7 +33,7 @@ const REPOSITORY_SELECTORS: &[&str] = &[
 pub struct Host {
     environment: Environment,
     model_keys: Arc<BTreeSet<String>>,
-    pub(crate) own_program: OwnProgram,
+    pub(crate) supervisors: Arc<Pool>,
     pub(crate) hold: Option<Hold>,
 }
 
@@ -46,7 +47,8 @@ impl Host {
             .filter(|name| keys::is_vendor_key(name));
         let model_keys = keys::MODEL_KEYS.iter().copied().chain(vendor_keys).map(String::from);
         let model_keys = Arc::new(model_keys.collect());
-        Self { environment, model_keys, own_program: OwnProgram::new(own_program), hold: None }
+        let supervisors = Arc::new(Pool::new(OwnProgram::new(own_program)));
+        Self { environment, model_keys, supervisors, hold: None }
     }
 
     /// Names more variables that hold keys, beside the well-known ones.

@@ -10,7 +10,7 @@ use std::process::{Command, ExitCode};
 
 use crate::process::{Launch, supervisor};
 
-/// Runs one command and outlives every process that it starts.
+/// Runs one command at a time, and outlives every process that it starts.
 const SUPERVISE: &str = "__supervise";
 /// Enters the sandbox and becomes the command.
 const CONFINE: &str = "__confine";

@@ -16,6 +16,7 @@ use crate::{Command, Environment, Host, Sandbox};
 
 /// Named in full, because PATH has folders that the agent can write.
 const SH: &str = "/bin/sh";
+const TMP: &str = "tmp";
 
 /// The folders of a run.
 #[derive(Clone, Copy, Debug)]
@@ -64,38 +65,57 @@ pub struct Shell {
 
 #[derive(Debug)]
 struct Shared {
-    host: Host,
+    surroundings: Arc<Surroundings>,
     workspace: PathBuf,
+    scratch: PathBuf,
     tmp: PathBuf,
-    sandboxed: bool,
-    /// What is writable beside the workspace.
-    writable: Vec<PathBuf>,
     /// Each live process tree has a receiver.
     trees: watch::Sender<()>,
+}
+
+/// What is the same wherever the workspace is.
+#[derive(Debug)]
+struct Surroundings {
+    host: Host,
+    checkout: PathBuf,
+    state: PathBuf,
+    sandbox: Sandbox,
+    /// Caches, and the paths of `sandbox.writable`.
+    writable: Vec<PathBuf>,
 }
 
 impl Shell {
     /// Refuses where the sandbox is on and cannot be enforced.
     pub fn new(host: &Host, site: Site<'_>) -> Result<Self, ShellError> {
-        let tmp = site.scratch.join("tmp");
-        std::fs::create_dir_all(&tmp).map_err(ShellError::at(&tmp))?;
-        let mut environment =
-            host.withheld().fold(host.environment().clone(), Environment::without);
-        for name in ["TMPDIR", "TMP", "TEMP"] {
-            environment = environment.with(name, &tmp);
-        }
-        let mut environment = Relocation::new(site).apply(environment.without("OLDPWD"))?;
-        let mut writable = site.sandbox.open(site, &mut environment)?;
-        writable.insert(0, site.scratch.to_owned());
-        let shared = Shared {
+        let environment = relocated(host, site)?;
+        let surroundings = Surroundings {
             host: host.clone(),
+            checkout: site.checkout.to_owned(),
+            state: site.state.to_owned(),
+            sandbox: site.sandbox.clone(),
+            writable: site.sandbox.open(site, &environment)?,
+        };
+        Ok(Self::assemble(Arc::new(surroundings), site, environment))
+    }
+
+    /// What [`Self::new`] would give for other folders, without looking for tools and their caches
+    /// again. Variables, limits and processes of this shell do not carry over.
+    pub fn moved_to(&self, workspace: &Path, scratch: &Path) -> Result<Self, ShellError> {
+        let Surroundings { host, checkout, state, sandbox, .. } = &*self.shared.surroundings;
+        let site = Site { workspace, checkout, state, scratch, sandbox };
+        Ok(Self::assemble(self.shared.surroundings.clone(), site, relocated(host, site)?))
+    }
+
+    fn assemble(surroundings: Arc<Surroundings>, site: Site<'_>, environment: Environment) -> Self {
+        let environment = site.sandbox.adapt(environment, site.scratch, &surroundings.writable);
+        let shared = Shared {
+            surroundings,
             workspace: site.workspace.to_owned(),
-            tmp,
-            sandboxed: *site.sandbox != Sandbox::Off,
-            writable,
+            scratch: site.scratch.to_owned(),
+            tmp: site.scratch.join(TMP),
             trees: watch::Sender::new(()),
         };
-        Ok(Self { shared: Arc::new(shared), environment, read_only: false, timeout: None })
+        Self { shared: Arc::new(shared), environment, read_only: false, timeout: None }
     }
 
     /// The same shell, but its sandbox does not let commands write the workspace.
@@ -124,7 +144,7 @@ impl Shell {
     }
 
     pub fn host(&self) -> &Host {
-        &self.shared.host
+        &self.shared.surroundings.host
     }
 
     /// What commands see.
@@ -142,13 +162,14 @@ impl Shell {
     }
 
     pub fn is_sandboxed(&self) -> bool {
-        self.shared.sandboxed
+        self.shared.surroundings.sandbox != Sandbox::Off
     }
 
     /// The files and folders that the sandbox lets commands write, devices aside.
     pub fn writable(&self) -> Vec<PathBuf> {
-        let workspace = Some(&self.shared.workspace).filter(|_| !self.read_only);
-        workspace.into_iter().chain(&self.shared.writable).cloned().collect()
+        let Shared { surroundings, workspace, scratch, .. } = &*self.shared;
+        let workspace = Some(workspace).filter(|_| !self.read_only);
+        workspace.into_iter().chain([scratch]).chain(&surroundings.writable).cloned().collect()
     }
 
     /// The names of the variables that commands must not see, set or not.
@@ -177,7 +198,7 @@ impl Shell {
             writable: self.is_sandboxed().then(|| self.writable()),
             ..Launch::default()
         };
-        std::fs::write(path, self.host().own_program.wrapper(&launch)?)?;
+        std::fs::write(path, self.host().supervisors.own_program.wrapper(&launch)?)?;
         std::fs::set_permissions(path, Permissions::from_mode(0o700))
     }
 
@@ -206,4 +227,15 @@ impl Shell {
         }
         environment
     }
+}
+
+/// The host's environment without its keys, and pointed at the site's folders.
+fn relocated(host: &Host, site: Site<'_>) -> Result<Environment, ShellError> {
+    let tmp = site.scratch.join(TMP);
+    std::fs::create_dir_all(&tmp).map_err(ShellError::at(&tmp))?;
+    let mut environment = host.withheld().fold(host.environment().clone(), Environment::without);
+    for name in ["TMPDIR", "TMP", "TEMP"] {
+        environment = environment.with(name, &tmp);
+    }
+    Relocation::new(site).apply(environment.without("OLDPWD"))
 }

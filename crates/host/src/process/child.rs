@@ -6,7 +6,6 @@ use std::{fmt, mem};
 
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::unix::{OwnedWriteHalf, pipe};
-use tokio::process::ChildStdout;
 use tokio::task::JoinHandle;
 
 use super::ends::Ends;
@@ -53,7 +52,7 @@ impl Output {
 /// A running command. Dropping it ends the whole tree.
 pub struct Child {
     stdin: Option<pipe::Sender>,
-    stdout: Stream<ChildStdout>,
+    stdout: Stream,
     chunk: Vec<u8>,
     unread: Range<usize>,
     line: Ends,

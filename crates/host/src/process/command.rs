@@ -146,7 +146,7 @@ impl Command {
             hold: self.host.hold,
         };
         let alive = self.shell.as_ref().map(Shell::track);
-        Running::start(&self.host.own_program, &launch, self.input, self.listener, alive)
+        Running::start(self.host.supervisors, &launch, self.input, self.listener, alive)
     }
 
     fn environment(&self) -> Environment {

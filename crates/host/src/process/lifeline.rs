@@ -1,6 +1,7 @@
-//! What the runner and a supervisor say to each other over their socket.
+//! What the runner and a supervisor say to each other.
 //!
-//! The runner sends a launch, and after it at most an [`INTERRUPT`]. The supervisor answers with a
+//! A command begins with its [`Descriptors`], the first of which is a socket of its own. Over that
+//! the runner sends a launch, and after it at most an [`INTERRUPT`]. The supervisor answers with a
 //! [`Start`], and with an exit once the tree is gone.
 
 use std::ffi::OsStr;
@@ -27,37 +28,60 @@ pub(super) enum Start {
     Failed { errno: Option<i32>, message: String },
 }
 
-/// Sends the launch, with the command's stdin: the socket has taken the supervisor's own.
-pub(super) fn send_launch(
-    socket: &UnixStream,
-    words: &[impl AsRef<OsStr>],
-    stdin: Option<OwnedFd>,
-) -> io::Result<()> {
-    let descriptors: Vec<_> = stdin.iter().map(AsFd::as_fd).collect();
-    let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(1))];
+/// The supervisor's end of a command's lifeline, and the command's ends of its pipes.
+pub(super) struct Descriptors {
+    pub(super) lifeline: UnixStream,
+    pub(super) pipes: Pipes,
+}
+
+pub(super) struct Pipes {
+    pub(super) stdout: OwnedFd,
+    pub(super) stderr: OwnedFd,
+    pub(super) stdin: Option<OwnedFd>,
+}
+
+pub(super) fn send_descriptors(desk: &UnixStream, descriptors: &Descriptors) -> io::Result<()> {
+    let Descriptors { lifeline, pipes: Pipes { stdout, stderr, stdin } } = descriptors;
+    let mut all = vec![lifeline.as_fd(), stdout.as_fd(), stderr.as_fd()];
+    all.extend(stdin.iter().map(AsFd::as_fd));
+    let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(4))];
     let mut control = SendAncillaryBuffer::new(&mut space);
-    if !descriptors.is_empty() {
-        control.push(SendAncillaryMessage::ScmRights(&descriptors));
-    }
-    retry_on_intr(|| sendmsg(socket, &[IoSlice::new(&[0])], &mut control, SendFlags::empty()))?;
+    control.push(SendAncillaryMessage::ScmRights(&all));
+    retry_on_intr(|| sendmsg(desk, &[IoSlice::new(&[0])], &mut control, SendFlags::empty()))?;
+    Ok(())
+}
+
+/// `None` once the runner has let go.
+pub(super) fn receive_descriptors(desk: &UnixStream) -> io::Result<Option<Descriptors>> {
+    let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(4))];
+    let mut control = RecvAncillaryBuffer::new(&mut space);
+    retry_on_intr(|| {
+        recvmsg(desk, &mut [IoSliceMut::new(&mut [0])], &mut control, RecvFlags::empty())
+    })?;
+    let Some(RecvAncillaryMessage::ScmRights(all)) = control.drain().next() else {
+        return Ok(None);
+    };
+    let all: Vec<_> = all.collect();
+    all.iter().try_for_each(|descriptor| fcntl_setfd(descriptor, FdFlags::CLOEXEC))?;
+    let mut all = all.into_iter();
+    let mut sort = || {
+        let lifeline = all.next()?.into();
+        let pipes = Pipes { stdout: all.next()?, stderr: all.next()?, stdin: all.next() };
+        Some(Descriptors { lifeline, pipes })
+    };
+    Ok(sort())
+}
+
+pub(super) fn send_launch(socket: &UnixStream, words: &[impl AsRef<OsStr>]) -> io::Result<()> {
     let words: Vec<_> = words.iter().map(|word| word.as_ref().as_bytes()).collect();
     send(socket, &words.join(&0))
 }
 
-pub(super) fn receive_launch(socket: &UnixStream) -> io::Result<(Launch, Option<OwnedFd>)> {
-    let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(1))];
-    let mut control = RecvAncillaryBuffer::new(&mut space);
-    retry_on_intr(|| {
-        recvmsg(socket, &mut [IoSliceMut::new(&mut [0])], &mut control, RecvFlags::empty())
-    })?;
-    let stdin = control.drain().find_map(|message| match message {
-        RecvAncillaryMessage::ScmRights(mut descriptors) => descriptors.next(),
-        _ => None,
-    });
-    stdin.iter().try_for_each(|stdin| fcntl_setfd(stdin, FdFlags::CLOEXEC))?;
+pub(super) fn receive_launch(socket: &UnixStream) -> io::Result<Launch> {
     let words = receive(socket)?;
-    let words = words.split(|&byte| byte == 0).map(|word| OsStr::from_bytes(word).to_owned());
-    Ok((Launch::from_words(words)?, stdin))
+    Launch::from_words(
+        words.split(|&byte| byte == 0).map(|word| OsStr::from_bytes(word).to_owned()),
+    )
 }
 
 pub(super) fn send_start(socket: &UnixStream, start: &Start) -> io::Result<()> {

@@ -1,7 +1,10 @@
 //! The process between the runner and a command. It starts the command and is the last to go.
+//!
+//! It has one command at a time, so every process that it inherits belongs to that command.
 
 use std::io::{self, Read, Write};
-use std::os::fd::{AsFd, OwnedFd};
+use std::net::Shutdown;
+use std::os::fd::AsFd;
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::CommandExt;
 use std::process::Stdio;
@@ -14,7 +17,7 @@ use rustix::io::{Errno, retry_on_intr};
 use rustix::process::{Pid, Signal};
 use signal_hook::consts::{SIGCHLD, SIGHUP, SIGINT, SIGPIPE, SIGQUIT, SIGTERM};
 
-use super::lifeline::{self, Start};
+use super::lifeline::{self, Descriptors, Pipes, Start};
 use super::tree::Tree;
 use super::{Exit, Launch};
 
@@ -25,33 +28,60 @@ pub(crate) fn run() -> io::Result<()> {
     // Out of reach of the terminal and of whatever is sent to the runner's process group.
     rustix::process::setsid()?;
     let signals = Signals::catch()?;
-    let socket = UnixStream::from(io::stdin().as_fd().try_clone_to_owned()?);
-    let (launch, stdin) = lifeline::receive_launch(&socket)?;
-    let _held = launch.hold.as_ref().map(|hold| hold.take()).transpose()?;
+    Tree::adopt_orphans()?;
+    // Its memory may still hold the keys of an earlier command.
+    #[cfg(target_os = "linux")]
+    rustix::process::set_dumpable_behavior(rustix::process::DumpableBehavior::NotDumpable)?;
+    let desk = UnixStream::from(io::stdin().as_fd().try_clone_to_owned()?);
+    loop {
+        let [called, signalled] = readable([&desk, &signals.wake], None)?;
+        if signalled && signals.ask_to_end()? {
+            return Ok(());
+        }
+        if called {
+            let Some(descriptors) = lifeline::receive_descriptors(&desk)? else { return Ok(()) };
+            supervise(descriptors, &desk, &signals)?;
+        }
+    }
+}
+
+fn supervise(descriptors: Descriptors, desk: &UnixStream, signals: &Signals) -> io::Result<()> {
+    let Descriptors { lifeline: socket, pipes } = descriptors;
+    let launch = lifeline::receive_launch(&socket)?;
+    let refuse = |error: io::Error| {
+        let failed = Start::Failed { errno: error.raw_os_error(), message: error.to_string() };
+        lifeline::send_start(&socket, &failed)
+    };
+    let held = match launch.hold.as_ref().map(|hold| hold.take()).transpose() {
+        Ok(held) => held,
+        Err(error) => return refuse(error),
+    };
     // Had the runner died before the hold was taken, a new owner might be at work by now.
     if readable([&socket], Some(Instant::now()))? == [true] {
         return Ok(());
     }
-    let mut tree = match start(&launch, stdin) {
+    let mut tree = match start(&launch, pipes) {
         Ok(tree) => tree,
-        Err(error) => {
-            let failed = Start::Failed { errno: error.raw_os_error(), message: error.to_string() };
-            return lifeline::send_start(&socket, &failed);
-        }
+        Err(error) => return refuse(error),
     };
     let running = Start::Running { group: tree.leader().as_raw_pid() };
     let exit = lifeline::send_start(&socket, &running)
-        .and_then(|()| watch(&mut tree, &socket, &signals, launch.timeout));
-    tree.end();
+        .and_then(|()| watch(&mut tree, &socket, signals, launch.timeout));
+    let is_gone = tree.end();
+    drop(held);
+    if !is_gone || signals.end.load(Ordering::SeqCst) {
+        // Before the report, so that the runner cannot hand over a command that would be lost.
+        desk.shutdown(Shutdown::Both)?;
+    }
     (&socket).write_all(&serde_json::to_vec(&exit?)?)
 }
 
-fn start(launch: &Launch, stdin: Option<OwnedFd>) -> io::Result<Tree> {
-    Tree::adopt_orphans()?;
+fn start(launch: &Launch, Pipes { stdout, stderr, stdin }: Pipes) -> io::Result<Tree> {
     let stdin = stdin.map_or_else(Stdio::null, Stdio::from);
     // Landlock confines a thread and what that starts. With a thread to spare, the supervisor
     // stays outside, where the command cannot signal it.
-    let spawn = || launch.prepare()?.stdin(stdin).process_group(0).spawn();
+    let spawn =
+        || launch.prepare()?.stdin(stdin).stdout(stdout).stderr(stderr).process_group(0).spawn();
     let spawned = std::thread::scope(|scope| {
         let thread = std::thread::Builder::new().spawn_scoped(scope, spawn)?;
         thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))

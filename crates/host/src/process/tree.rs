@@ -59,8 +59,8 @@ impl Tree {
         }
     }
 
-    /// Kills whatever is left, and waits for it.
-    pub(super) fn end(mut self) {
+    /// Kills whatever is left, and waits for it. False if some process outlasted that.
+    pub(super) fn end(mut self) -> bool {
         if !cfg!(target_os = "linux") {
             listed_by_ps().into_iter().for_each(kill);
         }
@@ -73,6 +73,7 @@ impl Tree {
             std::thread::sleep(Duration::from_millis(1));
             self.reap();
         }
+        self.childless
     }
 }
 

@@ -39,11 +39,11 @@ impl Sandbox {
     }
 
     /// The paths that commands may write outside the run's own folders. Missing ones are made,
-    /// since a rule can only name what exists. `environment` is pointed at them where need be.
+    /// since a rule can only name what exists.
     pub(crate) fn open(
         &self,
         site: Site<'_>,
-        environment: &mut Environment,
+        environment: &Environment,
     ) -> Result<Vec<PathBuf>, ShellError> {
         let Self::On { writable: configured } = self else { return Ok(Vec::new()) };
         Self::probe().map_err(ShellError::Unenforceable)?;
@@ -76,9 +76,21 @@ impl Sandbox {
                 writable.push(real);
             }
         }
-        let pnpm_home = caches::pnpm_home(environment, site.scratch, &writable);
-        *environment = std::mem::take(environment).with("PNPM_HOME", pnpm_home);
         Ok(outermost(writable))
+    }
+
+    /// Points tools at the `writable` paths that [`open`](Self::open) found, where need be.
+    pub(crate) fn adapt(
+        &self,
+        environment: Environment,
+        scratch: &Path,
+        writable: &[PathBuf],
+    ) -> Environment {
+        if *self == Self::Off {
+            return environment;
+        }
+        let pnpm_home = caches::pnpm_home(&environment, scratch, writable);
+        environment.with("PNPM_HOME", pnpm_home)
     }
 }
 

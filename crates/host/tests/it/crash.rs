@@ -83,6 +83,24 @@ async fn however_the_runner_dies_its_tree_is_gone_before_the_next_owner_starts()
 }
 
 #[tokio::test]
+async fn an_idle_supervisor_holds_up_no_new_owner_and_ends_with_the_runner() {
+    if let Some((dir, host, lock)) = as_runner().await {
+        run(&host, &dir, "echo $PPID > supervisor").await;
+        drop(lock);
+        let _next = Lock::acquire(&dir).await.unwrap();
+        std::fs::write(dir.join("idle"), "").unwrap();
+        return std::future::pending().await;
+    }
+    let stage = Stage::new();
+    let (dir, runner) = (&stage.workspace, Runner::start(&stage));
+    within(30, "the lock should be free", || dir.join("idle").exists()).await;
+    let supervisor = pid(&std::fs::read_to_string(dir.join("supervisor")).unwrap());
+    assert!(!has_ended(supervisor));
+    drop(runner);
+    within(5, "the supervisor should end", || has_ended(supervisor)).await;
+}
+
+#[tokio::test]
 async fn an_interrupt_reaches_the_owner_and_not_its_commands() {
     if let Some((dir, host, _lock)) = as_runner().await {
         use tokio::signal::unix::{SignalKind, signal};
@@ -150,7 +168,8 @@ async fn a_new_owner_waits_for_a_call_in_flight_but_not_for_the_daemon_that_it_l
 #[tokio::test]
 async fn commands_still_start_after_the_program_is_replaced_on_disk() {
     if let Some((dir, host, _lock)) = as_runner().await {
-        run(&host, &dir, "rm program; echo broken > program").await;
+        std::fs::remove_file(dir.join("program")).unwrap();
+        std::fs::write(dir.join("program"), "broken").unwrap();
         return run(&host, &dir, "touch started").await;
     }
     let stage = Stage::new();

@@ -74,3 +74,17 @@ async fn a_cargo_target_folder_is_never_shared_with_the_checkout() {
         assert_eq!(succeeds(stage.shell().script("cargo run -q")).await, "workspace");
     }
 }
+
+#[tokio::test]
+async fn a_moved_shell_is_the_one_that_would_be_made_there() {
+    let mut stage = Stage::new();
+    stage.put_on_path(&stage.checkout.join("bin"));
+    let first = stage.shell().with_var("ONCE", "1").read_only();
+    stage.workspace = stage.scratch.state().join("worktrees/other");
+    write(&stage.workspace, &[(".cargo/config.toml", "build.target-dir = '/shared'")]);
+    let made = stage.shell();
+    let moved = first.moved_to(&stage.workspace, made.tmp().parent().unwrap()).unwrap();
+    assert!(moved.environment().iter().eq(made.environment().iter()));
+    assert_eq!(moved.writable(), made.writable());
+    fails(moved.script(r#"echo > "$0/file""#).arg(first.dir())).await;
+}

@@ -156,3 +156,27 @@ async fn a_killed_supervisor_is_an_error_and_its_command_is_stopped() {
     let closed = tokio::spawn(async move { stdout.read_u8().await });
     within(5, "the command should close its stdout", || closed.is_finished()).await;
 }
+
+#[tokio::test]
+async fn a_supervisor_serves_again_and_passes_nothing_of_one_command_to_the_next() {
+    let stage = Stage::new();
+    let (shell, outside) = (stage.shell(), stage.checkout.join("file"));
+    let first = shell.read_only().script("echo $PPID").env("ONCE", "1");
+    let supervisor = succeeds(first).await;
+    assert!(shell.program("no-such-program").output().await.is_err());
+    let script = r#"echo > "$0" && echo $PPID $ONCE"#;
+    assert_eq!(succeeds(shell.script(script).arg(&outside).unconfined()).await, supervisor);
+    assert_eq!(succeeds(shell.script(script).arg("inside")).await, supervisor);
+    assert!(!shell.script(script).arg(&outside).output().await.unwrap().exit.success());
+    drop(shell);
+    assert_eq!(alive(&[pid(&supervisor)]), 0);
+}
+
+#[tokio::test]
+async fn a_supervisor_that_was_told_to_end_gets_no_further_command() {
+    let host = Stage::new().host();
+    let script = |script| host.command("sh").args(["-c", script]);
+    let ended = script("echo $PPID; kill $PPID; sleep 600").output().await.unwrap();
+    assert_eq!(ended.exit, Exit::Signal(9));
+    assert_ne!(pid(&succeeds(script("echo $PPID")).await), pid(&ended.stdout));
+}
