@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 use tackroom_core::TreeId;
 
 use super::disk::{self, Stamp};
+use super::durability::Durability;
 use super::error::cannot;
 use super::{Change, GitError, Mode, Repository, Result, cli};
 
@@ -46,7 +47,7 @@ impl Repository {
         prefix.push(folder.path().join("new/"));
         let stage = index.git().call("checkout-index -z --stdin").arg(prefix);
         stage.input(cli::terminated(&written)).run().await?;
-        disk::flush(&folder.path().join("new"), written.clone()).await?;
+        Durability::Flushed.flush(&folder.path().join("new"), written.clone()).await?;
 
         // Nothing below waits, so it cannot be cancelled half-way.
         refuse(in_the_way(root, &written, &removed)?)?;

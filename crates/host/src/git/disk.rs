@@ -1,8 +1,7 @@
-//! File operations that survive a power cut and follow no link that an agent may have planted.
+//! File operations that follow no link that an agent may have planted.
 
-use std::collections::BTreeSet;
-use std::fs::{self, File, Metadata};
-use std::io::{self, ErrorKind, Write};
+use std::fs::{self, Metadata};
+use std::io::{self, ErrorKind};
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
@@ -10,9 +9,6 @@ use tempfile::TempDir;
 
 use super::Result;
 use super::error::cannot;
-
-/// Past this many files, one flush of the whole file system is cheaper than one for each.
-const FLUSHED_SINGLY: usize = 256;
 
 /// What the file system says about a file. Its change time cannot be set back, so an equal stamp
 /// means an untouched file.
@@ -31,6 +27,10 @@ impl Stamp {
             // Only a submodule's folder is stamped, and what is in it does not count.
             return Self::default();
         }
+        Self::exact(metadata)
+    }
+
+    pub(super) fn exact(metadata: &Metadata) -> Self {
         Self {
             inode: metadata.ino(),
             size: metadata.size(),
@@ -83,7 +83,7 @@ pub(super) fn make_folder(path: &Path) -> Result<()> {
     fs::create_dir_all(path).map_err(cannot("create", path))
 }
 
-fn make_parent(path: &Path) -> Result<()> {
+pub(super) fn make_parent(path: &Path) -> Result<()> {
     path.parent().map_or(Ok(()), make_folder)
 }
 
@@ -94,61 +94,14 @@ pub(super) fn temporary(parent: &Path) -> Result<TempDir> {
 
 /// For files that are made again after a crash.
 pub(super) fn write(path: &Path, content: impl AsRef<[u8]>) -> Result<()> {
-    make_parent(path)?;
-    fs::write(path, content).map_err(cannot("write", path))
-}
-
-/// Replaces a file in one step, and returns when it is on disk.
-pub(super) fn store(path: &Path, content: impl AsRef<[u8]>) -> Result<()> {
-    make_parent(path)?;
-    let draft = path.with_added_extension("new");
-    let store = || {
-        let mut file = File::create(&draft)?;
-        file.write_all(content.as_ref())?;
-        file.sync_all()?;
-        fs::rename(&draft, path)?;
-        flush_parent(path)
+    let written = match fs::write(path, &content) {
+        Err(error) if error.kind() == ErrorKind::NotFound => {
+            make_parent(path)?;
+            fs::write(path, content)
+        }
+        written => written,
     };
-    store().map_err(cannot("write", path))
-}
-
-/// Undoes [`store`], just as durably.
-pub(super) fn erase(path: &Path) -> Result<()> {
-    remove(path)?;
-    flush_parent(path).map_err(cannot("remove", path))
-}
-
-pub(super) fn flush_parent(path: &Path) -> io::Result<()> {
-    path.parent().map_or(Ok(()), |parent| File::open(parent)?.sync_all())
-}
-
-/// Returns when these files, or their absence, and the folders that name them are on disk.
-pub(super) async fn flush(root: &Path, paths: Vec<PathBuf>) -> Result<()> {
-    let root = root.to_owned();
-    blocking(move || {
-        if paths.len() > FLUSHED_SINGLY {
-            return flush_all(&root).map_err(cannot("flush", &root));
-        }
-        let names: BTreeSet<_> = paths.iter().flat_map(|path| path.ancestors()).collect();
-        for path in names.into_iter().map(|name| root.join(name)) {
-            if inspect(&path)?.is_some_and(|found| found.is_file() || found.is_dir()) {
-                File::open(&path).and_then(|f| f.sync_all()).map_err(cannot("flush", &path))?;
-            }
-        }
-        Ok(())
-    })
-    .await
-}
-
-#[cfg(target_os = "linux")]
-fn flush_all(root: &Path) -> io::Result<()> {
-    Ok(rustix::fs::syncfs(File::open(root)?)?)
-}
-
-#[cfg(not(target_os = "linux"))]
-fn flush_all(_: &Path) -> io::Result<()> {
-    rustix::fs::sync();
-    Ok(())
+    written.map_err(cannot("write", path))
 }
 
 pub(super) fn rename(from: &Path, to: &Path) -> Result<()> {

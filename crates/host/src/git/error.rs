@@ -19,6 +19,10 @@ pub enum GitError {
     NotARepository { dir: PathBuf, message: String },
     #[error("{} has no commit yet; commit your files first", .0.display())]
     NoCommit(PathBuf),
+    #[error("`{0}` names no commit in this repository; check the spelling, or fetch it")]
+    UnknownRevision(String),
+    #[error("the patch does not apply ({0}); make it again from the files that it is applied to")]
+    PatchRejected(String),
     #[error("the branch `{0}` exists already; delete or rename it")]
     BranchExists(String),
     #[error("the branch `{branch}` is checked out in {}; switch to another branch there", dir.display())]

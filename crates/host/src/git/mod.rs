@@ -1,17 +1,21 @@
-//! The user's repository and the workspaces that runs work in, through the `git` CLI.
+//! The user's repository and the workspaces that runs and trials work in, through the `git` CLI.
 
 mod apply;
 mod cli;
 mod disk;
+mod durability;
 mod error;
 mod index;
 mod objects;
+mod plot;
 mod repository;
+mod revisions;
 mod settings;
 mod uncommitted;
 mod workspace;
 
 pub use error::{GitError, Result};
 pub use objects::{Change, DiffStyle, Entry, Graft, Mode};
+pub use plot::{Nursery, Plot, Seed};
 pub use repository::Repository;
 pub use workspace::{Layout, Workspace};

@@ -58,6 +58,8 @@ pub struct Change {
 pub enum DiffStyle {
     Patch,
     Stat,
+    /// A patch that holds binary files too, and so can be applied.
+    Binary,
 }
 
 /// What to put at a path. An entry's own path is not used.
@@ -69,6 +71,11 @@ pub enum Graft {
 }
 
 impl Repository {
+    /// Git knows this tree without its being stored.
+    pub(super) async fn empty_tree(&self) -> Result<TreeId> {
+        Ok(TreeId::new(self.git().call("hash-object -t tree --stdin").text().await?))
+    }
+
     pub async fn entries(&self, tree: &TreeId) -> Result<Vec<Entry>> {
         let listing = self.git().call("ls-tree -r -z --full-tree").arg(tree.as_str()).run().await?;
         let entry = |record| {
@@ -125,13 +132,14 @@ impl Repository {
         entries.iter().map(content).collect()
     }
 
-    /// For reading: renames are detected, and binary files are only named.
+    /// Renames are detected. Binary files are only named, unless `style` says otherwise.
     pub async fn diff(&self, from: &TreeId, to: &TreeId, style: DiffStyle) -> Result<Vec<u8>> {
         let git = self.git().settings(&["core.quotePath=false"]);
         let call = git.call("diff-tree -r -M --no-ext-diff --no-textconv --ignore-submodules=none");
         let style = match style {
             DiffStyle::Patch => "--patch",
             DiffStyle::Stat => "--stat",
+            DiffStyle::Binary => "--binary",
         };
         call.arg(style).arg(from.as_str()).arg(to.as_str()).run().await
     }

@@ -1,11 +1,13 @@
 //! Finds the user's checkout, and reads and makes its commits.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use tackroom_core::{CommitId, TreeId};
 
 use super::cli::{self, Git};
-use super::settings::Settings;
+use super::durability::Durability;
+use super::settings::{FIXED_SIGNATURE, Settings};
 use super::{GitError, Result, disk};
 use crate::Host;
 
@@ -18,6 +20,8 @@ pub struct Repository {
     /// What all worktrees share: objects, refs and configuration.
     pub(super) common: PathBuf,
     pub(super) settings: Settings,
+    /// The user's repository, if this is one that an eval made and will throw away.
+    origin: Option<Arc<Self>>,
 }
 
 impl Repository {
@@ -35,7 +39,7 @@ impl Repository {
         };
         let [root, git_dir, common] = [root, git_dir, common].map(cli::path);
         let settings = Settings::read(&Git::new(host, &git_dir, &root), host.environment()).await?;
-        Ok(Self { host: host.clone(), root, git_dir, common, settings })
+        Ok(Self { host: host.clone(), root, git_dir, common, settings, origin: None })
     }
 
     /// Makes `dir` a repository on `main`, unless it is one, and commits everything in it.
@@ -56,17 +60,21 @@ impl Repository {
         Self { host: host.clone(), ..self.clone() }
     }
 
+    /// The user's working tree, even if this is an eval's repository.
     pub fn root(&self) -> &Path {
-        &self.root
+        &self.checkout().root
+    }
+
+    pub(super) fn checkout(&self) -> &Self {
+        self.origin.as_deref().unwrap_or(self)
+    }
+
+    pub(super) fn durability(&self) -> Durability {
+        if self.origin.is_some() { Durability::Unflushed } else { Durability::Flushed }
     }
 
     pub async fn head(&self) -> Result<CommitId> {
-        let git = self.git();
-        let answer = git.call("rev-parse --quiet --verify HEAD^{commit}").exiting(&[0, 1]).await?;
-        if !answer.status.success() {
-            return Err(GitError::NoCommit(self.root.clone()));
-        }
-        Ok(CommitId::new(cli::text(&answer.stdout)))
+        self.commit_at("HEAD").await?.ok_or_else(|| GitError::NoCommit(self.root.clone()))
     }
 
     pub async fn tree(&self, commit: &CommitId) -> Result<TreeId> {
@@ -97,11 +105,22 @@ impl Repository {
         Self { root: dir.into(), git_dir: dir.into(), common: dir.into(), ..self.clone() }
     }
 
+    /// A git folder of an eval's. Its commits have a fixed signature, and nothing in it is flushed.
+    pub(super) fn disposable(&self, dir: &Path) -> Self {
+        let origin = Some(Arc::new(self.checkout().clone()));
+        Self { settings: Settings::neutral(), origin, ..self.bare(dir) }
+    }
+
     pub(super) fn git(&self) -> Git {
         self.git_in(&self.git_dir, &self.root)
     }
 
     pub(super) fn git_in(&self, git_dir: &Path, work_tree: &Path) -> Git {
-        Git::new(&self.host, git_dir, work_tree).settings(&self.settings.fallback)
+        let git = Git::new(&self.host, git_dir, work_tree).settings(&self.settings.fallback);
+        if self.origin.is_none() {
+            return git;
+        }
+        let git = git.settings(&["core.fsync=none"]);
+        FIXED_SIGNATURE.into_iter().fold(git, |git, (name, value)| git.var(name, value))
     }
 }

@@ -9,6 +9,17 @@ use crate::Environment;
 
 const FALLBACK_NAME: &str = "tackroom";
 const FALLBACK_EMAIL: &str = "tackroom@localhost";
+const FIXED_TIME: &str = "2025-01-01T00:00:00+0000";
+
+/// With these, equal trees and messages make equal commits.
+pub(super) const FIXED_SIGNATURE: [(&str, &str); 6] = [
+    ("GIT_AUTHOR_NAME", FALLBACK_NAME),
+    ("GIT_AUTHOR_EMAIL", FALLBACK_EMAIL),
+    ("GIT_AUTHOR_DATE", FIXED_TIME),
+    ("GIT_COMMITTER_NAME", FALLBACK_NAME),
+    ("GIT_COMMITTER_EMAIL", FALLBACK_EMAIL),
+    ("GIT_COMMITTER_DATE", FIXED_TIME),
+];
 
 #[derive(Clone, Debug)]
 pub(super) struct Settings {
@@ -23,6 +34,18 @@ pub(super) struct Settings {
 }
 
 impl Settings {
+    /// Takes nothing from the user.
+    pub(super) fn neutral() -> Self {
+        Self {
+            name: FALLBACK_NAME.into(),
+            email: FALLBACK_EMAIL.into(),
+            fallback: Vec::new(),
+            excludes: None,
+            attributes: None,
+            required_filters: BTreeSet::new(),
+        }
+    }
+
     pub(super) async fn read(git: &Git, environment: &Environment) -> Result<Self> {
         let keys = r"^(user\.(name|email)|core\.(excludes|attributes)file|filter\..*\.required)$";
         let listing = git.call("config -z --get-regexp").arg(keys).exiting(&[0, 1]).await?.stdout;

@@ -5,7 +5,9 @@ mod branch;
 mod crash;
 mod hiding;
 mod loans;
+mod plots;
 mod repository;
+mod revisions;
 mod shapes;
 
 use tackroom_core::{CommitId, TreeId};

@@ -16,11 +16,11 @@ use crate::git::cli::{bytes, quoted};
 use crate::git::error::cannot;
 use crate::git::{Repository, Result, disk};
 
-const SHA256_HEX: usize = 64;
+pub(in crate::git) const SHA256_HEX: usize = 64;
 
 /// These describe the user's checkout, or would act behind the agent's back. Every submodule is
 /// active, since what `git submodule init` wrote goes with the agent's folder.
-const OVERRIDES: &str = "\
+pub(in crate::git) const OVERRIDES: &str = "\
 [core]
 \tbare = false
 \tfileMode = true
@@ -103,12 +103,12 @@ pub(super) fn give_submodule_to_agent(view: &View, name: &str) -> Result<()> {
 /// Reads `objects` without the configuration that lies beside them.
 pub(super) fn make_reader(dir: &Path, head: &CommitId, objects: &Path) -> Result<()> {
     disk::make_folder(&dir.join("refs"))?;
-    disk::write(&dir.join("config"), format_of(head))?;
+    disk::write(&dir.join("config"), format_of(head.as_str()))?;
     disk::write(&dir.join("HEAD"), format!("{head}\n"))?;
     borrow_objects(dir, objects)
 }
 
-fn borrow_objects(dir: &Path, objects: &Path) -> Result<()> {
+pub(in crate::git) fn borrow_objects(dir: &Path, objects: &Path) -> Result<()> {
     // Git LFS reads this file too, and knows no quoting.
     disk::write(&dir.join("objects/info/alternates"), [bytes(objects), b"\n"].concat())
 }
@@ -117,14 +117,14 @@ fn borrow_objects(dir: &Path, objects: &Path) -> Result<()> {
 fn make(dir: &Path, repository: &Repository, layout: &Layout, defaults: &[u8]) -> Result<()> {
     disk::remove(dir)?;
     disk::make_folder(&dir.join("refs"))?;
-    let format = format_of(&layout.base);
+    let format = format_of(layout.base.as_str());
     let include = section("include", "path", bytes(&repository.common.join("config")));
     disk::write(&dir.join("config"), [format, defaults, &include, OVERRIDES.as_bytes()].concat())
 }
 
 /// Git reads a repository's format from its own `config` alone, never from one that it includes.
-fn format_of(commit: &CommitId) -> &'static [u8] {
-    if commit.as_str().len() == SHA256_HEX {
+pub(in crate::git) fn format_of(id: &str) -> &'static [u8] {
+    if id.len() == SHA256_HEX {
         b"[core]\n\trepositoryFormatVersion = 1\n[extensions]\n\tobjectFormat = sha256\n"
     } else {
         b"[core]\n\trepositoryFormatVersion = 0\n"

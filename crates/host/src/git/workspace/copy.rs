@@ -46,9 +46,9 @@ pub(super) async fn bring(checkout: &Path, layout: &Layout, paths: Vec<PathBuf>)
                 disk::rename(&draft, &target)?;
             }
         }
-        Ok(paths)
+        Ok(())
     };
-    disk::flush(&layout.worktree, disk::blocking(copy).await?).await
+    disk::blocking(copy).await
 }
 
 /// A link stays a link, unless it leads to a file that it would not reach from the workspace.

@@ -43,7 +43,7 @@ impl Files {
         let paths: Vec<_> = entries.into_iter().map(|entry| entry.path).collect();
         view.index.check_out(&paths).await?;
         files.stamp(view, &paths).await?;
-        disk::flush(view.root(), paths).await?;
+        view.flush(paths).await?;
         Ok(files)
     }
 
@@ -118,7 +118,7 @@ impl Files {
             view.index.write_tree().await
         };
         // Were the files lost in a power cut, that would look like the agent undoing its work.
-        let flush = disk::flush(view.root(), [written.as_slice(), &missing].concat());
+        let flush = view.flush([written.as_slice(), &missing].concat());
         (self.tree, ()) = tokio::try_join!(record, flush)?;
         missing.iter().chain(&written).for_each(|path| self.forget(path));
         self.note(touched);
@@ -164,7 +164,7 @@ impl Files {
         prunable.for_each(|path| disk::prune(view.root(), path));
         clock::tell_apart(view.root(), &replaced).await?;
         self.stamp(view, &written).await?;
-        disk::flush(view.root(), [written, removed].concat()).await
+        view.flush([written, removed].concat()).await
     }
 
     pub(super) async fn survey(&self) -> Result<Survey> {

@@ -7,6 +7,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use tackroom_core::{CommitId, TreeId};
 
+use crate::git::durability::Durability;
 use crate::git::error::cannot;
 use crate::git::{Result, cli, disk};
 
@@ -34,11 +35,12 @@ pub(super) enum Claim {
 #[derive(Clone, Debug)]
 pub(super) struct Ledger {
     folder: PathBuf,
+    pub(super) durability: Durability,
 }
 
 impl Ledger {
-    pub(super) fn new(folder: &Path) -> Self {
-        Self { folder: folder.to_owned() }
+    pub(super) fn new(folder: &Path, durability: Durability) -> Self {
+        Self { folder: folder.to_owned(), durability }
     }
 
     /// Whether the worktree was being made or deleted.
@@ -48,12 +50,12 @@ impl Ledger {
 
     /// Marks the worktree as incomplete and forgets all about its files.
     pub(super) fn start_afresh(&self) -> Result<()> {
-        disk::store(&self.folder.join(INCOMPLETE), "")?;
+        self.durability.store(&self.folder.join(INCOMPLETE), "")?;
         [LOAN, COPIED, LEFTOVERS].iter().try_for_each(|name| disk::remove(&self.folder.join(name)))
     }
 
     pub(super) fn mark_complete(&self) -> Result<()> {
-        disk::erase(&self.folder.join(INCOMPLETE))
+        self.durability.erase(&self.folder.join(INCOMPLETE))
     }
 
     pub(super) fn loan(&self) -> Result<Option<Loan>> {
@@ -65,7 +67,7 @@ impl Ledger {
     }
 
     pub(super) fn close_loan(&self) -> Result<()> {
-        disk::erase(&self.folder.join(LOAN))
+        self.durability.erase(&self.folder.join(LOAN))
     }
 
     pub(super) fn claim(&self) -> Result<Option<Claim>> {
@@ -84,7 +86,7 @@ impl Ledger {
 
     pub(super) fn set_list(&self, name: &str, records: &HashSet<Vec<u8>>) -> Result<()> {
         let records: Vec<_> = records.iter().map(Vec::as_slice).collect();
-        disk::store(&self.folder.join(name), records.join(&0))
+        self.durability.store(&self.folder.join(name), records.join(&0))
     }
 
     fn read<T: DeserializeOwned>(&self, name: &str) -> Result<Option<T>> {
@@ -96,6 +98,6 @@ impl Ledger {
     fn write(&self, name: &str, value: &impl Serialize) -> Result<()> {
         let path = self.folder.join(name);
         let content = serde_json::to_vec(value).map_err(|e| cannot("write", &path)(e.into()))?;
-        disk::store(&path, content)
+        self.durability.store(&path, content)
     }
 }

@@ -10,7 +10,6 @@ use tackroom_core::{CommitId, Digest, TreeId};
 
 use super::Layout;
 use crate::git::cli::{self, Git};
-use crate::git::error::cannot;
 use crate::git::{Repository, Result, disk};
 
 #[derive(Debug)]
@@ -42,7 +41,7 @@ impl Link {
             home,
         };
         if disk::inspect(&link.home.join("commondir"))?.is_none() {
-            link.register(common, tip).await?;
+            link.register(repository, tip).await?;
         }
         // The run's lock is ours, so these belong to a process that is dead.
         let refs = disk::leaves(common, Path::new(&link.snapshots), |_| true)?;
@@ -62,7 +61,7 @@ impl Link {
         repository.common.join("worktrees").join(Self::name(layout))
     }
 
-    async fn register(&self, common: &Path, tip: &CommitId) -> Result<()> {
+    async fn register(&self, repository: &Repository, tip: &CommitId) -> Result<()> {
         disk::remove(&self.draft)?;
         disk::remove(&self.home)?;
         // Without this file, `git worktree prune` would take the worktree for deleted.
@@ -75,12 +74,13 @@ impl Link {
         for (name, content) in &files {
             disk::write(&self.draft.join(name), content)?;
         }
-        if disk::is_folder(&common.join("reftable")) {
+        if disk::is_folder(&repository.common.join("reftable")) {
             disk::make_folder(&self.draft.join("reftable"))?;
         }
-        disk::flush(&self.draft, files.map(|(name, _)| name.into()).into()).await?;
+        let durability = repository.durability();
+        durability.flush(&self.draft, files.map(|(name, _)| name.into()).into()).await?;
         disk::rename(&self.draft, &self.home)?;
-        disk::flush_parent(&self.home).map_err(cannot("flush", &self.home))
+        durability.flush_parent(&self.home)
     }
 
     pub(super) fn git(&self) -> &Git {

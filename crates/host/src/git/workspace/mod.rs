@@ -1,7 +1,7 @@
 //! A run's worktree: its snapshots, its loans to checks, and its branch.
 
 mod attributes;
-mod borrower;
+pub(super) mod borrower;
 mod branch;
 mod clock;
 mod compare;
@@ -78,7 +78,7 @@ impl Workspace {
             disk::make_folder(folder)?;
             *folder = fs::canonicalize(&folder).map_err(cannot("find", folder))?;
         }
-        let ledger = Ledger::new(&layout.private);
+        let ledger = Ledger::new(&layout.private, repository.durability());
         let mut branch = Branch::open(repository, &layout, &ledger).await?;
         let fresh = ledger.is_incomplete()? || is_empty(&layout.worktree)?;
         if fresh {
@@ -142,12 +142,13 @@ impl Workspace {
     /// Brings in the checkout's ignored files that `layout.copy` names. No snapshot holds them.
     pub async fn copy_ignored(&self) -> Result<Vec<PathBuf>> {
         let mut state = self.settled().await?;
-        let mut paths = copy::find(self.repository(), &self.view.layout.copy).await?;
+        let mut paths = copy::find(self.repository().checkout(), &self.view.layout.copy).await?;
         let mut files = self.files(&mut state).await?;
         paths.retain(|path| !files.holds(path) && disk::obstacle(self.dir(), path).is_none());
         files.exclude(&self.view, &paths)?;
         state.files = Some(files);
         copy::bring(self.repository().root(), &self.view.layout, paths.clone()).await?;
+        self.view.flush(paths.clone()).await?;
         Ok(paths)
     }
 
@@ -238,7 +239,7 @@ impl Workspace {
         }
         let draft = self.link.home().join("index.new");
         self.write_index(&mut state, &draft).await?;
-        disk::flush(self.link.home(), vec!["index.new".into()]).await?;
+        self.view.ledger.durability.flush(self.link.home(), vec!["index.new".into()]).await?;
         disk::rename(&draft, &self.link.home().join("index"))?;
         let files = self.files(&mut state).await?;
         self.link.set_aside_nested(&files.survey().await?.repositories)?;

@@ -130,13 +130,11 @@ impl Submodule {
             Some(found) => found,
             None if is_empty => return Ok(None),
             None => {
-                let git = outer.repository.git();
-                let empty = git.call("hash-object -t tree --stdin").text().await?;
-                (Source::Nowhere, outer.repository.clone(), TreeId::new(empty))
+                (Source::Nowhere, outer.repository.clone(), outer.repository.empty_tree().await?)
             }
         };
         let private = home.join(tree.as_str());
-        let ledger = Ledger::new(&private);
+        let ledger = Ledger::new(&private, outer.ledger.durability);
         let layout = Layout { worktree, private, base: commit, ..outer.layout.clone() };
         let view = View::new(&repository, layout, ledger, &tree).await?;
         let files = if is_empty || view.ledger.is_incomplete()? {

@@ -64,6 +64,10 @@ impl View {
     pub(super) fn root(&self) -> &Path {
         &self.layout.worktree
     }
+
+    pub(super) async fn flush(&self, paths: Vec<PathBuf>) -> Result<()> {
+        self.ledger.durability.flush(self.root(), paths).await
+    }
 }
 
 fn users(file: Option<&Path>) -> Result<Option<Rules>> {
