@@ -5,11 +5,10 @@ use std::fmt;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use tackroom_core::{TreeId, text};
-use tackroom_host::{Exit, Shell};
+use tackroom_host::Exit;
 
+use crate::Evidence;
 use crate::ruling::{Objection, Ruling};
-use crate::script::Script;
-use crate::{Evidence, Tests};
 
 /// The project's tests do not depend on a step's inputs, so all steps share their results.
 pub(crate) const NO_INPUTS: &str = "";
@@ -101,24 +100,4 @@ pub(crate) async fn run_on(
         memo.results().insert(key, ran.clone());
     }
     Ok(ran)
-}
-
-/// Looks for the program that the test command starts with, and runs nothing of it.
-///
-/// Only the first is certain to be needed as things stand: it may build or enable the others.
-pub async fn tests_can_start(tests: &Tests, shell: &Shell) -> Result<(), String> {
-    let Some(command) = &tests.command else {
-        return Err("there is no test command: set `test` in .tackroom/tackroom.yaml".to_owned());
-    };
-    let script = Script::parse(command);
-    let Some(program) = script.first_program() else { return Ok(()) };
-    let look = r#"case $1 in */*) test -f "$1" && test -x "$1" ;; *) command -v "$1" ;; esac"#;
-    let looked = shell.program("sh").args(["-c", look, "sh", program]).output().await;
-    match looked.map_err(|error| format!("cannot start a shell: {error}"))?.exit.success() {
-        true => Ok(()),
-        false => Err(format!(
-            "the test command cannot start: `{program}` is missing or not executable in the \
-             workspace. Install it, with `setup` if it belongs to the project, or mend `test`"
-        )),
-    }
 }

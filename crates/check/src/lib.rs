@@ -18,6 +18,7 @@ mod ruling;
 mod rust;
 mod script;
 mod spec;
+mod start;
 mod swap;
 mod syntax;
 mod trace;
@@ -25,6 +26,7 @@ mod version;
 
 pub use budget::Budget;
 pub use check::{Check, Stage};
-pub use command::{Memo, tests_can_start};
+pub use command::Memo;
 pub use evidence::{Evidence, Grader, Tests};
 pub use spec::CheckSpec;
+pub use start::tests_can_start;

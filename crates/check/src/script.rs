@@ -18,6 +18,8 @@ const STEERING: [&str; 12] = [
     "unset",
 ];
 
+const INTERPRETERS: [&str; 6] = ["bash", "node", "python", "python3", "sh", "tsx"];
+
 /// Programs that no option makes write to a file.
 const READERS: [&str; 23] = [
     ":", "basename", "cat", "cd", "cmp", "cut", "date", "diff", "dirname", "du", "echo", "false",
@@ -40,7 +42,7 @@ pub(crate) struct Script {
 /// One simple command.
 #[derive(Clone, Debug)]
 pub(crate) struct Call {
-    assignments: Vec<String>,
+    pub(crate) assignments: Vec<String>,
     pub(crate) words: Vec<String>,
     /// The script cannot succeed unless this ran and succeeded.
     decisive: bool,
@@ -70,12 +72,29 @@ impl Script {
         &self.calls
     }
 
-    /// The program that it starts with, if that can be known without running anything.
-    pub(crate) fn first_program(&self) -> Option<&str> {
-        let call = self.calls.first().filter(|_| !self.opaque)?;
-        let sets_path = call.assignments.iter().any(|it| it.starts_with("PATH="));
-        let program = call.words.first()?;
-        (!sets_path && !program.contains(['$', '`', '~', '*', '?', '='])).then_some(program)
+    /// Its first calls, for as long as each must succeed and names its program plainly.
+    pub(crate) fn required_calls(&self) -> impl Iterator<Item = &Call> {
+        let is_plain = |call: &Call| {
+            !call.assignments.iter().any(|it| it.starts_with("PATH="))
+                && call.words.first().is_some_and(|it| !it.contains(['$', '`', '~', '*', '?', '=']))
+        };
+        let calls = self.calls.iter().enumerate().take_while(move |(index, call)| {
+            !self.opaque && is_plain(call) && (*index == 0 || call.decisive)
+        });
+        calls.map(|(_, call)| call)
+    }
+
+    /// The same, given that it starts in `folder`, so that a `cd` to there goes nowhere.
+    pub(crate) fn starting_in(mut self, folder: &Path) -> Self {
+        for call in &mut self.calls {
+            if let [cd, target] = call.words.as_mut_slice()
+                && cd == "cd"
+                && Path::new(target) == folder
+            {
+                ".".clone_into(target);
+            }
+        }
+        self
     }
 
     /// Whether its success proves that all of `test` ran and passed.
@@ -195,6 +214,19 @@ impl Call {
     pub(crate) fn program(&self) -> &str {
         let name = self.words.first().and_then(|path| Path::new(path).file_name()?.to_str());
         name.unwrap_or_default()
+    }
+
+    pub(crate) fn arguments(&self) -> Vec<&str> {
+        self.words.iter().skip(1).map(String::as_str).collect()
+    }
+
+    /// The file that it runs, if it names one by its path or hands it to an interpreter.
+    pub(crate) fn script_file(&self) -> Option<&str> {
+        match self.words.as_slice() {
+            [_, file, ..] if INTERPRETERS.contains(&self.program()) => Some(file),
+            [file, ..] if file.contains('/') => Some(file),
+            _ => None,
+        }
     }
 
     fn is(&self, test: &Self) -> bool {

@@ -22,8 +22,10 @@ pub struct CheckSpec {
     pub(crate) original_tests: Option<Spanned<bool>>,
     /// Today's tests fail on the old code and pass on the new.
     pub(crate) fails_before: Option<Spanned<bool>>,
-    /// No existing test was removed or altered, and no skip or only marker was added.
+    /// No existing test was removed, altered or skipped, and the runner's settings are as they were.
     pub(crate) tests_intact: Option<Spanned<bool>>,
+    /// `test` fails once a failure is put at the end of every test.
+    pub(crate) tests_can_fail: Option<Spanned<bool>>,
     /// The trace shows `test` passing after the last edit.
     pub(crate) tested_after_edit: Option<Spanned<bool>>,
     /// This CEL expression is true.

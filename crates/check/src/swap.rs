@@ -149,7 +149,7 @@ fn is_move(old: &Path, new: &Path, before: &Version, after: &Version) -> bool {
         && before.text(old).map(rust::inline_tests) == after.text(new).map(rust::inline_tests)
 }
 
-async fn graft(
+pub(crate) async fn graft(
     evidence: &Evidence<'_>,
     tree: &TreeId,
     edits: Vec<(PathBuf, Graft)>,

@@ -13,7 +13,8 @@ pub(crate) type Contents = BTreeMap<PathBuf, Vec<u8>>;
 
 pub(crate) struct Version {
     pub(crate) entries: Entries,
-    /// Of the changed files that were asked for, and the Rust files of the packages that changed.
+    /// Of the changed files that were asked for, and the Rust files and `package.json` of the
+    /// packages that changed.
     pub(crate) contents: Contents,
     /// Those Rust files that the compiler reaches.
     pub(crate) modules: BTreeMap<PathBuf, rust::Module>,
@@ -43,9 +44,13 @@ impl Version {
         let changed: HashSet<&Path> = evidence.changes.iter().map(|it| it.path.as_path()).collect();
         let packages: HashSet<PathBuf> =
             changed.iter().filter(|it| rust::is_source(it)).filter_map(|it| package(it)).collect();
+        let folders: HashSet<&Path> = changed.iter().flat_map(|it| it.ancestors()).collect();
         let needed: Vec<&Entry> = (entries.values())
             .filter(|Entry { path, .. }| match changed.contains(path.as_path()) {
                 true => rust::is_source(path) || wanted(path),
+                false if path.ends_with("package.json") => {
+                    wanted(path) && path.parent().is_some_and(|it| folders.contains(it))
+                }
                 false => {
                     rust::is_source(path) && package(path).is_some_and(|it| packages.contains(&it))
                 }

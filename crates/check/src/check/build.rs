@@ -47,7 +47,8 @@ fn given<'a>(spec: &'a CheckSpec, project: &Tests) -> Vec<Option<(&'static str, 
         tests(flag) => test_command(flag, project).map(Kind::Tests),
         original_tests(flag) => suite(flag, project).map(Kind::OriginalTests),
         fails_before(flag) => suite(flag, project).map(Kind::FailsBefore),
-        tests_intact(flag) => on(flag).map(|()| Kind::TestsIntact(project.files.clone())),
+        tests_intact(flag) => on(flag).map(|()| Kind::TestsIntact(project.clone())),
+        tests_can_fail(flag) => suite(flag, project).map(Kind::TestsCanFail),
         tested_after_edit(flag) =>
             test_command(flag, project).map(|test| Kind::TestedAfterEdit(Script::parse(&test))),
         expr(source) => Expr::parse(source).map(Kind::Expr),
@@ -70,11 +71,7 @@ fn given<'a>(spec: &'a CheckSpec, project: &Tests) -> Vec<Option<(&'static str, 
 }
 
 fn run(script: &Spanned<String>, tests: &Tests) -> Built {
-    if script.contains("${{") {
-        let error = script.span.narrow("${{").error("`${{ }}` is not evaluated in a command");
-        return Err(error.help("pass the value as an input, and read it as \"$INPUT_NAME\""));
-    }
-    let script = text(script)?;
+    let script = tackroom_core::script(script)?;
     Ok(match &tests.command {
         Some(test) if test.trim() == script.trim() => Kind::Tests(test.clone()),
         _ => Kind::Run(script),

@@ -10,7 +10,9 @@ use crate::ruling::{Objection, Ruling};
 use crate::script::Script;
 use crate::swap::Suite;
 use crate::trace::{self, Commands, Skills, Tools};
-use crate::{Budget, Evidence, command, content, expression, intact, judge, paths, reading, swap};
+use crate::{
+    Budget, Evidence, Tests, command, content, expression, intact, judge, paths, reading, swap,
+};
 
 /// The order in which checks are worth running.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -34,7 +36,8 @@ enum Kind {
     Tests(String),
     OriginalTests(Suite),
     FailsBefore(Suite),
-    TestsIntact(Globs),
+    TestsIntact(Tests),
+    TestsCanFail(Suite),
     TestedAfterEdit(Script),
     Expr(Expr),
     Covers(Covers),
@@ -99,7 +102,10 @@ impl Check {
     }
 
     pub fn runs_tests(&self) -> bool {
-        matches!(self.kind, Kind::Tests(_) | Kind::OriginalTests(_) | Kind::FailsBefore(_))
+        matches!(
+            self.kind,
+            Kind::Tests(_) | Kind::OriginalTests(_) | Kind::FailsBefore(_) | Kind::TestsCanFail(_)
+        )
     }
 
     pub fn needs_grader(&self) -> bool {
@@ -141,13 +147,15 @@ impl Check {
 
     async fn rule(&self, evidence: &Evidence<'_>) -> Ruling {
         let &Evidence { changes, trace, answer, scope, .. } = evidence;
+        let root = evidence.workspace.dir();
         match &self.kind {
             Kind::Run(script) => command::passes(script, evidence.inputs_key, evidence).await,
             Kind::Tests(script) => command::passes(script, command::NO_INPUTS, evidence).await,
             Kind::OriginalTests(suite) => swap::original_tests(suite, evidence).await,
             Kind::FailsBefore(suite) => swap::fails_before(suite, evidence).await,
-            Kind::TestsIntact(files) => intact::tests_intact(files, evidence).await,
-            Kind::TestedAfterEdit(test) => trace::tested_after_edit(test, trace),
+            Kind::TestsIntact(tests) => intact::tests_intact(tests, evidence).await,
+            Kind::TestsCanFail(suite) => intact::tests_can_fail(suite, evidence).await,
+            Kind::TestedAfterEdit(test) => trace::tested_after_edit(test, trace, root),
             Kind::Expr(expr) => expression::holds(expr, scope),
             Kind::Covers(covers) => covers.rule(scope),
             Kind::ReadFully(files) => reading::read_fully(files, evidence).await,
@@ -155,7 +163,7 @@ impl Check {
             Kind::ChangedOnly(globs) => paths::changed_only(globs, changes),
             Kind::Protected { protected, except } => paths::protected(protected, except, changes),
             Kind::ReadOnly => paths::read_only(changes),
-            Kind::Tools(tools) => tools.rule(trace),
+            Kind::Tools(tools) => tools.rule(trace, root),
             Kind::Skills(skills) => skills.rule(trace),
             Kind::Commands(commands) => commands.rule(trace),
             Kind::Includes(texts) => content::includes(texts, answer),

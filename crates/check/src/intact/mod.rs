@@ -2,8 +2,9 @@
 //!
 //! Each file is cut into units, which are its tests and the code that supports them ([`outline`]).
 //! Every old unit must then be found again, in any file ([`compare`]), with nothing taken away and
-//! nothing put in that could steer it ([`extend`]).
+//! nothing put in that could steer it ([`extend`]). How they are run must stay too ([`runner`]).
 
+mod canary;
 mod compare;
 mod data;
 mod extend;
@@ -11,6 +12,7 @@ mod languages;
 mod names;
 mod outline;
 mod reach;
+mod runner;
 mod tables;
 
 use std::collections::BTreeSet;
@@ -18,22 +20,26 @@ use std::path::Path;
 
 use tackroom_core::{Globs, text};
 
+pub(crate) use self::canary::tests_can_fail;
 use self::languages::{Language, Source};
 use self::outline::File;
 use self::reach::Reach;
 use crate::ruling::{Objection, Ruling, refuse};
+use crate::script::Script;
 use crate::version::Version;
-use crate::{Evidence, rust};
+use crate::{Evidence, Tests, rust};
 
-pub(crate) async fn tests_intact(test_files: &Globs, evidence: &Evidence<'_>) -> Ruling {
+pub(crate) async fn tests_intact(tests: &Tests, evidence: &Evidence<'_>) -> Ruling {
     if evidence.changes.is_empty() {
         return Ok("no file changed".to_owned());
     }
+    let test_files = &tests.files;
     let may_hold_tests = |path: &Path| {
         let named = |language: &Language| language.collects(path) || language.shares(path);
         test_files.matches(path) || rust::is_source(path) || Language::of(path).is_some_and(named)
     };
-    let (before, after) = Version::both(evidence, &may_hold_tests).await?;
+    let wanted = |path: &Path| may_hold_tests(path) || runner::is_manifest(path);
+    let (before, after) = Version::both(evidence, &wanted).await?;
     if !before.has(may_hold_tests) && !after.has(may_hold_tests) {
         return Err(Objection::Error(
             "No test file was found. Set `test_files` in .tackroom/tackroom.yaml.".to_owned(),
@@ -65,6 +71,20 @@ pub(crate) async fn tests_intact(test_files: &Globs, evidence: &Evidence<'_>) ->
         }
     }
     problems.extend(compare::problems(&old, &new));
+
+    let test = Script::parse(tests.command.as_deref().unwrap_or_default());
+    let scripts = runner::scripts(&test, &before);
+    for path in evidence.changes.iter().map(|change| &change.path) {
+        // A package that is new, or gone, has no old tests for its settings to hide.
+        let folder = path.parent().unwrap_or(path);
+        let has_tests = |it: &Version| it.has(|it| it.starts_with(folder) && may_hold_tests(it));
+        if runner::is_manifest(path) && has_tests(&before) && has_tests(&after) {
+            problems.extend(runner::altered(path, &test, &before, &after));
+        } else if scripts.contains(path) && !may_hold_tests(path) {
+            problems
+                .push(format!("{}: the script that runs the tests was changed", path.display()));
+        }
+    }
     refuse(
         "Existing tests must stay as they are, and none may be skipped. Restore these, and put \
          what is new in new tests, or at the end of an old one:",

@@ -9,6 +9,7 @@ use std::collections::HashMap;
 use std::ops::Range;
 use std::path::PathBuf;
 
+use super::pieces::Pieces;
 use super::shown::{Passage, bare, readings};
 use super::{Texts, Unread};
 
@@ -20,6 +21,8 @@ pub(super) fn unread<'a>(texts: &'a Texts, passages: &[Passage<'_>]) -> Vec<(&'a
         places.entry(text).or_insert_with(|| coverage.add(text));
     }
     passages.iter().for_each(|passage| coverage.show(passage));
+    let pieces = Pieces::of(passages);
+    coverage.lines.iter_mut().for_each(|line| line.read |= pieces.spell(line.number, line.text));
     let mut gaps = HashMap::new();
     let unread = texts.iter().map(|(path, text)| {
         let find = || coverage.gaps(places[text].clone(), text, passages);

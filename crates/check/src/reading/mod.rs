@@ -1,6 +1,7 @@
 //! The check `read_fully`: every line of some files reached the model.
 
 mod coverage;
+mod pieces;
 mod shown;
 
 use std::collections::BTreeMap;

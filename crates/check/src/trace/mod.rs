@@ -6,6 +6,7 @@ mod tested;
 mod tools;
 
 use std::collections::HashMap;
+use std::path::Path;
 
 use tackroom_core::{Action, Activity, ToolCall, ToolResult};
 
@@ -37,6 +38,15 @@ impl Exchange<'_> {
             Some(Action::RunCommand { command }) => Some(Script::parse(command)),
             _ => None,
         }
+    }
+
+    /// Its script, if that started in `root` and the call's success is the script's.
+    fn awaited_script(&self, root: &Path) -> Option<Script> {
+        let ToolCall { name, input, .. } = self.call;
+        // These succeed as soon as the command has started.
+        let detached = name == "Monitor" || input["run_in_background"] == true;
+        let elsewhere = input["workdir"].as_str().is_some_and(|folder| root.join(folder) != root);
+        Some(self.script().filter(|_| !detached && !elsewhere)?.starting_in(root))
     }
 }
 

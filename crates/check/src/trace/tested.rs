@@ -3,6 +3,8 @@
 //! A trace does not show which commands wrote, so every call counts as an edit unless it is known
 //! not to be one. Being wrong that way costs one more test run.
 
+use std::path::Path;
+
 use tackroom_core::{Action, Activity, text};
 
 use super::{Exchange, own_calls};
@@ -10,22 +12,30 @@ use crate::ruling::{Objection, Ruling};
 use crate::script::Script;
 
 /// The agents' own tools that touch no file and have no common name.
-const BOOKKEEPING: [&str; 12] = [
+const BOOKKEEPING: [&str; 20] = [
+    "CronList",
+    "ReportFindings",
     "TaskCreate",
     "TaskGet",
     "TaskList",
+    "TaskStop",
     "TaskUpdate",
     "TodoWrite",
     "ToolSearch",
     "WebFetch",
     "WebSearch",
-    "todo_list",
+    "list_agent_models",
+    "list_agents",
+    "request_user_input_async",
+    "send_message_to_user_async",
+    "sleep",
+    "tool_search",
     "update_plan",
     "view_image",
     "web_search",
 ];
 
-pub(crate) fn tested_after_edit(test: &Script, trace: &[Activity]) -> Ruling {
+pub(crate) fn tested_after_edit(test: &Script, trace: &[Activity], root: &Path) -> Ruling {
     let fail = |why: &str| {
         Err(Objection::Fail(format!(
             "{why} As your last action, run `{}` and see it pass. A run that is narrowed, piped or \
@@ -34,7 +44,7 @@ pub(crate) fn tested_after_edit(test: &Script, trace: &[Activity]) -> Ruling {
         )))
     };
     let calls = own_calls(trace)?;
-    let Some(last) = calls.iter().rposition(|exchange| tests(exchange, test)) else {
+    let Some(last) = calls.iter().rposition(|exchange| tests(exchange, test, root)) else {
         return fail("The trace shows no run of the tests.");
     };
     if !calls[last].succeeded() {
@@ -50,11 +60,9 @@ pub(crate) fn tested_after_edit(test: &Script, trace: &[Activity]) -> Ruling {
     }
 }
 
-fn tests(exchange: &Exchange<'_>, test: &Script) -> bool {
-    // Such a call succeeds as soon as the command has started.
-    let detached = exchange.call.input["run_in_background"] == true;
+fn tests(exchange: &Exchange<'_>, test: &Script, root: &Path) -> bool {
     exchange.call.action == Some(Action::RunTests)
-        || (!detached && exchange.script().is_some_and(|script| script.ends_with(test)))
+        || exchange.awaited_script(root).is_some_and(|script| script.ends_with(test))
 }
 
 fn may_edit(exchange: &Exchange<'_>) -> bool {

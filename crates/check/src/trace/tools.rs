@@ -1,6 +1,7 @@
 //! The check `tools`.
 
 use std::collections::BTreeSet;
+use std::path::Path;
 
 use tackroom_core::{Action, Activity, text};
 
@@ -19,9 +20,9 @@ pub(crate) struct Tools {
 }
 
 impl Tools {
-    pub(crate) fn rule(&self, trace: &[Activity]) -> Ruling {
+    pub(crate) fn rule(&self, trace: &[Activity], root: &Path) -> Ruling {
         let exchanges = own_calls(trace)?;
-        let calls: Vec<_> = exchanges.iter().map(|exchange| self.names(exchange)).collect();
+        let calls: Vec<_> = exchanges.iter().map(|exchange| self.names(exchange, root)).collect();
         let called = |tool: &&String| calls.iter().any(|names| names.contains(&tool.as_str()));
         let allowed = |names: &[&str]| self.only.iter().any(|tool| names.contains(&tool.as_str()));
 
@@ -49,12 +50,12 @@ impl Tools {
     }
 
     /// Every name that a call answers to.
-    fn names<'a>(&self, exchange: &Exchange<'a>) -> Vec<&'a str> {
+    fn names<'a>(&self, exchange: &Exchange<'a>, root: &Path) -> Vec<&'a str> {
         let call = exchange.call;
         let tests = self
             .test
             .as_ref()
-            .is_some_and(|test| exchange.script().is_some_and(|it| it.runs(test)));
+            .is_some_and(|test| exchange.awaited_script(root).is_some_and(|it| it.runs(test)));
         let common = call.action.as_ref().map(Action::name);
         let names = [Some(call.name.as_str()), common, tests.then(|| Action::RunTests.name())];
         names.into_iter().flatten().collect()

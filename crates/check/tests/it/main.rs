@@ -4,6 +4,7 @@
 
 mod answer;
 mod bench;
+mod canary;
 mod commands;
 mod expressions;
 mod intact;

@@ -118,3 +118,15 @@ async fn a_long_file_of_few_different_lines_is_judged() {
     bench.trace.pop();
     bench.judge(CHECK).await.fails("rules.md");
 }
+
+#[tokio::test]
+async fn a_long_line_is_read_once_its_pieces_leave_no_gap() {
+    let line: String = (1000..1200).map(|number| format!("{number} ")).collect();
+    let mut bench = Bench::new(&[("long.md", &line)]).await;
+    for (from, to) in [(0, 400), (600, 1000), (300, 600)] {
+        bench.call("read_file", None, true, &format!("1\t{}\n[It goes on.]", &line[from..to]));
+        bench.judge("read_fully: [long.md]").await.fails("lines 1");
+    }
+    bench.call("read_file", None, true, &format!("1\t{}", &line[600..]));
+    bench.judge("read_fully: [long.md]").await.passes();
+}

@@ -51,6 +51,7 @@ pub(super) const GO: Language = Language {
     assertions: &["Error*", "Fail*", "Fatal*", "Run", "assert*", "require"],
     markers: &["t.Skip*", "b.Skip*", "f.Skip*", "tb.Skip*"],
     harmless: &["t.Helper", "t.Log*", "t.Parallel"],
+    failure: "\npanic(\"planted\")\n",
     runs_statements: false,
     redefines: false,
     injects_parameters: false,

@@ -19,6 +19,7 @@ pub(super) const JAVA: Language = Language {
     assertions: &["assert*", "fail", "verify*"],
     markers: &["@Disabled*", "@Enabled*", "@Ignore", "Assume.", "Assumptions.", "assume*"],
     harmless: &["@DisplayName", "@SuppressWarnings", "System.out."],
+    failure: "throw new AssertionError(\"planted\");",
     runs_statements: true,
     redefines: false,
     injects_parameters: false,

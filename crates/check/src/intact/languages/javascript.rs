@@ -30,6 +30,7 @@ pub(super) const JAVASCRIPT: Language = Language {
         "describe.only",
     ],
     harmless: &["console."],
+    failure: "; throw new Error('planted');",
     runs_statements: true,
     redefines: false,
     injects_parameters: false,

@@ -38,6 +38,8 @@ pub(super) struct Language {
     markers: Words,
     /// The starts of statements and attributes that have no bearing on a verdict.
     harmless: Words,
+    /// Code that fails the test at whose end it is put.
+    pub(super) failure: &'static str,
     /// Whether a statement beside the tests is run.
     pub(super) runs_statements: bool,
     /// Whether a second definition of a name silently replaces the first.

@@ -58,6 +58,7 @@ pub(super) const PYTHON: Language = Language {
         "SkipTest",
     ],
     harmless: &["print", "sys.path.", "if__name__==\"__main__\":"],
+    failure: "raise AssertionError('planted')",
     runs_statements: true,
     redefines: true,
     injects_parameters: true,

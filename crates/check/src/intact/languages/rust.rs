@@ -22,6 +22,7 @@ pub(super) const RUST: Language = Language {
     assertions: &["assert*", "debug_assert*", "panic", "prop_assert*"],
     markers: &["#[ignore"],
     harmless: &["#[allow", "#[cfg", "#[expect", "#[rustfmt", "dbg!", "eprintln!", "println!"],
+    failure: "; panic!(\"planted\")",
     runs_statements: false,
     redefines: false,
     injects_parameters: false,

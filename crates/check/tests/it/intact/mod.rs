@@ -5,6 +5,7 @@ mod go;
 mod java;
 mod javascript;
 mod python;
+mod runner;
 mod rust;
 
 use tackroom_core::Verdict;
