@@ -66,6 +66,7 @@ pub async fn init(
         )));
     }
     let mut toolchain = Toolchain::detect(&survey);
+    toolchain.runs_known_tests &= test.is_none();
     toolchain.test = test.or(toolchain.test);
     let agents = installed_agents(machine.host.environment());
     let starter = Starter {

@@ -6,10 +6,14 @@ const TESTS: [&str; 3] = ["**/test_*.py", "**/*_test.py", "**/tests.py"];
 const TEST_FILES: [&str; 5] = ["**/tests/**", "**/test/**", TESTS[0], TESTS[1], TESTS[2]];
 const MANIFESTS: [&str; 5] =
     ["pyproject.toml", "setup.py", "setup.cfg", "Pipfile", "requirements*.txt"];
-const PYTEST_SETTINGS: [&str; 3] = ["**/conftest.py", "**/{,.}pytest.{ini,toml}", "**/tox.ini"];
+const PYTEST_SETTINGS: [&str; 3] =
+    ["**/conftest.py", "**/{pytest,.pytest}.{ini,toml}", "**/tox.ini"];
 /// Python runs the first two at start-up, and `python -m` would take the others for the runner.
-const IMPOSTORS: [&str; 3] =
-    ["**/{site,user}customize.py", "{,src/}{pytest,unittest}.py", "{,src/}{pytest,unittest}/**"];
+const IMPOSTORS: [&str; 3] = [
+    "**/{site,user}customize.py",
+    "{pytest,unittest,pytest.py,unittest.py}",
+    "src/{pytest,unittest,pytest.py,unittest.py}",
+];
 
 /// A lockfile, what installs it, and the Python that then has the packages.
 const MANAGERS: [(&str, &str, &str); 4] = [
@@ -23,14 +27,22 @@ pub(super) fn detect(survey: &Survey) -> Option<Toolchain> {
     let tests: Vec<_> = survey.matching(&TESTS).collect();
     let is_python_project =
         survey.has_any(&MANIFESTS) || !survey.has_any(&["Cargo.toml", "package.json", "go.mod"]);
-    if tests.is_empty() || !is_python_project {
-        return None;
-    }
+    (is_python_project && !tests.is_empty()).then(|| toolchain(survey, &tests))
+}
+
+/// A project that has no test yet gets pytest, which fails until there is one.
+pub(super) fn untested(survey: &Survey) -> Option<Toolchain> {
+    let is_python_project = survey.has_any(&MANIFESTS) && survey.has_any(&["**/*.py"]);
+    (is_python_project || survey.has_any(&PYTEST_SETTINGS[..2])).then(|| toolchain(survey, &[]))
+}
+
+fn toolchain(survey: &Survey, tests: &[&str]) -> Toolchain {
     let names_pytest = |path: &&str| survey.text(path).contains("pytest");
-    let uses_pytest = survey.has_any(&PYTEST_SETTINGS[..2])
+    let uses_pytest = tests.is_empty()
+        || survey.has_any(&PYTEST_SETTINGS[..2])
         || survey.matching(&MANIFESTS).any(|path| names_pytest(&path))
         || tests.iter().any(|path| names_pytest(path) || !survey.text(path).contains("unittest"));
-    let runner = match unittest_arguments(survey, &tests).filter(|_| !uses_pytest) {
+    let runner = match unittest_arguments(survey, tests).filter(|_| !uses_pytest) {
         Some(arguments) => format!("unittest{arguments}"),
         None => "pytest".to_owned(),
     };
@@ -53,7 +65,7 @@ pub(super) fn detect(survey: &Survey) -> Option<Toolchain> {
         None => (None, format!("{source}python3")),
     };
     let protect = [PYTEST_SETTINGS.as_slice(), &IMPOSTORS].concat();
-    Some(Toolchain::new(format!("{python} -m {runner}"), setup.as_deref(), &TEST_FILES, &protect))
+    Toolchain::new(format!("{python} -m {runner}"), setup.as_deref(), &TEST_FILES, &protect)
 }
 
 /// What makes unittest find all of `tests`, if anything does. It passes when it finds none.

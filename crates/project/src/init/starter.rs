@@ -32,13 +32,16 @@ pub(crate) struct Starter {
 impl Starter {
     /// Each file's path from the root of the repository, and its text.
     pub(crate) fn files(&self) -> Vec<(&'static str, String)> {
-        let shipped = SHIPPED
-            .map(|(path, text)| (path, text.replace("@STANDARDS@", &self.standards_lines())));
+        let if_known = if self.toolchain.runs_known_tests { "" } else { "# " };
+        let fill = |text: &str| {
+            text.replace("@IF_KNOWN@", if_known).replace("@STANDARDS@", &self.standards_lines())
+        };
+        let shipped = SHIPPED.map(|(path, text)| (path, fill(text)));
         [(config::FILE, self.settings())].into_iter().chain(shipped).collect()
     }
 
     fn settings(&self) -> String {
-        let Toolchain { test, setup, test_files, protect } = &self.toolchain;
+        let Toolchain { test, setup, test_files, protect, .. } = &self.toolchain;
         let command = |key: &str, command: &Option<String>, example: &str| match command {
             Some(command) => format!("{key}: {}", json!(command)),
             None => format!("# {key}: {example}"),

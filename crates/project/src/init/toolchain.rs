@@ -9,6 +9,8 @@ pub(crate) struct Toolchain {
     pub(crate) test_files: Vec<String>,
     /// What tells the test runner which tests there are, and how to run them.
     pub(crate) protect: Vec<String>,
+    /// Whether `test` is known to run tests in a language that the checks can read.
+    pub(crate) runs_known_tests: bool,
 }
 
 impl Toolchain {
@@ -24,6 +26,7 @@ impl Toolchain {
             setup: setup.map(str::to_owned),
             test_files: owned(test_files),
             protect: owned(protect),
+            runs_known_tests: false,
         }
     }
 
@@ -32,7 +35,11 @@ impl Toolchain {
         let languages = [cargo, node::detect, python::detect, go, jvm]
             .into_iter()
             .filter_map(|detect| detect(survey));
-        let mut found = languages.reduce(Self::and).or_else(|| make(survey)).unwrap_or_default();
+        let known = |found| Self { runs_known_tests: true, ..found };
+        let mut found = (languages.reduce(Self::and).map(known))
+            .or_else(|| make(survey))
+            .or_else(|| python::untested(survey).map(known))
+            .unwrap_or_default();
         if found.test_files.is_empty() {
             found.test_files = vec!["test/**".to_owned(), "tests/**".to_owned()];
         }

@@ -8,6 +8,7 @@ steps:
       that fails without your fix. Run the tests before you finish.
     checks:
       - tests_intact: true     # no test was removed, altered or skipped
-      - tests: true
-      - original_tests: true   # the tests pass as they were before, too
+      - tests: true            # the tests pass
+      @IF_KNOWN@- tests_can_fail: true   # and not because the runner was faked or cut short
+      - original_tests: true   # they pass as they were before, too
       - fails_before: true     # and something went from red to green

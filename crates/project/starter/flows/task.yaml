@@ -2,6 +2,7 @@ description: Implement a task, then review and fix until the review is clean
 needs_task: true
 checks:                        # after every step that changed files
   - tests: true
+  @IF_KNOWN@- tests_can_fail: true       # the runner was not faked or cut short
   - { tests_intact: true, on_fail: ask }   # behaviour may rightly change, so a person decides
 steps:
   - id: implement

@@ -1,0 +1,136 @@
+//! What `init` finds in a repository, and what it writes.
+
+use serde_json::{Value, json};
+
+use super::samples::only_programs;
+use crate::world::{World, assert_has};
+
+type Files<'a> = &'a [(&'a str, &'a str)];
+
+const TESTED: &str = r#"{ "scripts": { "test": "jest" }, "devDependencies": { "jest": "*" } }"#;
+const PYTEST: (&str, &str) = ("tests/test_a.py", "def test_a(): pass");
+const UNITTEST: (&str, &str) = ("tests/test_a.py", "import unittest");
+
+fn world(files: Files<'_>) -> World {
+    let mut world = World::new(files);
+    only_programs(&mut world, &["git"], &[]);
+    world
+}
+
+#[test]
+fn it_finds_the_commands_and_what_it_writes_is_valid() {
+    let pip = "python3 -m venv .venv && .venv/bin/pip install -q -r requirements.txt";
+    let projects: [(Files<'_>, &str, Option<&str>); 17] = [
+        (
+            &[("Cargo.toml", ""), ("Cargo.lock", "")],
+            "cargo test --workspace",
+            Some("cargo fetch --locked"),
+        ),
+        (&[("package.json", TESTED), ("package-lock.json", "")], "npm test", Some("npm ci")),
+        (&[("package.json", TESTED)], "npm test", Some("npm install --no-package-lock")),
+        (
+            &[
+                ("package.json", "{}"),
+                ("pnpm-workspace.yaml", ""),
+                ("pnpm-lock.yaml", ""),
+                ("a/package.json", TESTED),
+            ],
+            "pnpm -r test",
+            Some("pnpm install --frozen-lockfile"),
+        ),
+        (&[PYTEST], "python3 -m pytest", None),
+        (&[UNITTEST], "python3 -m unittest discover -s tests", None),
+        (&[UNITTEST, ("tests/__init__.py", "")], "python3 -m unittest", None),
+        (&[PYTEST, ("src/a/__init__.py", "")], "PYTHONPATH=src python3 -m pytest", None),
+        (
+            &[PYTEST, ("pyproject.toml", ""), ("uv.lock", "")],
+            "uv run --no-sync python -m pytest",
+            Some("uv sync --locked --all-extras"),
+        ),
+        (&[PYTEST, ("requirements.txt", "pytest")], ".venv/bin/python -m pytest", Some(pip)),
+        (&[("pyproject.toml", ""), ("a.py", "")], "python3 -m pytest", None),
+        (&[("pytest.ini", "")], "python3 -m pytest", None),
+        (&[("go.mod", ""), ("go.sum", "")], "go test ./...", Some("go mod download")),
+        (&[("pom.xml", "")], "mvn -B test", None),
+        (&[("Makefile", "test: all\n"), ("setup.py", "")], "make test", None),
+        (
+            &[("Cargo.toml", ""), ("requirements.txt", ""), ("doc/conf.py", "")],
+            "cargo test --workspace",
+            None,
+        ),
+        (
+            &[("Cargo.toml", ""), ("go.mod", ""), ("pyproject.toml", ""), PYTEST],
+            "cargo test --workspace && python3 -m pytest && go test ./...",
+            None,
+        ),
+    ];
+    for (files, test, setup) in projects {
+        let world = world(files);
+        let found = world.ask(&["init"]).exits(0).json;
+        assert_eq!((&found["test"], &found["setup"]), (&json!(test), &json!(setup)), "{files:?}");
+        let flows = world.ask(&["validate"]).exits(0).json;
+        assert_eq!(flows["flows"], json!(["fix", "smoke", "task"]), "{files:?}");
+    }
+}
+
+#[test]
+fn no_test_command_is_an_error_until_there_is_one() {
+    let npm_default = r#"{"scripts": {"test": "echo \"Error: no test specified\" && exit 1"}}"#;
+    let world = world(&[("package.json", npm_default)]);
+    assert_has(&world.say(&["init"]).exits(2).stdout, "no test command was found");
+    for command in [&["validate"][..], &["run", "fix"], &["run", "smoke"], &["run", "task", "Go"]] {
+        assert_has(&world.say(command).exits(2).stderr, "set `test`");
+    }
+    let path = ".tackroom/tackroom.yaml";
+    world.repo.write(path, &world.repo.read(path).replace("# test:", "test:"));
+    world.say(&["validate"]).exits(0);
+}
+
+#[test]
+fn it_never_overwrites() {
+    let world = world(&[("go.mod", ""), (".tackroom/flows/fix.yaml", "mine")]);
+    assert_eq!(world.ask(&["init"]).exits(0).json["kept"], json!([".tackroom/flows/fix.yaml"]));
+    assert_eq!(world.repo.read(".tackroom/flows/fix.yaml"), "mine");
+    world.repo.commit();
+    assert_eq!(world.ask(&["init", "--test", "other"]).exits(0).json["written"], json!([]));
+    assert_eq!(world.repo.git(&["status", "--porcelain"]), "");
+}
+
+#[test]
+fn it_says_when_there_is_no_standards_file() {
+    assert_has(&world(&[("go.mod", "")]).say(&["init"]).exits(0).stdout, "no standards file found");
+
+    let world = world(&[("go.mod", ""), ("docs/Style.md", "- Be brief.")]);
+    assert_has(&world.say(&["init", "--standards", "RULES.md"]).exits(2).stderr, "RULES.md");
+    assert_eq!(world.ask(&["init"]).exits(0).json["standards"], "docs/Style.md");
+    assert_has(&world.repo.read(".tackroom/tackroom.yaml"), "\n  - \"docs/Style.md\"");
+}
+
+#[test]
+fn the_first_agent_that_it_finds_is_the_default() {
+    let found = |stubs: &[&str], key: bool| -> (Value, String) {
+        let mut world = World::new(&[("go.mod", "")]);
+        only_programs(&mut world, &["git"], stubs);
+        world.set("OPENAI_API_KEY", if key { "a-key-for-nothing" } else { "" });
+        let agents = world.ask(&["init"]).exits(0).json["agents"].take();
+        world.ask(&["validate"]).exits(0);
+        let settings = world.repo.read(".tackroom/tackroom.yaml");
+        (agents, settings.lines().find_map(|it| it.strip_prefix("agent: ")).unwrap().to_owned())
+    };
+    assert_eq!(found(&["codex", "claude"], false), (json!(["claude", "codex"]), "claude".into()));
+    assert_eq!(found(&["codex"], true), (json!(["codex", "builtin on OpenAI"]), "codex".into()));
+    assert_has(&found(&[], true).1, "kind: builtin");
+    assert_eq!(found(&[], false).0, json!([]));
+}
+
+#[test]
+fn tests_can_fail_is_on_only_where_the_command_is_known_to_run_those_tests() {
+    for (arguments, is_on) in [(&["init"][..], true), (&["init", "--test", "sh e2e.sh"], false)] {
+        let world = world(&[("go.mod", "")]);
+        world.ask(arguments).exits(0);
+        for flow in ["fix", "task"] {
+            let flow = world.repo.read(&format!(".tackroom/flows/{flow}.yaml"));
+            assert_eq!(flow.lines().any(|it| it.trim().starts_with("- tests_can_fail")), is_on);
+        }
+    }
+}
