@@ -27,11 +27,13 @@ impl Deref for NamedAgent {
 /// How a user picks an agent: by its name, or by writing one out.
 pub type Choice = Spanned<WordOr<AgentSpec>>;
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Roster {
     specs: BTreeMap<String, Spanned<AgentSpec>>,
     default: (String, Spanned<AgentSpec>),
     models: Models,
+    /// Every agent is [`Agent::Idle`].
+    idle: bool,
 }
 
 impl Roster {
@@ -49,7 +51,7 @@ impl Roster {
             )
         };
         let [claude, _] = [Kind::Claude, Kind::Codex].map(&mut predefine);
-        let mut roster = Self { specs, default: claude, models };
+        let mut roster = Self { specs, default: claude, models, idle: false };
         let mut found = Diagnostics::default();
         if let Some(default) = found.take(roster.choose(default)) {
             roster.default = default;
@@ -64,6 +66,17 @@ impl Roster {
     pub fn prefer(&mut self, name: &str) -> Result<(), Diagnostic> {
         self.default = self.named(name)?;
         Ok(())
+    }
+
+    /// The same agents with another default, if one is chosen.
+    pub fn preferring(&self, choice: Option<&Choice>) -> Result<Self, Diagnostic> {
+        Ok(Self { default: self.choose(choice)?, ..self.clone() })
+    }
+
+    /// The same names, for agents that do nothing.
+    #[must_use]
+    pub fn idle(&self) -> Self {
+        Self { idle: true, ..self.clone() }
     }
 
     pub fn for_step(&self, choice: Option<&Choice>) -> Result<NamedAgent, Diagnostics> {
@@ -116,6 +129,7 @@ impl Roster {
     }
 
     fn build(&self, name: &str, spec: &Spanned<AgentSpec>) -> Result<NamedAgent, Diagnostics> {
-        Ok(NamedAgent { name: name.to_owned(), agent: Agent::new(spec, &self.models)? })
+        let agent = if self.idle { Agent::Idle } else { Agent::new(spec, &self.models)? };
+        Ok(NamedAgent { name: name.to_owned(), agent })
     }
 }

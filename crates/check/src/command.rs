@@ -81,7 +81,8 @@ pub(crate) async fn run_on(
     inputs: &str,
     evidence: &Evidence<'_>,
 ) -> Result<Ran, Objection> {
-    let &Evidence { workspace, shell, memo, .. } = evidence;
+    let &Evidence { shell, memo, .. } = evidence;
+    let workspace = evidence.desk.open().await?;
     let key = (tree.clone(), script.to_owned(), inputs.to_owned());
     if let Some(ran) = memo.results().get(&key) {
         return Ok(ran.clone());

@@ -76,7 +76,7 @@ pub(crate) async fn additions(evidence: &Evidence<'_>) -> Result<Vec<Addition>, 
     let written: Vec<_> = (evidence.changes.iter())
         .filter(|change| change.after.as_ref().is_some_and(|new| !moved.contains(&new.id)))
         .collect();
-    let repository = evidence.workspace.repository();
+    let repository = evidence.desk.repository();
     let old = written.iter().filter_map(|change| change.before.as_ref()).collect();
     let new = written.iter().filter_map(|change| change.after.as_ref()).collect();
     let (old, new) = futures::try_join!(contents(repository, old), contents(repository, new))?;

@@ -6,7 +6,7 @@ use futures::future::BoxFuture;
 use serde_json::Value;
 use tackroom_core::{Activity, Globs, Redactor, Schema, Scope, TreeId};
 use tackroom_host::Shell;
-use tackroom_host::git::{Change, Workspace};
+use tackroom_host::git::{Change, Desk};
 
 use crate::Memo;
 
@@ -23,7 +23,7 @@ pub type Grader<'a> =
 
 pub struct Evidence<'a> {
     /// Its files are `after`, and are again when a check returns.
-    pub workspace: &'a Workspace,
+    pub desk: &'a Desk,
     /// Writable, with the step's inputs and a time limit.
     pub shell: &'a Shell,
     pub before: &'a TreeId,

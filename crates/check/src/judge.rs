@@ -32,7 +32,10 @@ enum Mark {
 }
 
 pub(crate) async fn diff(evidence: &Evidence<'_>) -> Result<String, Objection> {
-    let repository = evidence.workspace.repository();
+    if evidence.changes.is_empty() {
+        return Ok(String::new());
+    }
+    let repository = evidence.desk.repository();
     let diff = repository.diff(evidence.before, evidence.after, DiffStyle::Patch).await?;
     Ok(String::from_utf8_lossy(&diff).into_owned())
 }

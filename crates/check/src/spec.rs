@@ -7,7 +7,7 @@ use tackroom_core::Spanned;
 pub(crate) type List = Spanned<Vec<Spanned<String>>>;
 
 /// One item of `checks`: exactly one check, and optionally `name` and `on_fail`.
-#[derive(Clone, Debug, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct CheckSpec {
     /// What reports call it. Default: the check's key.
@@ -60,6 +60,51 @@ pub struct CheckSpec {
     pub(crate) max_turns: Option<Spanned<u32>>,
     /// A model finds that the work meets this rubric.
     pub(crate) judge: Option<Spanned<String>>,
+}
+
+/// Checks that a case can give in shorthand.
+impl CheckSpec {
+    pub fn includes(texts: List) -> Spanned<Self> {
+        Spanned {
+            span: texts.span.clone(),
+            value: Self { includes: Some(texts), ..Self::default() },
+        }
+    }
+
+    pub fn excludes(texts: List) -> Spanned<Self> {
+        Spanned {
+            span: texts.span.clone(),
+            value: Self { excludes: Some(texts), ..Self::default() },
+        }
+    }
+
+    pub fn tools_used(names: List) -> Spanned<Self> {
+        let span = names.span.clone();
+        let used = ToolsSpec { used: Some(names), never: None, only: None, order: None };
+        let tools = Some(Spanned { value: used, span: span.clone() });
+        Spanned { span, value: Self { tools, ..Self::default() } }
+    }
+
+    pub fn max_cost_usd(usd: Spanned<f64>) -> Spanned<Self> {
+        Spanned {
+            span: usd.span.clone(),
+            value: Self { max_cost_usd: Some(usd), ..Self::default() },
+        }
+    }
+
+    pub fn max_seconds(seconds: Spanned<f64>) -> Spanned<Self> {
+        Spanned {
+            span: seconds.span.clone(),
+            value: Self { max_seconds: Some(seconds), ..Self::default() },
+        }
+    }
+
+    pub fn max_turns(turns: Spanned<u32>) -> Spanned<Self> {
+        Spanned {
+            span: turns.span.clone(),
+            value: Self { max_turns: Some(turns), ..Self::default() },
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize, JsonSchema)]

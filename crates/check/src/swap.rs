@@ -154,6 +154,6 @@ pub(crate) async fn graft(
     tree: &TreeId,
     edits: Vec<(PathBuf, Graft)>,
 ) -> Result<TreeId, Objection> {
-    let workspace = evidence.workspace;
+    let workspace = evidence.desk.open().await?;
     Ok(workspace.repository().graft(tree, edits, workspace.private()).await?)
 }

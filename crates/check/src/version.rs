@@ -35,7 +35,7 @@ impl Version {
         tree: &TreeId,
         wanted: &(impl Fn(&Path) -> bool + Sync),
     ) -> Result<Self, GitError> {
-        let repository = evidence.workspace.repository();
+        let repository = evidence.desk.repository();
         let entries = entries(repository, tree).await?;
         let package = |path: &Path| {
             let mut folders = path.ancestors().skip(1);

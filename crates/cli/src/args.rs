@@ -2,11 +2,12 @@
 
 use std::path::PathBuf;
 
-use clap::{Args, Parser, Subcommand, ValueEnum};
+use clap::{Args, Parser, Subcommand, ValueEnum, value_parser};
+use tackroom_eval::Shard;
 
 const EXIT_CODES: &str = "Exit codes:
   0    done, or passed
-  1    blocked, or failed
+  1    blocked, failed or regressed
   2    bad arguments or invalid files; nothing ran
   3    could not be judged: an agent is missing, a provider is down
   4    paused for a person's approval
@@ -43,10 +44,13 @@ pub(crate) enum Command {
         /// The Markdown file of rules that reviews apply [default: found by its name]
         #[arg(long, value_name = "FILE")]
         standards: Option<String>,
+        /// Also write a GitHub Actions workflow that runs the evals
+        #[arg(long)]
+        ci: bool,
     },
     /// Find mistakes in .tackroom/ without spending anything
     Validate {
-        /// The flows to check [default: all]
+        /// The flows to check [default: every flow and every case]
         flows: Vec<String>,
     },
     /// Check that this machine has what runs need
@@ -66,6 +70,8 @@ pub(crate) enum Command {
         #[arg(long)]
         reload: bool,
     },
+    /// Run cases on the harness, to see whether it still does what it should
+    Eval(EvalArgs),
     /// List runs, or look at or act on one
     Runs {
         #[command(subcommand)]
@@ -93,6 +99,62 @@ pub(crate) struct RunArgs {
     /// Start a new run, even if this command has an unfinished one
     #[arg(long)]
     pub(crate) fresh: bool,
+}
+
+#[derive(Debug, Args)]
+pub(crate) struct EvalArgs {
+    /// Files of cases, or folders of them [default: .tackroom/evals]
+    #[arg(value_name = "SUITE")]
+    pub(crate) suites: Vec<PathBuf>,
+    /// Compare with the harness at this git ref, and fail only on a regression
+    #[arg(long, value_name = "REF")]
+    pub(crate) against: Option<String>,
+    /// Only the cases with these ids
+    #[arg(long = "id", visible_alias = "case", value_name = "ID", value_delimiter = ',')]
+    pub(crate) ids: Vec<String>,
+    /// Only the cases with any of these tags
+    #[arg(long = "tag", value_name = "TAG", value_delimiter = ',')]
+    pub(crate) tags: Vec<String>,
+    /// Only part K of N of the cases
+    #[arg(long, value_name = "K/N")]
+    pub(crate) shard: Option<Shard>,
+    #[command(flatten)]
+    pub(crate) effort: EffortArgs,
+    /// Use this agent in place of the project's default one
+    #[arg(long, value_name = "NAME")]
+    pub(crate) agent: Option<String>,
+    /// Save the results as .tackroom/baseline.json
+    #[arg(long, conflicts_with = "against")]
+    pub(crate) save_baseline: bool,
+    /// Start anew, even if the same eval was left unfinished
+    #[arg(long)]
+    pub(crate) fresh: bool,
+    /// Write the report as JUnit XML too
+    #[arg(long, value_name = "FILE")]
+    pub(crate) junit: Option<PathBuf>,
+    /// Write the report as Markdown too, for a pull request
+    #[arg(long, value_name = "FILE")]
+    pub(crate) markdown: Option<PathBuf>,
+}
+
+#[derive(Debug, Args)]
+pub(crate) struct EffortArgs {
+    /// Try each case N times; with --against, at most N pairs on average
+    #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..=10_000))]
+    pub(crate) trials: Option<u32>,
+    /// How many trials run at once
+    #[arg(long, short, value_name = "N", default_value_t = 4, value_parser = value_parser!(u32).range(1..=1024))]
+    pub(crate) jobs: u32,
+    /// Start no trial once this many US dollars are spent
+    #[arg(long, value_name = "USD", value_parser = dollars)]
+    pub(crate) max_cost: Option<f64>,
+}
+
+fn dollars(text: &str) -> Result<f64, &'static str> {
+    text.parse()
+        .ok()
+        .filter(|usd: &f64| usd.is_finite() && *usd > 0.0)
+        .ok_or("it must be a number above 0")
 }
 
 #[derive(Debug, Args)]
@@ -191,4 +253,8 @@ pub(crate) enum Format {
     /// One event a line
     #[default]
     Jsonl,
+    /// Harbor's Agent Trajectory Interchange Format
+    Atif,
+    /// OpenTelemetry spans, as OTLP/JSON
+    Otlp,
 }

@@ -3,6 +3,7 @@
 use std::process::ExitCode;
 
 use tackroom_core::Status;
+use tackroom_eval::Outcome;
 use tackroom_flow::Standing;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -15,6 +16,23 @@ pub(crate) enum Exit {
     Undecided = 3,
     Paused = 4,
     Interrupted = 130,
+}
+
+impl Exit {
+    /// What could not be judged because a person interrupted it is reported as that.
+    pub(crate) fn unless_interrupted(self, interrupted: bool) -> Self {
+        if interrupted && self == Self::Undecided { Self::Interrupted } else { self }
+    }
+}
+
+impl From<Outcome> for Exit {
+    fn from(outcome: Outcome) -> Self {
+        match outcome {
+            Outcome::Pass => Self::Done,
+            Outcome::Fail => Self::Blocked,
+            Outcome::Error | Outcome::Inconclusive => Self::Undecided,
+        }
+    }
 }
 
 impl From<Standing> for Exit {

@@ -26,8 +26,16 @@ impl Terminal {
         value: &T,
         text: impl FnOnce(&T) -> String,
     ) -> anyhow::Result<()> {
-        let shown = if self.json { serde_json::to_string_pretty(value)? } else { text(value) };
-        quiet_if_closed(writeln!(anstream::stdout(), "{}", shown.trim_end_matches('\n')))
+        if self.json {
+            return self.value(value);
+        }
+        quiet_if_closed(writeln!(anstream::stdout(), "{}", text(value).trim_end_matches('\n')))
+    }
+
+    pub(crate) fn value(self, value: &impl Serialize) -> anyhow::Result<()> {
+        let mut stdout = std::io::BufWriter::new(std::io::stdout().lock());
+        let written = serde_json::to_writer_pretty(&mut stdout, value).map_err(Into::into);
+        quiet_if_closed(written.and_then(|()| writeln!(stdout)).and_then(|()| stdout.flush()))
     }
 
     /// Prints bytes that another program may read, such as a patch. A terminal gets them as text.
@@ -58,10 +66,7 @@ impl Terminal {
         }
         if self.json {
             let errors = mistakes.cloned().unwrap_or_default();
-            self.result(&json!({ "status": "error", "reason": reason, "errors": errors }), |_| {
-                String::new()
-            })
-            .ok();
+            self.value(&json!({ "status": "error", "reason": reason, "errors": errors })).ok();
         }
         if mistakes.is_some() { Exit::Invalid } else { Exit::Undecided }
     }

@@ -13,11 +13,13 @@ pub struct Diagnostic {
     pub message: String,
     pub span: Option<Span>,
     pub help: Option<String>,
+    /// It stops nothing.
+    is_warning: bool,
 }
 
 impl Diagnostic {
     pub fn new(message: impl Into<String>) -> Self {
-        Self { message: message.into(), span: None, help: None }
+        Self { message: message.into(), span: None, help: None, is_warning: false }
     }
 
     /// Gives it a place, unless it has one.
@@ -33,6 +35,11 @@ impl Diagnostic {
         self
     }
 
+    #[must_use]
+    pub fn as_warning(self) -> Self {
+        Self { is_warning: true, ..self }
+    }
+
     /// Helps with the known name nearest to a misspelt one, or else with all of them.
     #[must_use]
     pub fn suggest(self, given: &str, known: impl IntoIterator<Item = impl AsRef<str>>) -> Self {
@@ -40,7 +47,7 @@ impl Diagnostic {
         let names = || known.iter().map(AsRef::as_ref);
         match text::nearest(given, names()) {
             Some(nearest) => self.help(format!("did you mean `{nearest}`?")),
-            None if known.is_empty() => self,
+            None if known.is_empty() || known.len() > 30 => self,
             None => {
                 self.help(format!("expected one of: {}", names().collect::<Vec<_>>().join(", ")))
             }
@@ -49,7 +56,8 @@ impl Diagnostic {
 
     /// The message with the lines that it is about.
     pub fn render(&self, colour: bool) -> String {
-        let mut group = Group::with_title(Level::ERROR.primary_title(&self.message));
+        let level = if self.is_warning { Level::WARNING } else { Level::ERROR };
+        let mut group = Group::with_title(level.primary_title(&self.message));
         if let Some(span) = &self.span {
             let snippet = Snippet::source(span.source.text()).path(span.file());
             group =
@@ -104,6 +112,12 @@ impl Diagnostics {
     /// The value, or `None` with the mistake noted.
     pub fn take<T>(&mut self, result: Result<T, impl Into<Self>>) -> Option<T> {
         result.map_err(|found| found.into().0.into_iter().for_each(|one| self.push(one))).ok()
+    }
+
+    /// Gives a place to each that has none.
+    #[must_use]
+    pub fn at(self, span: &Span) -> Self {
+        Self(self.0.into_iter().map(|diagnostic| diagnostic.at(span)).collect())
     }
 
     /// `value` if nothing was wrong.

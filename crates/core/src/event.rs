@@ -74,8 +74,11 @@ pub enum EventKind {
     VisitEnded { ok: bool, tree: TreeId, commit: Option<CommitId> },
     /// Where the routes lead: a step, `done` or `blocked`.
     Routed { to: String, reason: String },
-    /// Edits made by hand between visits passed the flow's checks, and are in `commit`.
+    /// Work that no visit did is in `commit`: edits by hand that passed the flow's checks, or what
+    /// a trial of one step starts from.
     Adopted { tree: TreeId, commit: CommitId },
+    /// All that a trial changed, as a patch, since its repository is not kept.
+    Changed { diff: String },
     /// The run is again as it was after its first `keep` events. What it spent stays spent.
     Rewound { keep: usize },
     /// The workspace's files were put back to `tree`.
@@ -112,6 +115,9 @@ pub struct Start {
     pub harness: Harness,
     /// The agent that replaces the project's default one.
     pub agent: Option<String>,
+    /// The case that this run is a trial of.
+    #[serde(default)]
+    pub case: Option<String>,
     /// The version of tackroom.
     pub version: String,
 }

@@ -59,7 +59,8 @@ fn glob(pattern: &str) -> Result<Glob, Diagnostic> {
     } else if relative.split('/').any(|part| part == "..") {
         "it must stay inside the repository"
     } else {
-        let built = GlobBuilder::new(relative).literal_separator(true).build();
+        let built =
+            GlobBuilder::new(relative).literal_separator(true).empty_alternates(true).build();
         return built
             .map_err(|error| Diagnostic::new(format!("bad glob `{pattern}`: {}", error.kind())));
     };
@@ -89,6 +90,11 @@ mod tests {
     fn one_star_stays_in_its_folder() {
         assert!(!Globs::new(["*.py"]).unwrap().matches("src/a.py"));
         assert!(Globs::new(["**/*.py"]).unwrap().matches("a.py"));
+    }
+
+    #[test]
+    fn an_empty_alternative_counts() {
+        assert!(Globs::new(["{,src/}a.py"]).unwrap().matches("a.py"));
     }
 
     #[test]

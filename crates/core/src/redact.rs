@@ -106,6 +106,7 @@ impl Redactor {
             E::Checked(finding) => self.string(&mut finding.log),
             E::RunStopped { reason: text, .. }
             | E::SettingUp { command: text }
+            | E::Changed { diff: text }
             | E::Waiting { reason: text, .. }
             | E::Judged { reason: text, .. }
             | E::Asked { question: text, .. }

@@ -8,8 +8,8 @@ use std::sync::Arc;
 
 use crate::Diagnostic;
 
-/// The most that a configuration file, prompt or schema may hold.
-const MAX_BYTES: u64 = 8 << 20;
+/// The most that a configuration file, prompt, schema, task or suite may hold.
+const MAX_BYTES: u64 = 32 << 20;
 
 /// The text of a file and the name that messages call it by. Cheap to clone.
 #[derive(Clone)]
@@ -66,6 +66,16 @@ impl Source {
         Span { source: self.clone(), range: start..end }
     }
 
+    /// Each line that holds anything.
+    pub fn lines(&self) -> impl Iterator<Item = Span> {
+        let mut end = 0;
+        let lines = self.text.split_inclusive('\n').map(move |line| {
+            end += line.len();
+            self.span(end - line.len()..end)
+        });
+        lines.filter(|line| !line.text().trim().is_empty())
+    }
+
     pub fn whole(&self) -> Span {
         self.span(0..self.text.len())
     }
@@ -93,6 +103,10 @@ impl Span {
         self.source.name()
     }
 
+    pub fn text(&self) -> &str {
+        &self.source.text[self.range.clone()]
+    }
+
     /// Line and column, both counted from 1.
     pub fn position(&self) -> (usize, usize) {
         let before = &self.source.text[..self.range.start];
@@ -110,7 +124,7 @@ impl Span {
     /// Narrows to the first occurrence of `part`, if the file spells it that way.
     #[must_use]
     pub fn narrow(&self, part: &str) -> Self {
-        match self.source.text[self.range.clone()].find(part) {
+        match self.text().find(part) {
             Some(offset) => {
                 let start = self.range.start + offset;
                 self.source.span(start..start + part.len())

@@ -47,6 +47,12 @@ impl Template {
         Ok(Self { source: source.clone(), references })
     }
 
+    /// The task, and nothing else.
+    pub fn of_task() -> Self {
+        let references = vec![["ctx", "work", "body"].map(str::to_owned).into()];
+        Self { source: Spanned::given("{{ ctx.work.body }}".to_owned()), references }
+    }
+
     pub fn span(&self) -> &Span {
         &self.source.span
     }

@@ -9,18 +9,23 @@ use std::ops::Deref;
 use schemars::{JsonSchema, SchemaGenerator};
 use serde::de::value::MapAccessDeserializer;
 use serde::de::{self, DeserializeOwned, MapAccess, Visitor};
-use serde::{Deserialize, Deserializer};
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_saphyr::{Error, Location, MessageFormatter, Options, UserMessageFormatter};
 
 use crate::{Diagnostic, Source, Span};
 
 thread_local! {
-    /// The file that `parse` is reading. Serde has no way to hand context to a nested value.
-    static READING: RefCell<Option<Source>> = const { RefCell::new(None) };
+    /// The text that `parse` is reading. Serde has no way to hand context to a nested value.
+    static READING: RefCell<Option<Span>> = const { RefCell::new(None) };
 }
 
 /// Parses one YAML (or JSON) document.
 pub fn parse<T: DeserializeOwned>(source: &Source) -> Result<T, Diagnostic> {
+    parse_part(&source.whole())
+}
+
+/// Parses a document that is part of a file, such as one line of JSONL.
+pub fn parse_part<T: DeserializeOwned>(source: &Span) -> Result<T, Diagnostic> {
     let mut options = Options::default();
     options.strict_booleans = true;
     // Otherwise `when: !res.ok && x` is read as a tag, and silently becomes `x`.
@@ -31,7 +36,7 @@ pub fn parse<T: DeserializeOwned>(source: &Source) -> Result<T, Diagnostic> {
     parsed.map_err(|error| explain(source, error.original_error()))
 }
 
-fn explain(source: &Source, error: &Error) -> Diagnostic {
+fn explain(source: &Span, error: &Error) -> Diagnostic {
     let diagnostic = match error {
         Error::SerdeUnknownField { field, expected, .. } => {
             Diagnostic::new(format!("unknown key `{field}`")).suggest(field, expected)
@@ -43,13 +48,13 @@ fn explain(source: &Source, error: &Error) -> Diagnostic {
             .help("put the whole value in quotes"),
         other => Diagnostic::new(UserMessageFormatter.format_message(other)),
     };
-    diagnostic.at(&error.location().map_or_else(|| source.span(0..0), |at| locate(source, at)))
+    diagnostic.at(&error.location().map_or_else(|| source.clone(), |at| locate(source, at)))
 }
 
-fn locate(source: &Source, location: Location) -> Span {
+fn locate(within: &Span, location: Location) -> Span {
     let span = location.span();
-    let start = span.byte_offset().unwrap_or_default() as usize;
-    source.span(start..start + span.byte_len().unwrap_or_default() as usize)
+    let start = within.range.start + span.byte_offset().unwrap_or_default() as usize;
+    within.source.span(start..start + span.byte_len().unwrap_or_default() as usize)
 }
 
 /// A value and its place in the file. Serde's `flatten` and `untagged` lose the place: avoid them.
@@ -89,6 +94,12 @@ impl<'de, T: Deserialize<'de>> Deserialize<'de> for Spanned<T> {
                 de::Error::custom("a value with a place must come from `yaml::parse`")
             })?;
         Ok(Self { value: read.value, span })
+    }
+}
+
+impl<T: Serialize> Serialize for Spanned<T> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        self.value.serialize(serializer)
     }
 }
 

@@ -14,5 +14,5 @@ mod state;
 pub use definition::{Flow, FlowSpec, Library, StepSpec};
 pub use limits::Limits;
 pub use report::{Report, Standing, VisitReport};
-pub use run::{Folders, Journal, Observer, Point, Recorder, Rig, Run, RunError};
+pub use run::{Folders, Journal, Observer, Point, Recorder, Rig, Run, RunError, TrialRun};
 pub use state::{State, in_effect};

@@ -51,6 +51,8 @@ pub struct Report {
     pub reason: String,
     pub flow: String,
     pub title: String,
+    /// The case that the run is a trial of.
+    pub case: Option<String>,
     pub worktree: PathBuf,
     pub branch: String,
     pub base: CommitId,
@@ -104,6 +106,7 @@ impl Report {
             reason,
             flow: start.flow,
             title: start.work.title,
+            case: start.case,
             worktree: start.worktree,
             branch: start.branch,
             base: start.base,

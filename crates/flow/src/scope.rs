@@ -15,7 +15,8 @@ pub(crate) fn scope(
 ) -> Scope {
     let start = &state.start;
     let ctx = json!({ "work": start.work, "base": start.base, "branch": start.branch, "changed": changed });
-    let steps = flow.steps.iter().map(|step| (step.id.as_str(), history(step, state))).collect();
+    let steps =
+        flow.steps.iter().map(|step| (step.id.as_str(), history(flow, step, state))).collect();
     let mut names = vec![("ctx", ctx), ("steps", steps)];
     if let Some(visit) = visit {
         let ok = visit.ended_ok().unwrap_or_else(|| visit.succeeded());
@@ -30,15 +31,24 @@ pub(crate) fn scope(
 }
 
 /// Counts and commits cover all visits; the answer is that of the last one to end.
-fn history(step: &Step, state: &State) -> Value {
+fn history(flow: &Flow, step: &Step, state: &State) -> Value {
     let visits = || state.visits_to(&step.id);
     let last = visits().rfind(|visit| matches!(visit.phase, Phase::Ended { .. }));
-    json!({
+    let mut history = json!({
         "visits": visits().count(),
         "ok": last.and_then(Visit::ended_ok).unwrap_or(false),
         "log": last.map_or("", Visit::log),
         "output": last.and_then(Visit::output),
         "commits": visits().filter_map(Visit::commit).collect::<Vec<_>>(),
         "cost_usd": visits().map(|visit| visit.used.cost).sum::<Cost>().usd(),
-    })
+    });
+    let given = flow.grading.history.get(step.id.as_str()).and_then(Value::as_object);
+    for (name, value) in given.filter(|_| last.is_none()).into_iter().flatten() {
+        history[name] = match (name.as_str(), value.as_array(), state.inherited.as_ref()) {
+            // In a trial, all the commits of earlier steps are one.
+            ("commits", Some(commits), Some(one)) => commits.iter().map(|_| json!(one)).collect(),
+            _ => value.clone(),
+        };
+    }
+    history
 }

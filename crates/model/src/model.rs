@@ -31,6 +31,14 @@ impl Model {
         }
     }
 
+    /// The variable that holds its key.
+    pub fn key_variable(&self) -> Option<&str> {
+        match &self.0 {
+            Replies::Remote(remote) => remote.endpoint.key_env.as_deref(),
+            Replies::Script(_) => None,
+        }
+    }
+
     /// Says what would answer, or why nothing can, without using the network.
     pub fn ready(&self) -> Result<String, String> {
         match &self.0 {

@@ -93,11 +93,7 @@ impl Models {
     /// The variables that hold the configured models' keys, which commands must not see.
     pub fn key_variables(&self) -> Vec<String> {
         let models = self.configured.values().flatten();
-        let named = models.filter_map(|model| match &model.0 {
-            Replies::Remote(remote) => remote.endpoint.key_env.clone(),
-            Replies::Script(_) => None,
-        });
-        named.collect()
+        models.filter_map(Model::key_variable).map(str::to_owned).collect()
     }
 
     /// Relative to the root.

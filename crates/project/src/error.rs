@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use tackroom_core::{Diagnostic, Diagnostics};
+use tackroom_core::{Diagnostic, Diagnostics, Span};
 use tackroom_flow::RunError;
 use tackroom_host::git::GitError;
 use tackroom_store::StoreError;
@@ -16,6 +16,9 @@ pub enum Error {
     Git(#[from] GitError),
     #[error(transparent)]
     Store(#[from] StoreError),
+    /// This machine cannot do what the project asks.
+    #[error("{0}")]
+    Unusable(String),
     #[error("cannot write {path}: {source}")]
     Write { path: String, source: std::io::Error },
 }
@@ -24,6 +27,14 @@ impl Error {
     /// For a failure that lies in what was asked, or where.
     pub(crate) fn invalid(why: impl ToString) -> Self {
         Diagnostic::new(why.to_string()).into()
+    }
+
+    /// Gives mistakes that have no place the place of what led to them.
+    pub(crate) fn at(self, span: &Span) -> Self {
+        match self {
+            Self::Invalid(mistakes) => mistakes.at(span).into(),
+            other => other,
+        }
     }
 
     pub(crate) fn writing(path: &Path) -> impl FnOnce(std::io::Error) -> Self {

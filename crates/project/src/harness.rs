@@ -19,7 +19,7 @@ pub(crate) const ALWAYS: [&str; 7] =
     [FOLDER, "**/AGENTS.md", "**/CLAUDE.md", ".claude", ".codex", ".agents", ".mcp.json"];
 
 /// What measures the harness is not part of it.
-const MEASURES: [&str; 2] = [".tackroom/evals", ".tackroom/baseline.json"];
+const MEASURES: [&str; 2] = [tackroom_eval::FOLDER, tackroom_eval::baseline::FILE];
 
 const MAX_BYTES: u64 = 64 << 20;
 
@@ -81,7 +81,12 @@ impl Frozen {
     }
 }
 
-fn own_files(root: &Path) -> Result<Vec<PathBuf>, Diagnostic> {
+pub(crate) fn is_measure(path: &Path) -> bool {
+    MEASURES.iter().any(|measure| path.starts_with(measure))
+}
+
+/// The files in `.tackroom/` that are part of the harness, whether or not git ignores them.
+pub(crate) fn own_files(root: &Path) -> Result<Vec<PathBuf>, Diagnostic> {
     let measures = MEASURES.map(|path| root.join(path));
     let mut walk = WalkBuilder::new(root.join(FOLDER));
     walk.standard_filters(false).follow_links(true);

@@ -7,8 +7,8 @@ use std::path::{Path, PathBuf};
 use jiff::Timestamp;
 use tackroom_core::RunId;
 use tackroom_flow::Folders;
-use tackroom_host::Host;
 use tackroom_host::git::Repository;
+use tackroom_host::{Host, Lock};
 
 use crate::{Error, Result};
 
@@ -68,6 +68,25 @@ impl Home {
 
     pub(crate) fn worktree(&self, run: &RunId) -> PathBuf {
         self.0.join("worktrees").join(run.as_str())
+    }
+
+    /// A new folder for an eval's trials, held by a lock. Folders of evals that died are removed.
+    pub(crate) async fn yard(&self, id: &RunId) -> Result<(PathBuf, Lock)> {
+        let yards = self.0.join("evals");
+        for yard in std::fs::read_dir(&yards).into_iter().flatten().flatten() {
+            // One that was made a moment ago may not have its lock yet.
+            let age = yard
+                .metadata()
+                .and_then(|found| found.modified())
+                .ok()
+                .and_then(|at| at.elapsed().ok());
+            if age.is_some_and(|age| age.as_secs() > 60) && Lock::owner(&yard.path()).is_none() {
+                std::fs::remove_dir_all(yard.path()).ok();
+            }
+        }
+        let dir = yards.join(id.as_str());
+        let lock = Lock::acquire(&dir).await.map_err(|error| Error::Unusable(error.to_string()))?;
+        Ok((dir, lock))
     }
 
     /// The run whose worktree `dir` is in.

@@ -58,19 +58,12 @@ pub(crate) struct Held {
 impl Runs {
     /// Runs a flow on a task, or goes on with the unfinished run of the same order.
     pub async fn run(&self, order: &Order, attendant: &Attendant) -> Result<Report> {
-        let repository = self.machine.repository().await?;
+        let repository = self.repository_here().await?;
         let project = self.project(repository.root(), order.agent.as_deref())?;
         let flow = project.flow(&order.flow)?;
         if flow.needs_task && order.task.trim().is_empty() {
             let error = Diagnostic::new(format!("flow `{}` needs a task", flow.name));
             return Err(error.help("give it as an argument, or with `--task-file`").into());
-        }
-        if self.home.path().starts_with(repository.root()) {
-            let error = Diagnostic::new(format!(
-                "the state folder {} is inside this repository",
-                self.home.path().display()
-            ));
-            return Err(error.help("set TACKROOM_HOME to a folder outside it").into());
         }
         let key = (Digest::default().part(repository.root().as_os_str().as_encoded_bytes()))
             .part(&order.flow)
@@ -213,9 +206,10 @@ impl Runs {
             worktree: self.home.worktree(&id),
             harness: frozen.harness,
             agent: order.agent.clone(),
+            case: None,
             version: env!("CARGO_PKG_VERSION").to_owned(),
         };
-        let journal = Journal::begin(recorder, start, key).await?;
+        let journal = Journal::begin(self.store.clone(), recorder, start, key).await?;
         let run = Run::open(journal, host, repository, folders, project.copy.clone()).await?;
         Ok(Held { run, project, _lock: lock })
     }
@@ -237,7 +231,7 @@ impl Runs {
 
         let (host, recorder) = self.equip(&project, &lock, attendant);
         let repository = self.repository(&record.state).await?;
-        let journal = Journal::take_over(recorder, id).await?;
+        let journal = Journal::take_over(self.store.clone(), recorder, id).await?;
         let run =
             Run::open(journal, host, &repository, self.home.folders(id), project.copy.clone())
                 .await?;
@@ -255,16 +249,28 @@ impl Runs {
         Ok(frozen.harness)
     }
 
+    /// The repository to work on, which must not hold our state.
+    pub(crate) async fn repository_here(&self) -> Result<Repository> {
+        let (repository, state) = (self.machine.repository().await?, self.home.path());
+        if state.starts_with(repository.root()) {
+            let error = Diagnostic::new(format!(
+                "the state folder {} is inside this repository",
+                state.display()
+            ));
+            return Err(error.help("set TACKROOM_HOME to a folder outside it").into());
+        }
+        Ok(repository)
+    }
+
     pub(crate) async fn lock(&self, run: &RunId) -> Result<Lock> {
         let folder = self.home.folders(run).run;
-        std::fs::create_dir_all(&folder).map_err(Error::writing(&folder))?;
         Lock::acquire(&folder).await.map_err(|error| match error {
             LockError::Held { pid } => {
                 Diagnostic::new(format!("run {run} is being driven by process {pid}"))
                     .help(format!("wait for it, or stop it with `tackroom runs cancel {run}`"))
                     .into()
             }
-            other => Error::writing(&folder)(std::io::Error::other(other)),
+            other => Error::Unusable(other.to_string()),
         })
     }
 
@@ -276,7 +282,6 @@ impl Runs {
         let host =
             self.machine.host.clone().withholding(project.models.key_variables()).holding(lock);
         let recorder = Recorder {
-            store: self.store.clone(),
             redactor: Redactor::new(host.secrets()),
             clock: self.machine.clock,
             observer: attendant.observer.clone(),
@@ -304,7 +309,7 @@ async fn base(
     ))
 }
 
-fn title(task: &str, flow: &str) -> String {
+pub(crate) fn title(task: &str, flow: &str) -> String {
     let title = text::headline(task, TITLE_CHARS).replace(char::is_control, " ");
     if title.is_empty() { format!("Run the {flow} flow") } else { title }
 }

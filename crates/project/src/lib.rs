@@ -4,6 +4,7 @@ mod config;
 mod demo;
 mod doctor;
 mod error;
+mod evals;
 mod harness;
 mod home;
 mod init;
@@ -11,16 +12,19 @@ mod launch;
 mod manage;
 mod project;
 mod records;
+mod validate;
 
 pub use config::ConfigSpec;
 pub use demo::Demo;
 pub use doctor::{Health, Item, doctor};
 pub use error::Error;
+pub use evals::{Audience, EvalOrder, Happening};
 pub use home::{Home, Machine};
 pub use init::{Scaffold, init};
 pub use launch::{Attendant, Order};
 pub use manage::Cleaned;
-pub use project::{Project, validate};
+pub use project::Project;
 pub use records::{Listed, Record, Runs};
+pub use validate::{Validation, validate};
 
 type Result<T, E = Error> = std::result::Result<T, E>;

@@ -89,20 +89,13 @@ impl Runs {
     pub async fn clean(&self, runs: Vec<RunId>) -> Vec<Cleaned> {
         let mut cleaned = Vec::new();
         for run in runs.into_iter().filter(|run| self.home.worktree(run).exists()) {
-            let reason = match self.free(&run).await {
-                Ok(true) => None,
-                Ok(false) => Some(format!(
-                    "{} holds changes that are on no branch",
-                    self.home.worktree(&run).display()
-                )),
-                Err(error) => Some(error.to_string()),
-            };
+            let reason = self.free(&run).await.err().map(|why| why.to_string());
             cleaned.push(Cleaned { run, freed: reason.is_none(), reason });
         }
         cleaned
     }
 
-    async fn free(&self, run: &RunId) -> Result<bool> {
+    async fn free(&self, run: &RunId) -> Result<()> {
         let held = self.hold(run, self.lock(run).await?, None, &Attendant::absent()).await?;
         Ok(held.run.free().await?)
     }

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use tackroom_agent::{NamedAgent, Roster};
 use tackroom_check::Tests;
-use tackroom_core::{Diagnostic, Diagnostics, Globs, Spanned, script};
+use tackroom_core::{Diagnostics, Globs, Spanned, script};
 use tackroom_flow::{Flow, Library, Rig};
 use tackroom_host::Environment;
 use tackroom_model::Models;
@@ -57,8 +57,12 @@ impl Project {
     }
 
     pub fn flow(&self, name: &str) -> Result<Flow, Diagnostics> {
-        let (tests, protected) = (&self.rig.tests, &self.rig.protected);
-        Flow::load(name, Library { root: &self.root, agents: &self.agents, tests, protected })
+        Flow::load(name, self.library())
+    }
+
+    pub(crate) fn library(&self) -> Library<'_> {
+        let Rig { tests, protected, .. } = &self.rig;
+        Library { root: &self.root, agents: &self.agents, tests, protected }
     }
 
     /// Every flow, or the mistakes in all of them.
@@ -90,21 +94,4 @@ fn cast(
         (_, login) => agents.one_call_through(login)?,
     };
     Ok((models, agents, grader))
-}
-
-/// Checks the settings and the named flows, or all flows, without spending anything.
-pub fn validate(
-    root: &Path,
-    environment: &Environment,
-    names: &[String],
-) -> Result<Vec<Flow>, Diagnostics> {
-    let project = Project::load(root, environment, None)?;
-    if names.is_empty() {
-        let none = Diagnostic::new("there is no flow in .tackroom/flows")
-            .help("`tackroom init` writes some");
-        return Some(project.flows()?).filter(|flows| !flows.is_empty()).ok_or_else(|| none.into());
-    }
-    let mut found = Diagnostics::default();
-    let flows = names.iter().filter_map(|name| found.take(project.flow(name))).collect();
-    found.or(flows)
 }

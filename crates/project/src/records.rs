@@ -96,6 +96,19 @@ impl Runs {
         }
     }
 
+    /// As [`Self::find`], for what cannot be done with a trial, whose files are gone.
+    pub async fn find_run(&self, name: &str) -> Result<RunId> {
+        let run = self.find(name).await?;
+        match self.store.is_trial(&run).await? {
+            true => Err(Diagnostic::new(format!(
+                "{run} is a trial of an eval, and only its trace is kept"
+            ))
+            .help(format!("`tackroom runs show {run} --trace` shows it"))
+            .into()),
+            false => Ok(run),
+        }
+    }
+
     /// The run whose worktree we are in, or the newest of this repository, or the newest of all.
     async fn last(&self) -> Result<RunId> {
         if let Some(run) = self.home.run_at(&self.machine.dir) {
@@ -129,6 +142,15 @@ impl Runs {
 }
 
 impl Record {
+    /// All that a trial changed, as a patch. Nothing for any other run, whose trees are in git.
+    pub fn trial_diff(&self) -> Option<&str> {
+        let diff = self.trace.iter().find_map(|event| match &event.kind {
+            EventKind::Changed { diff } => Some(diff.as_str()),
+            _ => None,
+        });
+        self.report.case.as_ref().map(|_| diff.unwrap_or_default())
+    }
+
     /// The trees before and after the whole run, or the last visit to `step`. Unchecked work counts.
     pub fn trees(&self, step: Option<&str>) -> Result<(TreeId, TreeId)> {
         let Some(step) = step else {

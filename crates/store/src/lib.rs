@@ -1,6 +1,8 @@
 //! The database of runs and their traces. Its SQL keeps to what SQLite and Postgres share.
 
 mod error;
+mod evals;
+mod insert;
 mod migrate;
 mod runs;
 mod trace;
@@ -13,6 +15,7 @@ use sqlx::AnyPool;
 use sqlx::any::AnyPoolOptions;
 
 pub use error::StoreError;
+pub use evals::TrialRow;
 pub use runs::{Filter, Progress, RunRow};
 pub use trace::Lease;
 

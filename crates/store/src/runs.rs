@@ -30,6 +30,7 @@ pub struct Progress {
     pub worked_ms: u64,
 }
 
+/// Trials are found only by their id.
 #[derive(Clone, Copy, Debug)]
 pub enum Filter<'a> {
     All,
@@ -42,14 +43,20 @@ impl Store {
     /// The newest first.
     pub async fn runs(&self, filter: Filter<'_>, limit: u32) -> Result<Vec<RunRow>> {
         let (condition, value) = match filter {
-            Filter::All => ("$1 = ''", "".into()),
-            Filter::Checkout(root) => ("checkout = $1", root.to_string_lossy()),
+            Filter::All => ("is_trial = 0 AND $1 = ''", "".into()),
+            Filter::Checkout(root) => ("is_trial = 0 AND checkout = $1", root.to_string_lossy()),
             Filter::IdPrefix(prefix) => ("id >= $1 AND id < $1 || '~'", prefix.into()),
             Filter::CommandKey(key) => ("command_key = $1", key.into()),
         };
         let sql = format!("SELECT * FROM runs WHERE {condition} ORDER BY started_us DESC LIMIT $2");
         let query = sqlx::query(AssertSqlSafe(sql)).bind(&*value).bind(i64::from(limit));
         Ok(query.fetch_all(&self.pool).await?.iter().map(read).collect())
+    }
+
+    pub async fn is_trial(&self, run: &RunId) -> Result<bool> {
+        let query =
+            sqlx::query_scalar("SELECT is_trial FROM runs WHERE id = $1").bind(run.as_str());
+        Ok(query.fetch_optional(&self.pool).await? == Some(1_i64))
     }
 
     /// From now on, the command that started `run` starts a new one.

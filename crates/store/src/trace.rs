@@ -1,9 +1,12 @@
 //! Writing and reading a run's events.
 
-use sqlx::{Any, Row, Transaction};
+use sqlx::Row;
 use tackroom_core::{Cost, Event, EventKind, RunId};
 
+use crate::insert::{Cell, insert};
 use crate::{Progress, Result, Store, StoreError};
+
+const FIRST_LEASE: i64 = 1;
 
 /// The right to add to one run's trace. Taking a run over voids every earlier lease on it.
 #[derive(Debug)]
@@ -19,7 +22,7 @@ pub struct Lease {
 impl Lease {
     /// For a new run, which comes into being with its first events.
     pub fn first(run: RunId, command_key: String) -> Self {
-        Self { run, number: 1, length: 0, command_key: Some(command_key) }
+        Self { run, number: FIRST_LEASE, length: 0, command_key: Some(command_key) }
     }
 }
 
@@ -40,28 +43,20 @@ impl Store {
     pub async fn append(&self, lease: &mut Lease, events: &[Event], now: &Progress) -> Result<()> {
         let mut transaction = self.pool.begin().await?;
         if lease.length == 0 {
-            insert_run(&mut transaction, lease, events).await?;
+            let row = run_row(&lease.run, events, now, lease.command_key.clone())?;
+            insert(&mut transaction, RUNS, vec![row]).await?;
+        } else {
+            let sql = "UPDATE runs SET status = $1, reason = $2, cost_usd = $3, cost_is_exact = $4, \
+                       worked_ms = $5 WHERE id = $6 AND lease = $7";
+            let update = progress_cells(now)
+                .into_iter()
+                .fold(sqlx::query(sql), |query, cell| cell.bind_to(query));
+            let update = update.bind(lease.run.as_str()).bind(lease.number);
+            if update.execute(&mut *transaction).await?.rows_affected() == 0 {
+                return Err(StoreError::LeaseLost(lease.run.clone()));
+            }
         }
-        let updated = sqlx::query(
-            "UPDATE runs SET status = $1, reason = $2, cost_usd = $3, cost_is_exact = $4, \
-             worked_ms = $5 WHERE id = $6 AND lease = $7",
-        )
-        .bind(now.status.map(|status| status.to_string()))
-        .bind(&now.reason)
-        .bind(now.cost.usd())
-        .bind(i64::from(matches!(now.cost, Cost::Known(_))))
-        .bind(now.worked_ms as i64)
-        .bind(lease.run.as_str())
-        .bind(lease.number);
-        if updated.execute(&mut *transaction).await?.rows_affected() == 0 {
-            return Err(StoreError::LeaseLost(lease.run.clone()));
-        }
-        for (seq, event) in (lease.length..).zip(events) {
-            let body = serde_json::to_string(event)
-                .map_err(|source| StoreError::Unstorable { run: lease.run.clone(), source })?;
-            let insert = sqlx::query("INSERT INTO events (run, seq, body) VALUES ($1, $2, $3)");
-            insert.bind(lease.run.as_str()).bind(seq).bind(body).execute(&mut *transaction).await?;
-        }
+        insert(&mut transaction, EVENTS, event_rows(&lease.run, lease.length, events)?).await?;
         transaction.commit().await?;
         lease.length += events.len() as i64;
         Ok(())
@@ -83,25 +78,53 @@ impl Store {
     }
 }
 
-async fn insert_run(
-    into: &mut Transaction<'_, Any>,
-    lease: &Lease,
-    events: &[Event],
-) -> Result<()> {
-    let Some(Event { at, kind: EventKind::RunStarted(start), .. }) = events.first() else {
-        return Err(StoreError::no_start(&lease.run));
+pub(crate) const EVENTS: &str = "events (run, seq, body)";
+
+pub(crate) fn event_rows(run: &RunId, first: i64, events: &[Event]) -> Result<Vec<[Cell; 3]>> {
+    let row = |(seq, event)| {
+        let body = serde_json::to_string(event)
+            .map_err(|source| StoreError::Unstorable { run: run.clone(), source })?;
+        Ok([Cell::text(run.as_str()), Cell::Integer(seq), Cell::text(body)])
     };
-    let insert = sqlx::query(
-        "INSERT INTO runs (id, checkout, flow, title, command_key, started_us, lease, \
-         reason, cost_is_exact, worked_ms) VALUES ($1, $2, $3, $4, $5, $6, $7, '', 1, 0)",
-    )
-    .bind(lease.run.as_str())
-    .bind(start.checkout.to_string_lossy().into_owned())
-    .bind(&start.flow)
-    .bind(&start.work.title)
-    .bind(&lease.command_key)
-    .bind(at.as_microsecond())
-    .bind(lease.number);
-    insert.execute(&mut **into).await?;
-    Ok(())
+    (first..).zip(events).map(row).collect()
+}
+
+pub(crate) const RUNS: &str = "runs (id, checkout, flow, title, command_key, is_trial, started_us, lease, \
+                               status, reason, cost_usd, cost_is_exact, worked_ms)";
+
+pub(crate) fn run_row(
+    run: &RunId,
+    events: &[Event],
+    now: &Progress,
+    command_key: Option<String>,
+) -> Result<[Cell; 13]> {
+    let Some(Event { at, kind: EventKind::RunStarted(start), .. }) = events.first() else {
+        return Err(StoreError::no_start(run));
+    };
+    let [status, reason, cost_usd, cost_is_exact, worked_ms] = progress_cells(now);
+    Ok([
+        Cell::text(run.as_str()),
+        Cell::text(start.checkout.to_string_lossy()),
+        Cell::text(&start.flow),
+        Cell::text(&start.work.title),
+        Cell::Text(command_key),
+        Cell::Integer(start.case.is_some().into()),
+        Cell::Integer(at.as_microsecond()),
+        Cell::Integer(FIRST_LEASE),
+        status,
+        reason,
+        cost_usd,
+        cost_is_exact,
+        worked_ms,
+    ])
+}
+
+fn progress_cells(now: &Progress) -> [Cell; 5] {
+    [
+        Cell::Text(now.status.map(|status| status.to_string())),
+        Cell::text(&now.reason),
+        Cell::Real(now.cost.usd()),
+        Cell::Integer(matches!(now.cost, Cost::Known(_)).into()),
+        Cell::Integer(now.worked_ms as i64),
+    ]
 }

@@ -53,6 +53,11 @@ impl Builtin {
         !self.tools.is_empty()
     }
 
+    /// The variable that holds its model's key.
+    pub fn key_variable(&self) -> Option<&str> {
+        self.model.key_variable()
+    }
+
     pub fn probe(&self) -> Result<String, String> {
         self.model.ready().map(|model| format!("the built-in agent, with {model}"))
     }

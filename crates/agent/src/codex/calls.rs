@@ -110,7 +110,11 @@ fn described(item: &Value, workspace: &Path) -> Option<Activity> {
     let (name, input, action) = match item["type"].as_str()? {
         "CommandExecution" | "command_execution" => {
             let command = script(&item["command"])?;
-            ("exec_command".into(), json!({ "cmd": command }), Some(Action::RunCommand { command }))
+            let mut input = json!({ "cmd": command });
+            if let Some(folder) = item["cwd"].as_str() {
+                input["workdir"] = relative(workspace, folder.trim_start_matches("file://")).into();
+            }
+            ("exec_command".into(), input, Some(Action::RunCommand { command }))
         }
         "FileChange" | "file_change" => {
             let changes = &item["changes"];

@@ -147,7 +147,7 @@ impl Check {
 
     async fn rule(&self, evidence: &Evidence<'_>) -> Ruling {
         let &Evidence { changes, trace, answer, scope, .. } = evidence;
-        let root = evidence.workspace.dir();
+        let root = evidence.desk.dir();
         match &self.kind {
             Kind::Run(script) => command::passes(script, evidence.inputs_key, evidence).await,
             Kind::Tests(script) => command::passes(script, command::NO_INPUTS, evidence).await,

@@ -17,7 +17,7 @@ use crate::version::{contents, entries};
 use crate::{Evidence, rust};
 
 pub(crate) async fn tests_can_fail(suite: &Suite, evidence: &Evidence<'_>) -> Ruling {
-    let repository = evidence.workspace.repository();
+    let repository = evidence.desk.repository();
     let entries = entries(repository, evidence.after).await?;
     let may_hold_tests = |path: &Path| {
         rust::is_source(path) || suite.files.matches(path) && Language::of(path).is_some()

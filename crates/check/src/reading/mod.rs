@@ -25,7 +25,7 @@ type Texts = BTreeMap<PathBuf, String>;
 type Unread = Vec<RangeInclusive<usize>>;
 
 pub(crate) async fn read_fully(globs: &Globs, evidence: &Evidence<'_>) -> Ruling {
-    let repository = evidence.workspace.repository();
+    let repository = evidence.desk.repository();
     let mut versions = vec![texts(repository, evidence.before, globs).await?];
     if !evidence.changes.is_empty() {
         versions.push(texts(repository, evidence.after, globs).await?);

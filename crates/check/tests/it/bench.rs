@@ -11,7 +11,7 @@ use tackroom_core::{
     ToolResult, TreeId, Verdict, yaml,
 };
 use tackroom_host::Shell;
-use tackroom_host::git::Workspace;
+use tackroom_host::git::Desk;
 use tackroom_testkit::{Repo, Scratch};
 
 pub const SECRET: &str = "correct-horse-battery";
@@ -30,7 +30,7 @@ pub struct Bench {
     pub seconds: f64,
     pub inputs_key: &'static str,
     pub memo: Memo,
-    workspace: Workspace,
+    desk: Desk,
     before: TreeId,
     _scratch: Scratch,
 }
@@ -59,19 +59,19 @@ impl Bench {
             inputs_key: "inputs",
             memo: Memo::default(),
             before: workspace.snapshot().await.unwrap(),
-            workspace,
+            desk: workspace.into(),
             _scratch: scratch,
         }
     }
 
     /// Makes the files as they are now the `before` of what follows.
     pub async fn begin(&mut self) {
-        self.before = self.workspace.snapshot().await.unwrap();
+        self.before = self.desk.open().await.unwrap().snapshot().await.unwrap();
     }
 
     /// Undoes all changes, and empties the trace.
     pub async fn reset(&mut self) {
-        self.workspace.restore(&self.before).await.unwrap();
+        self.desk.open().await.unwrap().restore(&self.before).await.unwrap();
         self.trace.clear();
     }
 
@@ -87,13 +87,13 @@ impl Bench {
 
     /// Also holds every check to leaving the files as it found them.
     pub async fn judge_by(&self, check: &Check, grader: Option<&Replies<'_>>) -> Finding {
-        let after = self.workspace.snapshot().await.unwrap();
-        let changes = self.workspace.repository().changes(&self.before, &after).await.unwrap();
+        let after = self.desk.open().await.unwrap().snapshot().await.unwrap();
+        let changes = self.desk.repository().changes(&self.before, &after).await.unwrap();
         let redactor = Redactor::new([SECRET]);
         let grader =
             grader.map(|grader| move |prompt, schema| ready(grader(prompt, schema)).boxed());
         let evidence = Evidence {
-            workspace: &self.workspace,
+            desk: &self.desk,
             shell: &self.shell,
             before: &self.before,
             after: &after,
@@ -109,7 +109,7 @@ impl Bench {
             grader: grader.as_ref().map(|grader| grader as _),
         };
         let finding = sendable(check.judge(&evidence)).await;
-        assert_eq!(self.workspace.snapshot().await.unwrap(), after);
+        assert_eq!(self.desk.open().await.unwrap().snapshot().await.unwrap(), after);
         finding
     }
 

@@ -32,7 +32,7 @@ pub(super) async fn resume(
     reload: bool,
     terminal: Terminal,
 ) -> anyhow::Result<Exit> {
-    let run = runs.find(&which.run).await?;
+    let run = runs.find_run(&which.run).await?;
     attend(terminal, async |attendant| runs.resume(&run, reload, attendant).await).await
 }
 
@@ -43,7 +43,7 @@ pub(super) async fn answer(
     reason: String,
     terminal: Terminal,
 ) -> anyhow::Result<Exit> {
-    let run = runs.find(&which.run).await?;
+    let run = runs.find_run(&which.run).await?;
     attend(terminal, async |attendant| runs.answer(&run, approved, reason, attendant).await).await
 }
 
@@ -79,10 +79,5 @@ async fn attend(
     if terminal.json {
         terminal.say(&view::ending(&report));
     }
-    let exit = Exit::from(report.status);
-    Ok(if exit == Exit::Undecided && attendant.interrupt.is_cancelled() {
-        Exit::Interrupted
-    } else {
-        exit
-    })
+    Ok(Exit::from(report.status).unless_interrupted(attendant.interrupt.is_cancelled()))
 }

@@ -1,6 +1,7 @@
 //! Each command: calls the library, and hands what comes back to a view.
 
 mod drive;
+mod evals;
 mod runs;
 mod set_up;
 
@@ -16,8 +17,8 @@ pub(crate) async fn dispatch(
     terminal: Terminal,
 ) -> anyhow::Result<Exit> {
     match command {
-        Command::Init { test, standards } => {
-            set_up::init(&machine, test, standards, terminal).await
+        Command::Init { test, standards, ci } => {
+            set_up::init(&machine, test, standards, ci, terminal).await
         }
         Command::Validate { flows } => set_up::validate(&machine, &flows, terminal).await,
         Command::Doctor => set_up::doctor(&machine, terminal).await,
@@ -28,6 +29,9 @@ pub(crate) async fn dispatch(
         }
         Command::Resume { run, reload } => {
             with_runs(machine, async |runs| drive::resume(runs, &run, reload, terminal).await).await
+        }
+        Command::Eval(args) => {
+            with_runs(machine, async |runs| evals::eval(runs, args, terminal).await).await
         }
         Command::Runs { command, list } => {
             let command = command.unwrap_or(RunsCommand::List(list));

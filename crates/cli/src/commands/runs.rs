@@ -1,6 +1,8 @@
 //! `runs` and its subcommands.
 
 use serde_json::json;
+use tackroom_core::{Diagnostic, Diagnostics};
+use tackroom_eval::export;
 use tackroom_flow::Point;
 use tackroom_host::git::{Change, DiffStyle};
 use tackroom_project::{Error, Record, Runs};
@@ -33,9 +35,7 @@ pub(super) async fn dispatch(
         RunsCommand::Diff { run, step, stat } => {
             diff(runs, &record(run).await?, step.as_deref(), stat, terminal).await?
         }
-        RunsCommand::Export { run, format: Format::Jsonl } => {
-            export(&record(run).await?, terminal)?
-        }
+        RunsCommand::Export { run, format } => export(&record(run).await?, format, terminal)?,
         RunsCommand::Apply(which) => return apply(runs, &which, terminal).await,
         RunsCommand::Approve { run, reason } => {
             return drive::answer(runs, &run, true, reason.unwrap_or_default(), terminal).await;
@@ -44,17 +44,18 @@ pub(super) async fn dispatch(
             return drive::answer(runs, &run, false, reason, terminal).await;
         }
         RunsCommand::Rewind { run, to, visit, turn } => {
-            let report =
-                runs.rewind(&runs.find(&run.run).await?, &Point { step: to, visit, turn }).await?;
+            let report = runs
+                .rewind(&runs.find_run(&run.run).await?, &Point { step: to, visit, turn })
+                .await?;
             terminal.result(&report, view::ending)?;
         }
         RunsCommand::Cancel(which) => {
-            terminal.result(&runs.cancel(&runs.find(&which.run).await?).await?, view::ending)?
+            terminal.result(&runs.cancel(&runs.find_run(&which.run).await?).await?, view::ending)?
         }
         RunsCommand::Clean { runs: names, all } => {
             let mut chosen = if names.is_empty() { runs.finished(all).await? } else { Vec::new() };
             for name in &names {
-                chosen.push(runs.find(name).await?);
+                chosen.push(runs.find_run(name).await?);
             }
             terminal.result(&runs.clean(chosen).await, |cleaned| view::cleaned(cleaned))?;
         }
@@ -69,29 +70,42 @@ async fn diff(
     stat: bool,
     terminal: Terminal,
 ) -> anyhow::Result<()> {
-    let (from, to) = record.trees(step)?;
-    let repository = runs.repository(&record.state).await?;
-    let diff =
-        repository.diff(&from, &to, if stat { DiffStyle::Stat } else { DiffStyle::Patch }).await?;
-    if !terminal.json {
-        return terminal.bytes(&diff);
+    let (diff, files) = match record.trial_diff() {
+        Some(diff) if step.is_none() && !stat => (diff.into(), None),
+        Some(_) => {
+            return Err(Diagnostics::from(Diagnostic::new(
+                "of a trial, only the whole diff is kept",
+            ))
+            .into());
+        }
+        None => {
+            let ((from, to), repository) =
+                (record.trees(step)?, runs.repository(&record.state).await?);
+            let style = if stat { DiffStyle::Stat } else { DiffStyle::Patch };
+            (
+                repository.diff(&from, &to, style).await?,
+                Some(paths(&repository.changes(&from, &to).await?)),
+            )
+        }
+    };
+    match terminal.json {
+        true => terminal.value(&json!({ "run": record.report.run, "files": files, "diff": String::from_utf8_lossy(&diff) })),
+        false => terminal.bytes(&diff),
     }
-    let files = paths(&repository.changes(&from, &to).await?);
-    terminal.result(&json!({ "run": record.report.run, "files": files, "diff": String::from_utf8_lossy(&diff) }), |_| String::new())
 }
 
-fn export(record: &Record, terminal: Terminal) -> anyhow::Result<()> {
-    if terminal.json {
-        return terminal.result(&record.trace, |_| String::new());
+fn export(record: &Record, format: Format, terminal: Terminal) -> anyhow::Result<()> {
+    let line = |event| terminal.bytes((serde_json::to_string(event)? + "\n").as_bytes());
+    match format {
+        Format::Jsonl if terminal.json => terminal.value(&record.trace),
+        Format::Jsonl => record.trace.iter().try_for_each(line),
+        Format::Atif => terminal.value(&export::atif(&record.trace)),
+        Format::Otlp => terminal.value(&export::otlp(&record.trace)),
     }
-    record
-        .trace
-        .iter()
-        .try_for_each(|event| terminal.bytes((serde_json::to_string(event)? + "\n").as_bytes()))
 }
 
 async fn apply(runs: &Runs, which: &WhichRun, terminal: Terminal) -> anyhow::Result<Exit> {
-    let run = runs.find(&which.run).await?;
+    let run = runs.find_run(&which.run).await?;
     match runs.apply(&run).await {
         Ok(changes) => {
             let files = paths(&changes);

@@ -11,9 +11,10 @@ pub(super) async fn init(
     machine: &Machine,
     test: Option<String>,
     standards: Option<String>,
+    ci: bool,
     terminal: Terminal,
 ) -> anyhow::Result<Exit> {
-    let scaffold = tackroom_project::init(machine, test, standards).await?;
+    let scaffold = tackroom_project::init(machine, test, standards, ci).await?;
     terminal.result(&scaffold, view::scaffold)?;
     Ok(if scaffold.lacks_tests() { Exit::Invalid } else { Exit::Done })
 }
@@ -23,15 +24,11 @@ pub(super) async fn validate(
     names: &[String],
     terminal: Terminal,
 ) -> anyhow::Result<Exit> {
-    let flows = tackroom_project::validate(
-        machine.repository().await?.root(),
-        machine.host.environment(),
-        names,
-    )?;
-    let names: Vec<_> = flows.iter().map(|flow| &flow.name).collect();
-    terminal.result(&json!({ "status": "ok", "flows": names, "errors": [] }), |_| {
-        view::flows(&flows)
-    })?;
+    let checked = tackroom_project::validate(machine, names).await?;
+    checked.warnings.iter().for_each(|warning| terminal.say(&warning.render(true)));
+    let names: Vec<_> = checked.flows.iter().map(|flow| &flow.name).collect();
+    let json = json!({ "status": "ok", "flows": names, "cases": checked.cases, "errors": [], "warnings": checked.warnings });
+    terminal.result(&json, |_| view::validation(&checked))?;
     Ok(Exit::Done)
 }
 

@@ -31,6 +31,10 @@ fn advice(report: &Report) -> (String, Vec<(String, &'static str)>) {
     let (diff, trace) =
         ((runs("diff"), "read the changes"), (runs("show") + " --trace", "see all that happened"));
     let kept = format!("The work so far is in {}", report.worktree.display());
+    if let Some(case) = &report.case {
+        let again = (format!("tackroom eval --id {case}"), "try it again");
+        return (format!("This was a trial of case `{case}`."), vec![diff, trace, again]);
+    }
     match report.status {
         Standing::Stopped(Status::Done) if report.head == report.base => {
             ("Nothing was changed.".to_owned(), vec![trace])

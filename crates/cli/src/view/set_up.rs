@@ -2,7 +2,7 @@
 
 use tackroom_core::text;
 use tackroom_flow::Flow;
-use tackroom_project::{Demo, Health, Item, Scaffold};
+use tackroom_project::{Demo, Health, Item, Scaffold, Validation};
 
 use super::paint::{Paint, indented};
 use super::table::table;
@@ -60,11 +60,15 @@ pub(crate) fn scaffold(scaffold: &Scaffold) -> String {
     )
 }
 
-pub(crate) fn flows(flows: &[Flow]) -> String {
-    let rows = flows
-        .iter()
-        .map(|flow| [flow.name.strong(), flow.description.as_deref().unwrap_or_default().plain()]);
-    format!("{}\n{}: no mistakes in {}", table(rows), "ok".good(), text::count(flows.len(), "flow"))
+pub(crate) fn validation(checked: &Validation) -> String {
+    let row =
+        |flow: &Flow| [flow.name.strong(), flow.description.as_deref().unwrap_or_default().plain()];
+    let (flows, cases) =
+        (text::count(checked.flows.len(), "flow"), text::count(checked.cases, "case"));
+    let what = if checked.cases == 0 { flows } else { format!("{flows} and {cases}") };
+    format!("{}\n{}: no mistakes in {what}", table(checked.flows.iter().map(row)), "ok".good())
+        .trim_start()
+        .to_owned()
 }
 
 pub(crate) fn health(items: &[Item]) -> String {

@@ -5,6 +5,7 @@ mod approvals;
 mod checkout;
 mod crashes;
 mod demo;
+mod evals;
 mod flows;
 mod generated;
 mod limits;

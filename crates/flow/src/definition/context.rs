@@ -3,7 +3,7 @@
 use std::path::{Component, Path};
 
 use tackroom_core::yaml::WordOr;
-use tackroom_core::{Diagnostic, Globs, Source, Spanned};
+use tackroom_core::{Diagnostic, Globs, Source, Span, Spanned};
 
 use super::spec::ContextSpec;
 
@@ -18,11 +18,10 @@ impl Context {
         spec: &Spanned<WordOr<ContextSpec>>,
         root: &Path,
     ) -> Result<Self, Diagnostic> {
-        let (path, span, when_changed) = match &spec.value {
-            WordOr::Word(path) => (path, &spec.span, None),
-            WordOr::Map(entry) => {
-                (&entry.path.value, &entry.path.span, entry.when_changed.as_deref())
-            }
+        let (path, span) = path_of(spec);
+        let when_changed = match &spec.value {
+            WordOr::Word(_) => None,
+            WordOr::Map(entry) => entry.when_changed.as_deref(),
         };
         let inside = |part| matches!(part, Component::Normal(_) | Component::CurDir);
         if !Path::new(path).components().all(inside) {
@@ -46,5 +45,12 @@ impl Context {
         let (name, text) = (self.file.name(), self.file.text().trim_end_matches('\n'));
         (self.when_changed.as_ref().is_none_or(wanted))
             .then(|| format!("<file path={name:?}>\n{text}\n</file>\n\n"))
+    }
+}
+
+pub(super) fn path_of(spec: &Spanned<WordOr<ContextSpec>>) -> (&str, &Span) {
+    match &spec.value {
+        WordOr::Word(path) => (path, &spec.span),
+        WordOr::Map(entry) => (&entry.path, &entry.path.span),
     }
 }

@@ -16,7 +16,7 @@ use super::binding::Binding;
 use super::step::is_name;
 
 /// A list of names, or names with a type or more to each.
-#[derive(Debug, JsonSchema)]
+#[derive(Clone, Debug, JsonSchema)]
 #[schemars(untagged)]
 pub(super) enum Declarations {
     Names(Vec<Spanned<String>>),
@@ -81,7 +81,7 @@ impl Declarations {
 }
 
 /// A value for every input of a step.
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub(crate) struct Inputs(IndexMap<String, Input>);
 
 #[derive(Debug)]

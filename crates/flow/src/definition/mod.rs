@@ -1,6 +1,7 @@
 //! Reads a flow's files into types that hold no mistake, or says where each mistake is.
 
 mod binding;
+mod case;
 mod context;
 mod graph;
 mod inputs;
@@ -47,6 +48,7 @@ pub struct Flow {
     pub(crate) checks: Vec<Check>,
     /// Never empty, and every route leads to one of them or ends the run.
     pub(crate) steps: Vec<Step>,
+    pub(crate) grading: case::Grading,
 }
 
 impl Flow {
@@ -60,7 +62,10 @@ impl Flow {
     }
 
     pub fn load(name: &str, library: Library<'_>) -> Result<Self, Diagnostics> {
-        let spec: FlowSpec = yaml::parse(&Source::read(library.root, find(library.root, name)?)?)?;
+        Self::build(name, read(library.root, name)?, library)
+    }
+
+    fn build(name: &str, spec: FlowSpec, library: Library<'_>) -> Result<Self, Diagnostics> {
         if spec.steps.is_empty() {
             return Err(spec.steps.span.error("a flow needs at least one step").into());
         }
@@ -77,12 +82,22 @@ impl Flow {
             folder: library.root.join(FLOWS),
             checks,
             steps,
+            grading: case::Grading::default(),
         };
         if flow.steps.len() == ids.len() {
             graph::check(&flow, &mut found);
             names::check(&flow, &mut found);
         }
         found.or(flow)
+    }
+
+    /// The context files that any flow or step under `root` names, whether or not they exist.
+    pub fn named_files(root: &Path) -> Vec<PathBuf> {
+        let inline = Self::names(root).into_iter().filter_map(|name| read(root, &name).ok());
+        let inline = inline.flat_map(|flow| flow.steps.value).map(|step| step.value);
+        let steps = inline.chain(step::in_folders(root));
+        let entries = steps.filter_map(|step| step.context).flat_map(|entries| entries.value);
+        entries.map(|entry| context::path_of(&entry).0.into()).collect()
     }
 
     /// The files outside `.tackroom/` that a run must freeze along with it.
@@ -97,7 +112,10 @@ impl Flow {
     }
 
     pub(crate) fn all_checks(&self) -> impl Iterator<Item = &Check> {
-        self.checks.iter().chain(self.steps.iter().flat_map(|step| &step.checks))
+        self.checks
+            .iter()
+            .chain(&self.grading.checks)
+            .chain(self.steps.iter().flat_map(|step| &step.checks))
     }
 
     pub(crate) fn step(&self, id: &StepId) -> Option<&Step> {
@@ -117,6 +135,10 @@ fn flow_files(root: &Path) -> impl Iterator<Item = PathBuf> {
     let is_yaml =
         |path: &PathBuf| path.extension().is_some_and(|end| end == "yaml" || end == "yml");
     names.map(|name| Path::new(FLOWS).join(name)).filter(is_yaml)
+}
+
+fn read(root: &Path, name: &str) -> Result<FlowSpec, Diagnostic> {
+    yaml::parse(&Source::read(root, find(root, name)?)?)
 }
 
 fn find(root: &Path, name: &str) -> Result<PathBuf, Diagnostic> {

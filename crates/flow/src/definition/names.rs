@@ -7,26 +7,29 @@ use tackroom_core::{Diagnostic, Diagnostics, Expr, Reference, Span, Template};
 use super::shape::Shape;
 use super::{Flow, Step, StepWork};
 
+const OF_A_VISIT: [&str; 4] = ["inputs", "prepared", "output", "res"];
+
 type Roots<'a> = IndexMap<&'a str, Shape<'a>>;
 
 pub(super) fn check(flow: &Flow, found: &mut Diagnostics) {
-    let mut reader = Reader { flow, step: None, roots: Roots::new(), found };
-    let work = Shape::fields(["id", "title", "body"].map(|name| (name, Shape::Plain)));
-    let ctx = [
-        ("work", work),
-        ("base", Shape::Plain),
-        ("branch", Shape::Plain),
-        ("changed", Shape::texts()),
-    ];
-    let steps = flow.steps.iter().map(|step| (step.id.as_str(), visited(step)));
-    reader.roots.extend([("ctx", Shape::fields(ctx)), ("steps", Shape::fields(steps))]);
-
-    reader.withhold(
-        &["inputs", "prepared", "output", "res"],
-        "a flow's own checks belong to no step",
-    );
+    let mut reader = Reader::new(flow, found);
+    reader.withhold(&OF_A_VISIT, "a flow's own checks belong to no step");
     reader.expressions(flow.checks.iter().flat_map(Check::expressions));
     flow.steps.iter().for_each(|step| reader.read_step(step));
+}
+
+/// A case's checks see the last visit, whose step is known beforehand only if there is just one.
+pub(super) fn check_grading(flow: &Flow, found: &mut Diagnostics) {
+    let mut expressions = flow.grading.checks.iter().flat_map(Check::expressions).peekable();
+    if expressions.peek().is_none() {
+        return;
+    }
+    let mut reader = Reader::new(flow, found);
+    reader.roots.extend(OF_A_VISIT.map(|name| (name, Shape::Any)));
+    if flow.grading.is_one_step {
+        reader.see_answer(&flow.steps[0]);
+    }
+    reader.expressions(expressions);
 }
 
 /// What `steps.ID` holds.
@@ -50,7 +53,20 @@ struct Reader<'a, 'f> {
     found: &'f mut Diagnostics,
 }
 
-impl<'a> Reader<'a, '_> {
+impl<'a, 'f> Reader<'a, 'f> {
+    fn new(flow: &'a Flow, found: &'f mut Diagnostics) -> Self {
+        let work = Shape::fields(["id", "title", "body"].map(|name| (name, Shape::Plain)));
+        let ctx = [
+            ("work", work),
+            ("base", Shape::Plain),
+            ("branch", Shape::Plain),
+            ("changed", Shape::texts()),
+        ];
+        let steps = flow.steps.iter().map(|step| (step.id.as_str(), visited(step)));
+        let roots = Roots::from([("ctx", Shape::fields(ctx)), ("steps", Shape::fields(steps))]);
+        Self { flow, step: None, roots, found }
+    }
+
     /// Goes through a visit in order, bringing each name into view when it gets its value.
     fn read_step(&mut self, step: &'a Step) {
         self.step = Some(step);
@@ -70,11 +86,15 @@ impl<'a> Reader<'a, '_> {
             StepWork::Command(_) => {}
         }
 
+        self.see_answer(step);
+        let checks = step.checks.iter().flat_map(Check::expressions);
+        self.expressions(checks.chain(&step.ok).chain(step.routes.conditions()));
+    }
+
+    fn see_answer(&mut self, step: &'a Step) {
         let res =
             Shape::fields([("ok", Shape::Plain), ("log", Shape::Plain), ("output", output(step))]);
         self.roots.extend([("output", output(step)), ("res", res)]);
-        let checks = step.checks.iter().flat_map(Check::expressions);
-        self.expressions(checks.chain(&step.ok).chain(step.routes.conditions()));
     }
 
     fn withhold(&mut self, names: &[&'a str], why: &str) {

@@ -32,7 +32,7 @@ pub struct FlowSpec {
 }
 
 /// One step, inline in a flow or in `.tackroom/steps/NAME/step.yaml`.
-#[derive(Debug, Default, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct StepSpec {
     /// The step's name in its flow.
@@ -83,6 +83,20 @@ pub struct StepSpec {
 type Condition = Text;
 
 impl StepSpec {
+    /// No change to a step but the values of these inputs.
+    pub fn passing(with: Option<IndexMap<String, Spanned<Value>>>) -> Self {
+        Self { with, ..Self::default() }
+    }
+
+    pub(super) fn name(&self) -> Option<&Text> {
+        self.id.as_ref().or(self.uses.as_ref())
+    }
+
+    /// `step`, with these keys over its own.
+    pub(super) fn in_place_of(self, mut step: Self) -> Self {
+        Self { id: step.id.take(), uses: step.uses.take(), ..self }.over(step)
+    }
+
     /// The flow's keys over those of the step's folder. Checks add up, so that none is lost.
     pub(super) fn over(self, folder: Self) -> Self {
         Self {
@@ -120,7 +134,7 @@ pub(super) enum Access {
     Read,
 }
 
-#[derive(Debug, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(super) struct ContextSpec {
     #[serde(alias = "file")]
@@ -129,7 +143,7 @@ pub(super) struct ContextSpec {
     pub(super) when_changed: Option<Vec<Text>>,
 }
 
-#[derive(Debug, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(super) struct RouteSpec {
     /// A step, `done` or `blocked`.

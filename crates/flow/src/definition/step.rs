@@ -17,7 +17,7 @@ use super::spec::Access;
 use super::{FLOWS, Library, StepSpec, load_checks};
 use crate::Limits;
 
-const STEPS: &str = ".tackroom/steps";
+pub(super) const STEPS: &str = ".tackroom/steps";
 const DEFAULT_ATTEMPTS: u32 = 3;
 const DEFAULT_MAX_VISITS: u32 = 10;
 
@@ -115,6 +115,41 @@ impl Step {
             ok,
             routes,
         })
+    }
+
+    /// One attempt by `agent`, whose whole prompt is the task.
+    pub(super) fn of_task(agent: NamedAgent, output: Option<Schema>, library: Library<'_>) -> Self {
+        let prompt = Template::of_task();
+        Self {
+            id: StepId::new("prompt"),
+            span: prompt.span().clone(),
+            description: None,
+            folder: library.root.join(FLOWS),
+            work: StepWork::Agent(Box::new(AgentWork {
+                agent,
+                prompt,
+                context: Vec::new(),
+                lazy: false,
+                attempts: 1,
+            })),
+            inputs: Inputs::default(),
+            prepare: None,
+            output,
+            access: Access::Write,
+            unprotected: Globs::default(),
+            guard: Check::protect(library.protected.clone(), Globs::default()),
+            checks: Vec::new(),
+            max_visits: 1,
+            limits: Limits::default(),
+            ok: None,
+            routes: Routes::Onward(Target::Done),
+        }
+    }
+
+    /// Leaves only what other steps can read of it, so that nothing is asked of its agent or checks.
+    pub(super) fn set_aside(&mut self) {
+        self.work = StepWork::Approval(Template::of_task());
+        (self.prepare, self.checks) = (None, Vec::new());
     }
 
     pub(crate) fn agent_work(&self) -> Option<&AgentWork> {
@@ -227,7 +262,7 @@ pub(super) fn ids(steps: &[Spanned<StepSpec>]) -> Result<Vec<Spanned<String>>, D
     let mut found = Diagnostics::default();
     let mut ids: Vec<Spanned<String>> = Vec::new();
     for step in steps {
-        let Some(id) = step.id.as_ref().or(step.uses.as_ref()) else {
+        let Some(id) = step.name() else {
             found.push(step.span.error("this step has no `id`"));
             continue;
         };
@@ -249,11 +284,22 @@ pub(super) fn is_name(name: &str) -> bool {
     !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_' || c == '-')
 }
 
+/// The steps in folders that can be read.
+pub(super) fn in_folders(root: &Path) -> impl Iterator<Item = StepSpec> {
+    folder_names(root).filter_map(move |name| {
+        read_folder(&Spanned::given(name.clone()), &Path::new(STEPS).join(name), root).ok()
+    })
+}
+
+fn folder_names(root: &Path) -> impl Iterator<Item = String> {
+    let entries = std::fs::read_dir(root.join(STEPS)).into_iter().flatten().flatten();
+    entries.filter_map(|entry| entry.file_name().into_string().ok())
+}
+
 /// What `step.yaml`, `prompt.md` and `output.schema.json` say together.
 fn read_folder(uses: &Spanned<String>, folder: &Path, root: &Path) -> Result<StepSpec, Diagnostic> {
     if !is_name(uses) || !root.join(folder).is_dir() {
-        let known = std::fs::read_dir(root.join(STEPS)).into_iter().flatten().flatten();
-        let known = known.filter_map(|entry| entry.file_name().into_string().ok());
+        let known = folder_names(root);
         return Err(uses
             .span
             .error(format!("there is no folder {}", folder.display()))

@@ -99,7 +99,7 @@ impl<'a> Driver<'a> {
             output: step.output.as_ref(),
             shell: &self.working_shell(step, self.shell.clone()),
             private: &self.run.folders.handouts(),
-            isolated: false,
+            isolated: self.is_trial(),
             test: self.rig.tests.command.as_deref(),
             protected: &self.rig.protected,
             unprotected: &step.unprotected,

@@ -65,6 +65,12 @@ impl Bounds {
         self.on(by_agent).find(|bound| bound.left().is_none_or(|left| left < 0.0))
     }
 
+    /// Whether `check` is a budget that has been passed.
+    pub(super) fn has_passed(&self, check: &Check) -> bool {
+        let is_it = |bound: &&Bound| bound.is_check && Some(bound.budget) == check.budget();
+        self.0.iter().filter(is_it).any(|bound| bound.left().is_none_or(|left| left < 0.0))
+    }
+
     /// A limit that leaves no room to begin anything.
     pub(super) fn used_up(&self, by_agent: bool) -> Option<&Bound> {
         self.on(by_agent).find(|bound| bound.left().is_none_or(|left| left <= 0.0))
@@ -103,10 +109,15 @@ impl<'a> Driver<'a> {
     }
 
     fn bounds_after(&self, visit: Option<(&Step, Used)>, unrecorded: Duration) -> Bounds {
-        let run =
-            ("the run".to_owned(), self.rig.limits.of_run(), &self.flow.checks, self.state().used);
-        let visit = visit
-            .map(|(step, used)| (format!("step `{}`", step.id), step.limits, &step.checks, used));
+        let run = (
+            "the run".to_owned(),
+            self.rig.limits.of_run(),
+            [self.flow.checks.as_slice(), &self.flow.grading.checks],
+            self.state().used,
+        );
+        let visit = visit.map(|(step, used)| {
+            (format!("step `{}`", step.id), step.limits, [step.checks.as_slice(), &[]], used)
+        });
         let mut bounds = Vec::new();
         for (owner, limits, checks, mut used) in [run].into_iter().chain(visit) {
             used.worked_ms += unrecorded.as_millis() as u64;
@@ -115,8 +126,9 @@ impl<'a> Driver<'a> {
                 limits.seconds.map(|s| Budget::Seconds(s.0)),
             ];
             let limits = limits.into_iter().flatten().map(|budget| (budget, false));
-            let budgets =
-                limits.chain(checks.iter().filter_map(Check::budget).map(|budget| (budget, true)));
+            let budgets = limits.chain(
+                checks.into_iter().flatten().filter_map(Check::budget).map(|budget| (budget, true)),
+            );
             bounds.extend(budgets.map(|(budget, is_check)| Bound {
                 budget,
                 used,

@@ -5,8 +5,8 @@ use std::sync::Arc;
 use tackroom_agent::Agent;
 use tackroom_check::Memo;
 use tackroom_core::{EventKind, Place, Scope, Status, TreeId};
+use tackroom_host::Shell;
 use tackroom_host::git::Change;
-use tackroom_host::{Shell, Site};
 use tackroom_store::StoreError;
 use tokio_util::sync::CancellationToken;
 
@@ -33,20 +33,22 @@ pub(super) struct Driver<'a> {
 /// Says how the run is to stop.
 pub(super) async fn drive(
     run: &mut Run,
+    shell: Shell,
     flow: &Flow,
     rig: &Rig,
     interrupt: &CancellationToken,
 ) -> Result<(Status, String), StoreError> {
-    let halt = match Driver::new(run, flow, rig, interrupt) {
-        Ok(mut driver) => {
-            let Err(halt) = driver.go().await;
-            driver.shell.settled().await;
-            // If this fails, opening the workspace next time mends it.
-            driver.run.workspace.take_back().await.ok();
-            halt
-        }
-        Err(halt) => halt,
-    };
+    let start = &run.state().start;
+    let shell = shell
+        .with_var("TACKROOM_RUN", start.run.as_str())
+        .with_var("TACKROOM_BASE", start.base.as_str());
+    let changed = (start.base_tree.clone(), Arc::default());
+    let (memo, outage) = Default::default();
+    let mut driver = Driver { run, flow, rig, interrupt, shell, memo, outage, changed };
+    let Err(halt) = driver.go().await;
+    if flow.needs_workspace(rig) {
+        driver.shell.settled().await;
+    }
     match halt {
         Halt::Stop(status, reason) => Ok((status, reason)),
         Halt::Store(error) => Err(error),
@@ -54,42 +56,10 @@ pub(super) async fn drive(
 }
 
 impl<'a> Driver<'a> {
-    fn new(
-        run: &'a mut Run,
-        flow: &'a Flow,
-        rig: &'a Rig,
-        interrupt: &'a CancellationToken,
-    ) -> Result<Self, Halt> {
-        let repository = run.workspace.repository();
-        let site = Site {
-            workspace: run.workspace.dir(),
-            checkout: repository.root(),
-            state: &run.folders.state,
-            scratch: &run.folders.scratch(),
-            sandbox: &rig.sandbox,
-        };
-        let start = &run.state().start;
-        let shell = (Shell::new(&run.host, site).map_err(Halt::error)?)
-            .with_var("TACKROOM_RUN", start.run.as_str())
-            .with_var("TACKROOM_BASE", start.base.as_str());
-        [run.folders.handouts(), run.folders.inputs()]
-            .iter()
-            .try_for_each(std::fs::create_dir_all)
-            .map_err(Halt::error)?;
-        let changed = (start.base_tree.clone(), Arc::default());
-        Ok(Self {
-            run,
-            flow,
-            rig,
-            interrupt,
-            shell,
-            memo: Memo::default(),
-            outage: Outage::default(),
-            changed,
-        })
-    }
-
     async fn go(&mut self) -> Result<std::convert::Infallible, Halt> {
+        if self.flow.agents(self.rig).any(|agent| agent.needs_workspace()) {
+            std::fs::create_dir_all(self.run.folders.handouts()).map_err(Halt::error)?;
+        }
         if !self.state().has_begun() {
             self.check_agents()?;
         }
@@ -126,21 +96,27 @@ impl<'a> Driver<'a> {
     }
 
     async fn set_up(&mut self) -> Result<(), Halt> {
-        self.run.workspace.copy_ignored().await?;
+        self.run.desk.copy_ignored().await?;
         if let Some(setup) = &self.rig.setup {
             self.run.journal.record(None, EventKind::SettingUp { command: setup.clone() }).await?;
-            let tree = &self.state().tree;
-            self.run.workspace.lend(tree, tree).await?;
+            let (workspace, tree) = (self.run.desk.open().await?, &self.state().tree);
+            workspace.lend(tree, tree).await?;
             self.require("`setup`", self.shell.script(setup), None).await?;
-            self.run.workspace.take_back().await?;
+            workspace.take_back().await?;
         }
         if self.flow.all_checks().any(|check| check.runs_tests()) {
             tackroom_check::tests_can_start(&self.rig.tests, &self.shell)
                 .await
                 .map_err(Halt::error)?;
         }
-        Agent::seal_settings(self.run.workspace.dir(), &self.run.folders.handouts())
-            .map_err(Halt::error)?;
+        if self
+            .flow
+            .agents(self.rig)
+            .any(|agent| matches!(**agent, Agent::Claude(_) | Agent::Codex(_)))
+        {
+            Agent::seal_settings(self.run.desk.dir(), &self.run.folders.handouts())
+                .map_err(Halt::error)?;
+        }
         self.note(None, EventKind::WorkspaceReady);
         Ok(())
     }
@@ -154,6 +130,10 @@ impl<'a> Driver<'a> {
 
     pub(super) fn state(&self) -> &State {
         self.run.state()
+    }
+
+    pub(super) fn is_trial(&self) -> bool {
+        self.state().start.case.is_some()
     }
 
     /// The latest visit to `step`.
@@ -182,7 +162,7 @@ impl<'a> Driver<'a> {
 
     /// What differs between `from` and the workspace.
     pub(super) async fn changes_since(&mut self, from: &TreeId) -> Result<Arc<[Change]>, Halt> {
-        let (tree, repository) = (self.state().tree.clone(), self.run.workspace.repository());
+        let (tree, repository) = (self.state().tree.clone(), self.run.desk.repository());
         if *from != self.state().start.base_tree {
             return Ok(repository.changes(from, &tree).await?.into());
         }

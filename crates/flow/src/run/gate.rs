@@ -1,32 +1,19 @@
 //! A round of checks on the workspace, and the ruling that follows from it.
 
-use std::sync::Arc;
+use std::collections::BTreeMap;
+use std::collections::btree_map::Entry;
 
 use futures::FutureExt;
-use serde_json::{Value, json};
 use tackroom_check::{Check, Evidence, Stage};
-use tackroom_core::{Activity, Digest, EventKind, Finding, Scope, TreeId, Verdict};
-use tackroom_host::Shell;
-use tackroom_host::git::Change;
+use tackroom_core::{EventKind, Finding, TreeId, Verdict};
 
 use super::driver::Driver;
 use super::error::Halt;
 use super::grader::Consultation;
+use super::reply;
+use super::subject::{Owner, Subject};
 use crate::definition::Step;
-use crate::state::{Gate, Ruling, Visit};
-
-/// What a set of checks looks at: one visit, or the run as a whole.
-struct Subject {
-    before: TreeId,
-    changes: Arc<[Change]>,
-    trace: Vec<Activity>,
-    task: String,
-    answer: String,
-    scope: Scope,
-    seconds: f64,
-    shell: Shell,
-    inputs_key: String,
-}
+use crate::state::{Gate, Ruling};
 
 impl<'a> Driver<'a> {
     /// Judges the visit to `step`, or with no step the run as a whole.
@@ -42,26 +29,22 @@ impl<'a> Driver<'a> {
             Ruling::Approved(_) => {}
             _ => {
                 self.note(step, EventKind::Judging { tree: tree.clone() });
-                for finding in step
-                    .map(|step| reply_findings(step, self.visit(step), &tree))
-                    .unwrap_or_default()
-                {
+                let faults = step.map(|step| reply::faults(step, self.visit(step), &tree));
+                for finding in faults.unwrap_or_default() {
                     self.note(step, EventKind::Checked(finding));
                 }
             }
         }
 
-        let mut asking = Vec::new();
-        let mut subjects = [None, None];
+        let (mut asking, mut subjects) = (Vec::new(), BTreeMap::new());
         for (check, owner) in self.checks_due(step) {
-            if check.stage() == Stage::Judge
-                && !self.gate(step).findings.iter().all(Finding::passed)
-            {
+            let all_passed = self.gate(step).findings.iter().all(Finding::passed);
+            if check.stage() == Stage::Judge && !all_passed {
                 break;
             }
-            let subject = match &mut subjects[usize::from(owner.is_some())] {
-                Some(subject) => subject,
-                unmade => unmade.insert(self.subject(owner, step).await?),
+            let subject = match subjects.entry(owner) {
+                Entry::Occupied(made) => made.into_mut(),
+                Entry::Vacant(unmade) => unmade.insert(self.subject(owner, step).await?),
             };
             let mut finding = self.run_check(check, subject, step).await?;
             if check.asks() && finding.verdict == Verdict::Fail {
@@ -84,107 +67,74 @@ impl<'a> Driver<'a> {
         step.map_or(&self.state().gate, |step| &self.visit(step).gate)
     }
 
-    /// The checks still to run in this round, cheapest first, each with its step unless it is the flow's.
-    fn checks_due(&self, step: Option<&'a Step>) -> Vec<(&'a Check, Option<&'a Step>)> {
-        let state = self.state();
-        let mut due = Vec::new();
-        if let Some(step) = step {
-            let visit = self.visit(step);
-            // An answer of the wrong shape would only make the checks that read it fail to evaluate.
-            let has_output = visit.gate.findings.iter().all(|finding| finding.name != OUTPUT);
-            let can_run = |check: &&Check| {
-                (visit.agent.is_some() || !check.needs_agent())
-                    && (has_output || !reads_output(check))
-            };
-            due.extend(
-                [&step.guard]
-                    .into_iter()
-                    .chain(&step.checks)
-                    .filter(can_run)
-                    .map(|check| (check, Some(step))),
-            );
-        }
-        if step.is_none_or(|step| step.may_write() && state.tree != self.visit(step).before) {
-            let verified = state.verified.as_ref() == Some(&state.tree);
-            let checks =
-                self.flow.checks.iter().filter(|check| !verified || check.stage() == Stage::Cheap);
-            due.extend(checks.map(|check| (check, None)));
-        }
-        let gate = self.gate(step);
+    /// The checks still to run in this round, cheapest first.
+    fn checks_due(&self, step: Option<&'a Step>) -> Vec<(&'a Check, Owner)> {
+        let (state, gate, grading) = (self.state(), self.gate(step), &self.flow.grading);
+        let of_step =
+            step.into_iter().flat_map(|step| [&step.guard].into_iter().chain(&step.checks));
+        let checks = (of_step.map(|check| (check, Owner::Step)))
+            .chain(self.flow.checks.iter().map(|check| (check, Owner::Flow)))
+            .chain(grading.checks.iter().map(|check| (check, Owner::Case)));
+
+        let is_verified = state.verified.as_ref() == Some(&state.tree);
+        let is_due = |&(check, owner): &(&Check, Owner)| match (
+            owner,
+            step.map(|step| (step, self.visit(step))),
+        ) {
+            (Owner::Step, Some((_, visit))) => reply::can_be_judged_by(check, visit),
+            (Owner::Flow, Some((step, visit)))
+                if step.may_write() && state.tree != visit.before =>
+            {
+                true
+            }
+            // A budget that has stopped the agent must say so now, since there will be no later round.
+            (_, Some(_)) => self.bounds(step).has_passed(check),
+            (Owner::Flow, None) => {
+                !grading.is_one_step && (!is_verified || check.stage() == Stage::Cheap)
+            }
+            (_, None) => true,
+        };
+        let mut due: Vec<_> = checks.filter(is_due).collect();
         if let Ruling::Approved(_) = gate.ruling {
-            let graded =
-                |check: &Check| gate.findings.iter().any(|finding| finding.name == check.name());
-            due.retain(|(check, _)| check.stage() == Stage::Judge && !graded(check));
+            let has_run =
+                |check: &Check| gate.findings.iter().any(|found| found.name == check.name());
+            due.retain(|(check, _)| check.stage() == Stage::Judge && !has_run(check));
         }
         due.sort_by_key(|(check, _)| check.stage());
         due
     }
 
-    /// The evidence for the checks of `owner`, or of the flow, during a round at `step`.
-    async fn subject(
-        &mut self,
-        owner: Option<&'a Step>,
-        step: Option<&'a Step>,
-    ) -> Result<Subject, Halt> {
-        let scope = self.scope(owner).await?;
-        let before =
-            owner.map_or(&self.state().start.base_tree, |step| &self.visit(step).before).clone();
-        let changes = self.changes_since(&before).await?;
-        let task = match owner.and_then(|step| Some((step, step.agent_work()?))) {
-            Some((step, work)) => self.task(step, work).await?,
-            None => self.state().start.work.body.clone(),
-        };
-        let state = self.state();
-        let visits =
-            owner.map_or(state.visits.as_slice(), |step| std::slice::from_ref(self.visit(step)));
-        let last_word = step
-            .map(|step| self.visit(step))
-            .or_else(|| visits.iter().rfind(|visit| visit.agent.is_some()));
-        let (folder, inputs, output) = match owner {
-            Some(step) => (&step.folder, &self.visit(step).inputs, self.visit(step).output()),
-            None => (&self.flow.folder, &json!({}), None),
-        };
-        let shell = match owner {
-            Some(step) => self.step_shell(step, inputs, output)?,
-            None => self.shell_in(folder, inputs)?,
-        };
-        Ok(Subject {
-            before,
-            changes,
-            trace: visits.iter().flat_map(|visit| &visit.trace).cloned().collect(),
-            task,
-            answer: last_word.map(answer).unwrap_or_default(),
-            scope,
-            seconds: owner.map_or(state.used, |step| self.visit(step).used).seconds(),
-            shell: shell.with_timeout(self.limits(step).check()),
-            inputs_key: Digest::of(json!([folder.to_string_lossy(), inputs, output]).to_string()),
-        })
-    }
-
     async fn run_check(
         &mut self,
         check: &Check,
-        subject: &Subject,
+        subject: &Subject<'a>,
         step: Option<&'a Step>,
     ) -> Result<Finding, Halt> {
-        let private = self.run.folders.handouts();
+        let (limits, private) = (self.limits(step), self.run.folders.handouts());
+        let shell = match check.stage() {
+            Stage::Command => self.shell_for(subject)?.with_timeout(limits.check()),
+            Stage::Cheap | Stage::Judge => self.shell.clone(),
+        };
         loop {
             if check.stage() != Stage::Cheap {
                 self.record(step, EventKind::Checking { name: check.name().to_owned() }).await?;
             }
-            if let Some(bound) = self.bounds(step).passed(true).filter(|_| check.needs_grader()) {
+            if check.needs_grader()
+                && let Some(bound) = self.bounds(step).passed(true)
+            {
                 return Err(bound.halt());
             }
             let consultation = Consultation::new(
                 &self.rig.grader,
-                &self.shell,
+                &shell,
                 &private,
-                self.limits(step).idle(),
+                limits.idle(),
+                self.is_trial(),
             );
             let grader = |prompt, schema| consultation.ask(prompt, schema).boxed();
             let evidence = Evidence {
-                workspace: &self.run.workspace,
-                shell: &subject.shell,
+                desk: &self.run.desk,
+                shell: &shell,
                 before: &subject.before,
                 after: &self.state().tree,
                 changes: &subject.changes,
@@ -198,7 +148,10 @@ impl<'a> Driver<'a> {
                 inputs_key: &subject.inputs_key,
                 grader: Some(&grader),
             };
-            let finding = self.bounded(step, check.judge(&evidence)).await;
+            let finding = match check.stage() {
+                Stage::Cheap => Ok(check.judge(&evidence).await),
+                Stage::Command | Stage::Judge => self.bounded(step, check.judge(&evidence)).await,
+            };
             let aftermath = std::mem::take(&mut *consultation.aftermath());
             for spend in aftermath.spent {
                 self.note(step, EventKind::Graded(spend));
@@ -208,55 +161,6 @@ impl<'a> Driver<'a> {
                 None => return finding,
             }
         }
-    }
-}
-
-const OUTPUT: &str = "output";
-
-/// What is wrong with the reply itself, before any check looks at it.
-fn reply_findings(step: &Step, visit: &Visit, tree: &TreeId) -> Vec<Finding> {
-    let mut findings = Vec::new();
-    // Once a person has changed the files, how the agent stopped no longer matters.
-    if let Some((reply, left)) = &visit.reply
-        && let Some(failure) =
-            reply.failure.as_ref().filter(|_| visit.agent.is_some() && left == tree)
-    {
-        findings.push(Finding::new(
-            "agent",
-            Verdict::Fail,
-            format!("The attempt did not finish: {failure}"),
-        ));
-    }
-    let mismatch = match (&step.output, visit.output()) {
-        (Some(schema), Some(output)) => schema
-            .check(output)
-            .err()
-            .map(|why| format!("The output does not fit its schema:\n{why}")),
-        (Some(schema), None) if visit.succeeded() => Some(format!(
-            "There was no structured output. It must be JSON that fits this schema:\n{}",
-            schema.json()
-        )),
-        _ => None,
-    };
-    let verdict = if visit.reply.is_some() { Verdict::Fail } else { Verdict::Error };
-    let source = if visit.reply.is_some() {
-        ""
-    } else {
-        "`prepare` skipped the step, so it must print the `output`. "
-    };
-    findings.extend(mismatch.map(|why| Finding::new(OUTPUT, verdict, format!("{source}{why}"))));
-    findings
-}
-
-fn reads_output(check: &Check) -> bool {
-    let references = check.expressions().into_iter().flat_map(|expr| expr.references());
-    references.into_iter().any(|path| path.iter().take(2).any(|segment| segment == OUTPUT))
-}
-
-fn answer(visit: &Visit) -> String {
-    match (visit.log(), visit.output()) {
-        ("", Some(output)) => Value::to_string(output),
-        (text, _) => text.to_owned(),
     }
 }
 

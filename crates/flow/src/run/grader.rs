@@ -12,9 +12,10 @@ use tokio_util::sync::CancellationToken;
 
 pub(super) struct Consultation<'a> {
     agent: &'a NamedAgent,
-    shell: Shell,
+    shell: &'a Shell,
     private: &'a Path,
     timeout: Duration,
+    isolated: bool,
     aftermath: Mutex<Aftermath>,
 }
 
@@ -29,11 +30,12 @@ pub(super) struct Aftermath {
 impl<'a> Consultation<'a> {
     pub(super) fn new(
         agent: &'a NamedAgent,
-        shell: &Shell,
+        shell: &'a Shell,
         private: &'a Path,
         timeout: Duration,
+        isolated: bool,
     ) -> Self {
-        Self { agent, shell: shell.read_only(), private, timeout, aftermath: Mutex::default() }
+        Self { agent, shell, private, timeout, isolated, aftermath: Mutex::default() }
     }
 
     pub(super) async fn ask(&self, prompt: String, schema: Schema) -> Result<Value, String> {
@@ -43,9 +45,9 @@ impl<'a> Consultation<'a> {
             history: &[],
             interrupted: false,
             output: Some(&schema),
-            shell: &self.shell,
+            shell: &self.shell.read_only(),
             private: self.private,
-            isolated: false,
+            isolated: self.isolated,
             test: None,
             protected: &Globs::default(),
             unprotected: &Globs::default(),

@@ -5,17 +5,16 @@ use std::time::{Duration, Instant};
 
 use jiff::Timestamp;
 use tackroom_core::{Event, EventKind, Place, Redactor, RunId, Start};
-use tackroom_store::{Lease, Progress, Store, StoreError};
+use tackroom_store::{Lease, Store, StoreError};
 
 use crate::State;
 
 /// Is told of each event once it is stored.
 pub type Observer = Arc<dyn Fn(&RunId, &Event) + Send + Sync>;
 
-/// Where events go, and what they are stamped and cleaned with.
+/// What events are stamped and cleaned with, and who is told of them.
 #[derive(Clone)]
 pub struct Recorder {
-    pub store: Store,
     pub redactor: Redactor,
     pub clock: fn() -> Timestamp,
     pub observer: Observer,
@@ -32,7 +31,8 @@ impl std::fmt::Debug for Recorder {
 #[derive(Debug)]
 pub struct Journal {
     recorder: Recorder,
-    lease: Lease,
+    /// A trial has none: its trace is stored when it has ended, together with others.
+    store: Option<(Store, Lease)>,
     state: State,
     unstored: Vec<Event>,
     /// The working time at `since`. The monotonic clock ignores a sleeping machine.
@@ -43,25 +43,41 @@ pub struct Journal {
 impl Journal {
     /// Stores a new run.
     pub async fn begin(
+        store: Store,
         recorder: Recorder,
         start: Start,
         command_key: String,
     ) -> Result<Self, StoreError> {
         let lease = Lease::first(start.run.clone(), command_key);
-        let mut journal = Self::new(recorder, lease, State::new(start.clone()));
+        let mut journal = Self::new(recorder, Some((store, lease)), State::new(start.clone()));
         journal.record(None, EventKind::RunStarted(Box::new(start))).await?;
         Ok(journal)
     }
 
     /// Becomes the only writer of a stored run.
-    pub async fn take_over(recorder: Recorder, run: &RunId) -> Result<Self, StoreError> {
-        let (lease, trace) = recorder.store.take_over(run).await?;
-        Ok(Self::new(recorder, lease, State::of(run, &trace)?))
+    pub async fn take_over(
+        store: Store,
+        recorder: Recorder,
+        run: &RunId,
+    ) -> Result<Self, StoreError> {
+        let (lease, trace) = store.take_over(run).await?;
+        Ok(Self::new(recorder, Some((store, lease)), State::of(run, &trace)?))
     }
 
-    fn new(recorder: Recorder, lease: Lease, state: State) -> Self {
+    /// A new run whose events are kept for [`Self::into_trace`], and announced at once.
+    pub(super) fn unstored(recorder: Recorder, start: Start) -> Self {
+        let mut journal = Self::new(recorder, None, State::new(start.clone()));
+        journal.note(None, EventKind::RunStarted(Box::new(start)));
+        journal
+    }
+
+    fn new(recorder: Recorder, store: Option<(Store, Lease)>, state: State) -> Self {
         let worked = Duration::from_millis(state.used.worked_ms);
-        Self { recorder, lease, state, unstored: Vec::new(), worked, since: Instant::now() }
+        Self { recorder, store, state, unstored: Vec::new(), worked, since: Instant::now() }
+    }
+
+    pub(super) fn into_trace(self) -> Vec<Event> {
+        self.unstored
     }
 
     pub fn state(&self) -> &State {
@@ -93,6 +109,9 @@ impl Journal {
         let mut event = Event { at: self.now(), worked_ms, place: place.cloned(), kind };
         self.state.apply(&event);
         self.recorder.redactor.event(&mut event.kind);
+        if self.store.is_none() {
+            (self.recorder.observer)(&self.state.start.run, &event);
+        }
         self.unstored.push(event);
     }
 
@@ -106,27 +125,25 @@ impl Journal {
     }
 
     pub(super) async fn flush(&mut self) -> Result<(), StoreError> {
-        if self.unstored.is_empty() {
+        let Some((store, lease)) = self.store.as_mut().filter(|_| !self.unstored.is_empty()) else {
             return Ok(());
-        }
-        let (status, reason) = self.state.stopped.clone().unzip();
-        let progress = Progress {
-            status,
-            reason: self.redactor().text(&reason.unwrap_or_default()).into_owned(),
-            cost: self.state.used.cost,
-            worked_ms: self.state.used.worked_ms,
         };
-        self.recorder.store.append(&mut self.lease, &self.unstored, &progress).await?;
+        let mut progress = self.state.progress();
+        progress.reason = self.recorder.redactor.text(&progress.reason).into_owned();
+        store.append(lease, &self.unstored, &progress).await?;
         self.unstored
             .drain(..)
             .for_each(|event| (self.recorder.observer)(&self.state.start.run, &event));
         Ok(())
     }
 
-    /// The stored trace.
+    /// The whole trace so far.
     pub(super) async fn trace(&mut self) -> Result<Vec<Event>, StoreError> {
         self.flush().await?;
-        self.recorder.store.events(&self.state.start.run).await
+        match &self.store {
+            Some((store, _)) => store.events(&self.state.start.run).await,
+            None => Ok(self.unstored.clone()),
+        }
     }
 
     /// Undoes all but the first `keep` events.

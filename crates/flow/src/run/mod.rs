@@ -8,8 +8,11 @@ mod gate;
 mod grader;
 mod journal;
 mod outage;
+mod reply;
 mod rewind;
 mod shell;
+mod subject;
+mod trial;
 mod visit;
 mod watch;
 
@@ -18,19 +21,20 @@ use std::path::PathBuf;
 use tackroom_agent::NamedAgent;
 use tackroom_check::Tests;
 use tackroom_core::{Activity, EventKind, Globs, Harness, Status, TreeId};
-use tackroom_host::git::{GitError, Layout, Repository, Workspace};
-use tackroom_host::{Host, Sandbox};
+use tackroom_host::git::{Desk, GitError, Layout, Repository, Workspace};
+use tackroom_host::{Host, Sandbox, Shell, Site};
 use tokio_util::sync::CancellationToken;
 
 pub use error::RunError;
 pub use journal::{Journal, Observer, Recorder};
 pub use rewind::Point;
+pub use trial::TrialRun;
 
 use crate::state::Ruling;
 use crate::{Flow, Limits, State};
 
 /// What a run needs from its project, beside the flow.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Rig {
     pub tests: Tests,
     pub protected: Globs,
@@ -70,7 +74,7 @@ impl Folders {
 pub struct Run {
     journal: Journal,
     host: Host,
-    workspace: Workspace,
+    desk: Desk,
     folders: Folders,
 }
 
@@ -106,7 +110,7 @@ impl Run {
         if workspace.is_fresh() && state.tree != state.tip_tree {
             workspace.restore(&state.tree).await?;
         }
-        Ok(Self { journal, host, workspace, folders })
+        Ok(Self { journal, host, desk: workspace.into(), folders })
     }
 
     pub fn state(&self) -> &State {
@@ -115,13 +119,26 @@ impl Run {
 
     /// Takes in what happened to the files while nobody drove the run.
     pub async fn resume(&mut self, reloaded: Option<Harness>) -> Result<(), RunError> {
-        let tree = self.snapshot().await?;
-        let rebuilt = self.workspace.is_fresh();
+        let tree = match self.snapshot().await {
+            Ok(tree) => tree,
+            Err(error) => return self.refuse(error.into()).await,
+        };
+        let workspace = self.desk.open().await?;
+        let (rebuilt, rescued) = (workspace.is_fresh(), workspace.rescued().cloned());
         self.journal.note(None, EventKind::RunResumed { tree, rebuilt, reloaded });
-        if let Some(tree) = self.workspace.rescued() {
-            self.notice(format!("a check was cut short, so the files were put back; what was there is kept in the tree {tree}"));
+        if let Some(tree) = rescued {
+            self.notice(format!(
+                "a check was cut short, so the files were put back; \
+                 what was there is kept in the tree {tree}"
+            ));
         }
         Ok(())
+    }
+
+    /// Lets go of the workspace as it was found, with nothing recorded.
+    async fn refuse<T>(&self, why: RunError) -> Result<T, RunError> {
+        self.desk.hand_over(self.state().is_done()).await?;
+        Err(why)
     }
 
     /// Tells whoever watches or reads the run something that they should know.
@@ -135,12 +152,12 @@ impl Run {
         let asking =
             self.state().gates().find(|(_, gate)| matches!(gate.ruling, Ruling::Asking(_)));
         let Some((place, _)) = asking else {
-            self.workspace.hand_over(false).await?;
-            let run = &self.state().start.run;
-            return Err(RunError::Refused(format!(
-                "the worktree has changed since the question was asked, so the answer would be about other files; \
-                 `tackroom resume {run}` checks them and asks again"
-            )));
+            let why = format!(
+                "the worktree has changed since the question was asked, so the answer would be \
+                 about other files; `tackroom resume {}` checks them and asks again",
+                self.state().start.run
+            );
+            return self.refuse(RunError::Refused(why)).await;
         };
         self.journal.note(place.cloned().as_ref(), EventKind::Answered { approved, reason });
         Ok(())
@@ -153,7 +170,17 @@ impl Run {
         rig: &Rig,
         interrupt: &CancellationToken,
     ) -> Result<(), RunError> {
-        let (status, reason) = Box::pin(driver::drive(&mut self, flow, rig, interrupt)).await?;
+        let site = Site {
+            workspace: self.desk.dir(),
+            checkout: self.desk.repository().root(),
+            state: &self.folders.state,
+            scratch: &self.folders.scratch(),
+            sandbox: &rig.sandbox,
+        };
+        let (status, reason) = match Shell::new(&self.host, site) {
+            Ok(shell) => Box::pin(driver::drive(&mut self, shell, flow, rig, interrupt)).await?,
+            Err(error) => (Status::Error, error.to_string()),
+        };
         self.stop(status, reason).await
     }
 
@@ -161,7 +188,7 @@ impl Run {
     pub async fn stop(mut self, status: Status, reason: String) -> Result<(), RunError> {
         self.journal.flush().await?;
         std::fs::remove_dir_all(self.folders.inputs()).ok();
-        let (status, reason) = match self.workspace.hand_over(status == Status::Done).await {
+        let (status, reason) = match self.desk.hand_over(status == Status::Done).await {
             Ok(()) => (status, reason),
             Err(error) if status == Status::Done => (Status::Error, error.to_string()),
             Err(error) => (status, format!("{reason}\n\nAlso: {error}")),
@@ -169,31 +196,33 @@ impl Run {
         Ok(self.journal.record(None, EventKind::RunStopped { status, reason }).await?)
     }
 
-    /// Deletes the workspace, unless it holds work that no commit does. Says whether it did.
-    pub async fn free(self) -> Result<bool, RunError> {
-        if self.workspace.snapshot().await? != self.state().tip_tree {
-            self.workspace.hand_over(self.state().is_done()).await?;
-            return Ok(false);
+    /// Deletes the workspace, unless it holds work that no commit does.
+    pub async fn free(self) -> Result<(), RunError> {
+        match self.snapshot().await {
+            Ok(tree) if tree == self.state().tip_tree => {}
+            Ok(_) => {
+                let why =
+                    format!("{} holds changes that are on no branch", self.desk.dir().display());
+                return self.refuse(RunError::Refused(why)).await;
+            }
+            Err(error) => return self.refuse(error.into()).await,
         }
-        self.workspace.remove().await?;
+        self.desk.remove().await?;
         std::fs::remove_dir_all(self.folders.scratch()).ok();
-        Ok(true)
+        Ok(())
     }
 
     /// Puts the branch where the trace has it, and the files back to `tree`.
     async fn restore(&mut self, tree: TreeId) -> Result<(), GitError> {
-        self.workspace.advance(&self.state().tip).await?;
-        self.workspace.restore(&tree).await?;
+        let workspace = self.desk.open().await?;
+        workspace.advance(&self.state().tip).await?;
+        workspace.restore(&tree).await?;
         self.journal.note(None, EventKind::Restored { tree });
         Ok(())
     }
 
     /// The files as they are now, kept safe for as long as the run is.
     async fn snapshot(&self) -> Result<TreeId, GitError> {
-        let tree = self.workspace.snapshot().await?;
-        if tree != self.state().tip_tree {
-            self.workspace.keep(&tree).await?;
-        }
-        Ok(tree)
+        self.desk.snapshot(&self.state().tip_tree).await
     }
 }

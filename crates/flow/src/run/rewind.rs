@@ -20,10 +20,7 @@ impl Run {
     pub async fn rewind(mut self, to: &Point) -> Result<(), RunError> {
         let keep = match self.can_rewind(to).await {
             Ok(keep) => keep,
-            Err(refusal) => {
-                self.workspace.hand_over(self.state().is_done()).await?;
-                return Err(refusal);
-            }
+            Err(refusal) => return self.refuse(refusal).await,
         };
         self.resume(None).await?;
         let before = self.state().tree.clone();
@@ -41,7 +38,7 @@ impl Run {
     async fn can_rewind(&mut self, to: &Point) -> Result<usize, RunError> {
         let refused = |why: &dyn ToString| RunError::Refused(why.to_string());
         let keep = to.find(&self.journal.trace().await?).map_err(|why| refused(&why))?;
-        self.workspace.advance(&self.state().tip).await.map_err(|why| refused(&why))?;
+        self.desk.open().await?.advance(&self.state().tip).await.map_err(|why| refused(&why))?;
         Ok(keep)
     }
 }

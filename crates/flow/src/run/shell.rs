@@ -60,7 +60,9 @@ impl<'a> Driver<'a> {
     fn hand_out(&self, value: &Value) -> Result<std::path::PathBuf, Halt> {
         let json = value.to_string();
         let path = self.run.folders.inputs().join(format!("{}.json", &Digest::of(&json)[..16]));
-        std::fs::write(&path, json)
+        let written = std::fs::create_dir_all(self.run.folders.inputs())
+            .and_then(|()| std::fs::write(&path, json));
+        written
             .map_err(|error| Halt::error(format!("cannot write {}: {error}", path.display())))?;
         Ok(path)
     }

@@ -37,7 +37,7 @@ impl<'a> Driver<'a> {
             };
             self.shell.settled().await;
             if printed.is_err() {
-                self.run.workspace.restore(&tree).await?;
+                self.run.desk.open().await?.restore(&tree).await?;
             }
             (prepared, tree) = (printed?, self.run.snapshot().await?);
         }
@@ -67,7 +67,7 @@ impl<'a> Driver<'a> {
         let commit = self.commit(step.id.as_str()).await?;
         self.record(Some(step), EventKind::VisitEnded { ok, tree, commit: Some(commit.clone()) })
             .await?;
-        Ok(self.run.workspace.advance(&commit).await?)
+        Ok(self.run.desk.open().await?.advance(&commit).await?)
     }
 
     pub(super) async fn adopt(&mut self) -> Result<(), Halt> {
@@ -77,7 +77,7 @@ impl<'a> Driver<'a> {
             EventKind::Adopted { tree: self.state().tree.clone(), commit: commit.clone() },
         )
         .await?;
-        Ok(self.run.workspace.advance(&commit).await?)
+        Ok(self.run.desk.open().await?.advance(&commit).await?)
     }
 
     /// Writes a commit of the workspace. No branch has it until the trace does.
@@ -89,7 +89,7 @@ impl<'a> Driver<'a> {
         let message =
             format!("{subject}\n\nTackroom-Run: {}\nTackroom-Step: {source}\n", start.run);
         let message = self.run.journal.redactor().text(&message);
-        Ok(self.run.workspace.commit(&state.tree, &state.tip, &message).await?)
+        Ok(self.run.desk.open().await?.commit(&state.tree, &state.tip, &message).await?)
     }
 
     pub(super) async fn route(&mut self, step: &'a Step) -> Result<(), Halt> {

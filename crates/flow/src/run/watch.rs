@@ -50,7 +50,10 @@ impl<'a> Driver<'a> {
             }
         };
         let watched = tokio::join!(work, self.listen(step, signals, stop, &ended));
-        self.shell.settled().await;
+        // An agent that only calls a model starts no process, and may share its shell with others.
+        if step.agent_work().is_none_or(|work| work.agent.needs_workspace()) {
+            self.shell.settled().await;
+        }
         watched
     }
 

@@ -7,7 +7,7 @@ mod visit;
 use tackroom_core::{
     CommitId, Event, EventKind, Harness, Place, RunId, Start, Status, StepId, TreeId,
 };
-use tackroom_store::StoreError;
+use tackroom_store::{Progress, StoreError};
 
 pub(crate) use gate::{Gate, Ruling};
 pub(crate) use used::Used;
@@ -27,6 +27,8 @@ pub struct State {
     pub tip_tree: TreeId,
     /// The workspace as it was last seen.
     pub tree: TreeId,
+    /// The commit with what earlier steps did, in a trial of a later one.
+    pub(crate) inherited: Option<CommitId>,
     pub(crate) used: Used,
     pub(crate) ready: bool,
     pub(crate) visits: Vec<Visit>,
@@ -52,6 +54,7 @@ impl State {
             tip: start.base.clone(),
             tip_tree: start.base_tree.clone(),
             tree: start.base_tree.clone(),
+            inherited: None,
             used: Used::default(),
             ready: false,
             visits: Vec::new(),
@@ -100,6 +103,17 @@ impl State {
         step: &'a StepId,
     ) -> impl DoubleEndedIterator<Item = &'a Visit> {
         self.visits.iter().filter(move |visit| visit.place.step == *step)
+    }
+
+    /// What the store lists the run by.
+    pub fn progress(&self) -> Progress {
+        let (status, reason) = self.stopped.clone().unzip();
+        Progress {
+            status,
+            reason: reason.unwrap_or_default(),
+            cost: self.used.cost,
+            worked_ms: self.used.worked_ms,
+        }
     }
 
     pub fn is_done(&self) -> bool {
@@ -167,6 +181,10 @@ impl State {
                 self.tree = tree.clone();
             }
             E::Restored { tree } => (self.tree, self.restore) = (tree.clone(), None),
+            E::Adopted { tree, commit } if !self.ready && self.visits.is_empty() => {
+                (self.tip, self.inherited) = (commit.clone(), Some(commit.clone()));
+                (self.tip_tree, self.tree) = (tree.clone(), tree.clone());
+            }
             E::VisitEnded { tree, commit: Some(commit), .. } | E::Adopted { tree, commit } => {
                 (self.tip, self.tip_tree) = (commit.clone(), tree.clone());
                 self.verified = Some(tree.clone());

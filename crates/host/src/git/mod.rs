@@ -2,6 +2,7 @@
 
 mod apply;
 mod cli;
+mod desk;
 mod disk;
 mod durability;
 mod error;
@@ -14,6 +15,7 @@ mod settings;
 mod uncommitted;
 mod workspace;
 
+pub use desk::Desk;
 pub use error::{GitError, Result};
 pub use objects::{Change, DiffStyle, Entry, Graft, Mode};
 pub use plot::{Nursery, Plot, Seed};

@@ -3,20 +3,27 @@
 Python runs this at start-up, after the .pth files through which editable installs take effect.
 """
 
+from __future__ import annotations
+
 import os
 import sys
 from importlib import machinery
 
-CHECKOUT = os.environ.get("TACKROOM_CHECKOUT")
-WORKSPACE = os.environ.get("TACKROOM_WORKSPACE")
+# Importing `typing` would slow every start of Python.
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+CHECKOUT = os.environ.get("TACKROOM_CHECKOUT", "")
+WORKSPACE = os.environ.get("TACKROOM_WORKSPACE", "")
 HERE = os.path.dirname(__file__)
 
 
-def within(path, folder):
+def within(path: str, folder: str) -> bool:
     return (path + os.sep).startswith(folder.rstrip(os.sep) + os.sep)
 
 
-def twin(path):
+def twin(path: Any) -> Any:
     """The same place in the workspace, if the path is project code in the checkout."""
     if not isinstance(path, str) or not os.path.isabs(path):
         return path
@@ -28,7 +35,7 @@ def twin(path):
     return WORKSPACE + real[len(CHECKOUT) :]
 
 
-def search_twin(folder):
+def search_twin(folder: str) -> machinery.FileFinder:
     """A path hook, for folders that join sys.path later or belong to a namespace package."""
     if twin(folder) == folder:
         raise ImportError("not in the checkout")
@@ -42,13 +49,13 @@ def search_twin(folder):
 class Redirected:
     """Wraps an installer's own finder, which maps module names straight to files."""
 
-    def __init__(self, finder):
+    def __init__(self, finder: Any) -> None:
         self._finder = finder
 
-    def __getattr__(self, name):
+    def __getattr__(self, name: str) -> Any:
         return getattr(self._finder, name)
 
-    def find_spec(self, name, path=None, target=None):
+    def find_spec(self, name: str, path: Any = None, target: Any = None) -> Any:
         spec = self._finder.find_spec(name, path, target)
         if spec is None or twin(spec.origin) == spec.origin:
             return spec
@@ -58,13 +65,13 @@ class Redirected:
         return spec_from_file_location(name, moved) if os.path.exists(moved) else None
 
 
-def is_installers(finder):
+def is_installers(finder: object) -> bool:
     # setuptools removes its distutils finder by identity, so that one must stay as it is.
     builtin = ("_frozen_importlib", "_distutils_hack")
     return hasattr(finder, "find_spec") and not finder.__module__.startswith(builtin)
 
 
-def run_shadowed():
+def run_shadowed() -> None:
     """Runs the sitecustomize module that this one hides, if there is one."""
     elsewhere = [folder for folder in sys.path if folder != HERE]
     spec = machinery.PathFinder.find_spec("sitecustomize", elsewhere)

@@ -1,5 +1,6 @@
 //! `init`: looks at a repository and writes a `.tackroom/` to start from.
 
+mod ci;
 mod node;
 mod python;
 mod starter;
@@ -57,6 +58,7 @@ pub async fn init(
     machine: &Machine,
     test: Option<String>,
     standards: Option<String>,
+    ci: bool,
 ) -> Result<Scaffold> {
     let repository = machine.repository().await?;
     let survey = Survey::new(repository.root(), repository.checkout_files().await?);
@@ -80,6 +82,10 @@ pub async fn init(
         let list =
             if write_new(&repository.root().join(path), &text)? { &mut written } else { &mut kept };
         list.push(path.into());
+    }
+    if ci {
+        let (path, is_new) = ci::write_workflow(machine, repository.root()).await?;
+        if is_new { written.push(path) } else { kept.push(path) }
     }
     let Starter { toolchain: Toolchain { test, test_files, setup, .. }, standards, .. } = starter;
     let agents = agents.into_iter().map(|(name, _)| name.to_owned()).collect();

@@ -142,7 +142,9 @@ fn a_run_in_the_background_or_in_another_folder_is_no_test_run() {
     let background = json!({ "command": "sh test.sh", "run_in_background": true });
     is_not_tested("claude", [Reply::call("Bash", background), Reply::text("Done.")], "no run");
     let elsewhere = json!({ "cmd": "sh test.sh", "workdir": "sub" });
+    let in_a_script = format!("text(await tools.exec_command({elsewhere}));");
     is_not_tested("direct", [Reply::call("exec_command", elsewhere)], "no run");
+    is_not_tested("codex", [Reply::custom_call("exec", &in_a_script)], "no run");
 }
 
 #[test]

@@ -1,0 +1,64 @@
+//! `eval` and its subcommands.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use anyhow::Context;
+use tackroom_eval::{Report, Selection, render};
+use tackroom_project::{Audience, EvalOrder, Runs};
+
+use crate::args::EvalArgs;
+use crate::exit::Exit;
+use crate::terminal::Terminal;
+use crate::view::{self, Tracker};
+
+pub(super) async fn eval(runs: &Runs, args: EvalArgs, terminal: Terminal) -> anyhow::Result<Exit> {
+    let order = EvalOrder {
+        suites: args.suites,
+        selection: Selection { ids: args.ids, tags: args.tags, shard: args.shard },
+        against: args.against,
+        trials: args.effort.trials,
+        jobs: args.effort.jobs as usize,
+        max_cost_usd: args.effort.max_cost,
+        agent: args.agent,
+        save_baseline: args.save_baseline,
+        fresh: args.fresh,
+    };
+    let (report, interrupted) =
+        attend(terminal, async |audience| runs.eval(&order, audience).await).await?;
+    terminal.result(&report, view::eval)?;
+    if terminal.json {
+        terminal.say(&view::eval_verdict(&report));
+    }
+    write(args.junit.as_deref(), &report, render::junit)?;
+    write(args.markdown.as_deref(), &report, render::markdown)?;
+    Ok(Exit::from(report.verdict).unless_interrupted(interrupted))
+}
+
+/// Shows the progress of trials until `work` ends. Also says whether a person interrupted it.
+async fn attend<T>(
+    terminal: Terminal,
+    work: impl AsyncFnOnce(&Audience) -> Result<T, tackroom_project::Error>,
+) -> anyhow::Result<(T, bool)> {
+    let tracker = Arc::new(Tracker::new(terminal));
+    let shown = tracker.clone();
+    let audience = Audience {
+        observer: Arc::new(move |happening| shown.show(happening)),
+        interrupt: crate::machine::interruption()?,
+    };
+    let done = work(&audience).await;
+    tracker.finish();
+    Ok((done?, audience.interrupt.is_cancelled()))
+}
+
+fn write(
+    file: Option<&Path>,
+    report: &Report,
+    render: fn(&Report) -> String,
+) -> anyhow::Result<()> {
+    let Some(file) = file else { return Ok(()) };
+    let folder = file.parent().into_iter().try_for_each(std::fs::create_dir_all);
+    folder
+        .and_then(|()| std::fs::write(file, render(report)))
+        .with_context(|| format!("cannot write {}", file.display()))
+}

@@ -1,0 +1,126 @@
+//! An eval's report: a line for each case that calls for one, and the verdict.
+
+use tackroom_core::{Verdict, text};
+use tackroom_eval::sampling::Interval;
+use tackroom_eval::{CaseReport, Change, Comparison, Outcome, Report, Tally};
+
+use super::paint::{Paint, duration};
+use super::table::table;
+
+pub(crate) fn eval(report: &Report) -> String {
+    let notable =
+        report.cases.iter().filter(|case| case.verdict != Verdict::Pass || case.change.is_some());
+    let parts = [
+        table(notable.map(line)),
+        rates(report),
+        report.compared.as_ref().map(comparison).unwrap_or_default(),
+        eval_verdict(report),
+    ];
+    parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n\n")
+}
+
+fn line(case: &CaseReport) -> [String; 4] {
+    let mark = match (case.change, case.verdict) {
+        (Some(Change::Regressed), _) => "regressed".bad(),
+        (Some(Change::StillFailing), _) => "still fails".bad(),
+        (_, Verdict::Fail) => "fail".bad(),
+        (_, Verdict::Error) => "error".notable(),
+        (Some(Change::Improved), _) => "improved".good(),
+        (Some(Change::Flaky), _) => "flaky".notable(),
+        (Some(Change::New) | None, Verdict::Pass) => "new".good(),
+    };
+    let was = case.before.map(|before| format!(", was {}", score(before))).unwrap_or_default();
+    let open = case
+        .run
+        .as_ref()
+        .filter(|_| case.verdict != Verdict::Pass)
+        .map(|run| format!("  tackroom runs show {run} --trace").faint());
+    [
+        mark,
+        case.id.strong(),
+        format!("{}{was}", score(case.tally)),
+        case.reason.plain() + &open.unwrap_or_default(),
+    ]
+}
+
+fn score(tally: Tally) -> String {
+    format!("{}/{}", tally.passes, tally.trials)
+}
+
+/// With several trials of each case: its pass rate, and the chance that it passes k times running.
+fn rates(report: &Report) -> String {
+    let k = report.cases.iter().map(|case| case.pass_k.len()).max().unwrap_or_default();
+    if k < 2 {
+        return String::new();
+    }
+    let percent = |share: f64| format!("{:.0}%", share * 100.0);
+    let row = |case: &CaseReport| {
+        let rate = case.rate.map(|rate| {
+            format!("{} ({} to {})", percent(rate.estimate), percent(rate.low), percent(rate.high))
+        });
+        let all =
+            |k: usize| case.pass_k.get(k - 1).map(|&chance| percent(chance)).unwrap_or_default();
+        [
+            case.id.plain(),
+            score(case.tally),
+            rate.unwrap_or_default(),
+            all(2),
+            if k > 2 { all(k) } else { String::new() },
+            duration(case.seconds),
+            case.cost.to_string(),
+        ]
+    };
+    let last = if k > 2 { format!("PASS^{k}") } else { String::new() };
+    let header = ["CASE", "PASSED", "RATE (95% INTERVAL)", "PASS^2", &last, "TIME", "COST"]
+        .map(Paint::faint);
+    table([header].into_iter().chain(report.cases.iter().map(row)))
+}
+
+fn comparison(compared: &Comparison) -> String {
+    let with = if compared.gated { compared.with.clone() } else { "the baseline".to_owned() };
+    let mut lines = compared.differences.clone();
+    if lines.is_empty() {
+        lines.push("The harness, the model and the agent's version are the same.".to_owned());
+    }
+    for (what, ids) in [("edited", &compared.edited), ("deleted", &compared.deleted)] {
+        lines.extend(
+            (!ids.is_empty())
+                .then(|| format!("Cases {what} since: {}.", text::headline(&ids.join(", "), 600))),
+        );
+    }
+    let ratio = |what: &str, ratio: Interval| {
+        format!(
+            "{what} is {:.2} times what it was ({:.2} to {:.2}).",
+            ratio.estimate, ratio.low, ratio.high
+        )
+    };
+    lines.extend(compared.cost_ratio.map(|cost| ratio("Cost", cost)));
+    lines.extend(compared.time_ratio.map(|time| ratio("Time", time)));
+    lines.extend(
+        compared
+            .could_have_missed
+            .as_ref()
+            .map(|missed| format!("What this could have missed: {missed}.")),
+    );
+    format!("{}\n  {}", format!("Against {with}").strong(), lines.join("\n  ").plain())
+}
+
+pub(crate) fn eval_verdict(report: &Report) -> String {
+    let verdict = match report.verdict {
+        Outcome::Pass => report.verdict.good(),
+        Outcome::Fail => report.verdict.bad(),
+        Outcome::Error | Outcome::Inconclusive => report.verdict.notable(),
+    };
+    let used = format!(
+        "({}, {}, {})",
+        text::count(report.agent_runs as usize, "agent run"),
+        duration(report.seconds),
+        report.cost
+    );
+    let saved = if report.baseline_saved {
+        "\nSaved these results as .tackroom/baseline.json: commit it."
+    } else {
+        ""
+    };
+    format!("{verdict}: {} {}{saved}", report.reason.plain(), used.faint())
+}

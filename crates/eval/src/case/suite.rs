@@ -1,0 +1,227 @@
+//! Files of cases: finding them, reading them, and choosing among their cases.
+
+use std::collections::{BTreeSet, HashMap};
+use std::path::{Path, PathBuf};
+use std::str::FromStr;
+use std::sync::Arc;
+
+use serde::Deserialize;
+use serde_json::Value;
+use tackroom_check::Tests;
+use tackroom_core::{Diagnostic, Diagnostics, Digest, Source, yaml};
+
+use super::{Case, CaseSpec};
+
+pub const FOLDER: &str = ".tackroom/evals";
+
+/// More mistakes than this in one file are most likely one mistake, repeated.
+const MAX_MISTAKES: usize = 20;
+
+/// A file of cases.
+#[derive(Debug)]
+pub struct Suite {
+    /// From the root of the repository, if it lies inside.
+    pub path: PathBuf,
+    pub folder: PathBuf,
+    /// The root of the repository.
+    pub root: PathBuf,
+}
+
+impl Suite {
+    /// The suites that `names` stand for: files, folders of them, or names of files in the
+    /// project's own folder. With no names, all in that folder.
+    pub fn find(root: &Path, dir: &Path, names: &[PathBuf]) -> Result<Vec<Arc<Self>>, Diagnostic> {
+        let own = in_folder(&root.join(FOLDER));
+        let mut files = BTreeSet::new();
+        if names.is_empty() {
+            files.extend(own.iter().cloned());
+        }
+        for name in names {
+            let named = |file: &&PathBuf| {
+                [file.file_stem(), file.file_name()].contains(&Some(name.as_os_str()))
+            };
+            let found = match dir.join(name).canonicalize() {
+                Ok(file) if file.is_file() => vec![file],
+                _ if own.iter().any(|file| named(&file)) => {
+                    own.iter().filter(named).cloned().collect()
+                }
+                Ok(folder) => in_folder(&folder),
+                Err(_) => Vec::new(),
+            };
+            if found.is_empty() {
+                let (name, stems) = (
+                    name.to_string_lossy(),
+                    own.iter().filter_map(|file| file.file_stem()?.to_str()),
+                );
+                return Err(
+                    Diagnostic::new(format!("there is no suite at `{name}`")).suggest(&name, stems)
+                );
+            }
+            files.extend(found);
+        }
+        let suite = |file: PathBuf| Self {
+            path: file.strip_prefix(root).unwrap_or(&file).to_owned(),
+            folder: file.parent().unwrap_or(root).to_owned(),
+            root: root.to_owned(),
+        };
+        Ok(files.into_iter().map(suite).map(Arc::new).collect())
+    }
+
+    /// The cases of all `suites`, whose ids must differ.
+    pub fn cases(suites: &[Arc<Self>], tests: &Tests) -> Result<Vec<Case>, Diagnostics> {
+        let mut found = Diagnostics::default();
+        let cases: Vec<_> =
+            suites.iter().filter_map(|suite| found.take(suite.read(tests))).flatten().collect();
+        let mut first = HashMap::new();
+        let repeats =
+            cases.iter().filter_map(|case| Some((case, first.insert(&case.id, &case.span)?)));
+        for (case, other) in repeats.take(MAX_MISTAKES) {
+            found
+                .push(case.span.error(format!("the case at {other} has the id `{}` too", case.id)));
+        }
+        found.or(cases)
+    }
+
+    fn read(self: &Arc<Self>, tests: &Tests) -> Result<Vec<Case>, Diagnostics> {
+        let source = Source::read(&self.root, &self.path)?;
+        let specs: Box<dyn Iterator<Item = Result<(CaseSpec, Value), Diagnostic>>> =
+            if is_lines(&source) {
+                Box::new(source.lines().map(|line| Ok((yaml::parse_part(&line)?, json_of(&line)?))))
+            } else {
+                let json = yaml::parse(&source)?;
+                let specs = match &json {
+                    Value::Null => Vec::new(),
+                    Value::Array(_) => yaml::parse(&source)?,
+                    _ if json.get("cases").is_some() => yaml::parse::<Wrapped>(&source)?.cases,
+                    _ => vec![yaml::parse(&source)?],
+                };
+                Box::new(specs.into_iter().zip(entries(json)).map(Ok))
+            };
+        let (mut found, mut cases) = (Diagnostics::default(), Vec::new());
+        for spec in specs {
+            let case = spec
+                .map_err(Diagnostics::from)
+                .and_then(|(spec, json)| Case::new(spec, digest(json), self, tests));
+            cases.extend(found.take(case));
+            if found.iter().count() >= MAX_MISTAKES {
+                break;
+            }
+        }
+        found.or(cases)
+    }
+
+    /// Each id in a suite, with its case's digest. What cannot be read is left out, since this is
+    /// for suites as they once were.
+    pub fn digests(source: &Source) -> Vec<(String, String)> {
+        let cases = match is_lines(source) {
+            true => source.lines().filter_map(|line| json_of(&line).ok()).collect(),
+            false => yaml::parse(source).map(entries).unwrap_or_default(),
+        };
+        let id = |case: &Value| {
+            Some(case.get("id")?.as_str().map_or_else(|| case["id"].to_string(), str::to_owned))
+        };
+        cases.into_iter().filter_map(|case| Some((id(&case)?, digest(case)))).collect()
+    }
+
+    /// Whether a file of this name in a folder of suites is one.
+    pub fn is_one(file: &Path) -> bool {
+        let is_hidden =
+            file.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."));
+        !is_hidden
+            && file
+                .extension()
+                .is_some_and(|end| ["jsonl", "yaml", "yml"].iter().any(|known| end == *known))
+    }
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Wrapped {
+    cases: Vec<CaseSpec>,
+}
+
+fn in_folder(folder: &Path) -> Vec<PathBuf> {
+    let entries = std::fs::read_dir(folder).into_iter().flatten().flatten();
+    entries.map(|entry| entry.path()).filter(|file| Suite::is_one(file) && file.is_file()).collect()
+}
+
+fn is_lines(source: &Source) -> bool {
+    source.name().ends_with(".jsonl")
+}
+
+fn json_of(line: &tackroom_core::Span) -> Result<Value, Diagnostic> {
+    serde_json::from_str(line.text())
+        .map_err(|error| line.error(format!("this line is not JSON, at column {}", error.column())))
+}
+
+fn entries(document: Value) -> Vec<Value> {
+    match document {
+        Value::Array(cases) => cases,
+        Value::Object(mut one) => one.remove("cases").map_or_else(|| vec![one.into()], entries),
+        _ => Vec::new(),
+    }
+}
+
+fn digest(mut case: Value) -> String {
+    case.sort_all_objects();
+    Digest::of(case.to_string())[..16].to_owned()
+}
+
+/// Which of the cases to run.
+#[derive(Clone, Debug, Default)]
+pub struct Selection {
+    /// Any of these, if there are any.
+    pub ids: Vec<String>,
+    pub tags: Vec<String>,
+    pub shard: Option<Shard>,
+}
+
+impl Selection {
+    /// Every id and tag must match something, so that a typing mistake cannot pass for a clean run.
+    pub fn apply(&self, mut cases: Vec<Case>) -> Result<Vec<Case>, Diagnostic> {
+        let ids: BTreeSet<_> = cases.iter().map(|case| &case.id).collect();
+        let tags: BTreeSet<_> = cases.iter().flat_map(|case| &case.tags).collect();
+        for (what, wanted, known) in [("id", &self.ids, ids), ("tag", &self.tags, tags)] {
+            if let Some(unknown) = wanted.iter().find(|name| !known.contains(name)) {
+                return Err(Diagnostic::new(format!("no case has the {what} `{unknown}`"))
+                    .suggest(unknown, known));
+            }
+        }
+        if cases.is_empty() {
+            return Err(Diagnostic::new("there are no cases to run").help(format!(
+                "write some in {FOLDER}/, or make one with `tackroom eval promote`"
+            )));
+        }
+        cases.retain(|case| self.ids.is_empty() || self.ids.contains(&case.id));
+        cases.retain(|case| {
+            self.tags.is_empty() || case.tags.iter().any(|tag| self.tags.contains(tag))
+        });
+        if let Some(Shard { number, of }) = self.shard {
+            cases = cases.into_iter().skip(number - 1).step_by(of).collect();
+        }
+        if cases.is_empty() {
+            return Err(Diagnostic::new("no case is left by these filters together"));
+        }
+        Ok(cases)
+    }
+}
+
+/// One of several equal parts of the cases, counted from 1.
+#[derive(Clone, Copy, Debug)]
+pub struct Shard {
+    number: usize,
+    of: usize,
+}
+
+impl FromStr for Shard {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        let shard = text.split_once('/').and_then(|(number, of)| {
+            Some(Self { number: number.parse().ok()?, of: of.parse().ok()? })
+        });
+        shard
+            .filter(|shard| (1..=shard.of).contains(&shard.number))
+            .ok_or("write it as 2/5, for the second of five")
+    }
+}

@@ -1,0 +1,19 @@
+//! Regression tests of a harness: cases, how often to try each, and what the results mean.
+
+pub mod baseline;
+mod campaign;
+mod case;
+pub mod export;
+pub mod render;
+mod report;
+pub mod sampling;
+mod summary;
+mod trial;
+pub mod workflow;
+
+pub use baseline::Baseline;
+pub use campaign::{Campaign, Findings, Meter};
+pub use case::{Case, CaseSpec, FOLDER, Fixture, Selection, Shard, Stage, Suite};
+pub use report::{CaseReport, Change, Comparison, Outcome, Report, Tally};
+pub use summary::{Summary, Yardstick};
+pub use trial::Trial;

@@ -1,0 +1,50 @@
+//! A report for other programs: JUnit XML, and Markdown for a pull request.
+
+mod inert;
+mod junit;
+mod markdown;
+
+use tackroom_core::Verdict;
+
+pub use junit::junit;
+pub use markdown::markdown;
+
+use crate::{CaseReport, Change, Report, Tally};
+
+/// What a case means for the eval's verdict, the most pressing first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+enum Standing {
+    Regressed,
+    Failed,
+    Unjudged,
+    /// It failed under a gate, which did not find that it got worse.
+    Tolerated,
+    Passed,
+}
+
+impl Standing {
+    fn of(case: &CaseReport, report: &Report) -> Self {
+        let is_gated = report.compared.as_ref().is_some_and(|compared| compared.gated);
+        match case.verdict {
+            _ if case.change == Some(Change::Regressed) => Self::Regressed,
+            Verdict::Pass => Self::Passed,
+            Verdict::Error => Self::Unjudged,
+            Verdict::Fail if is_gated => Self::Tolerated,
+            Verdict::Fail => Self::Failed,
+        }
+    }
+}
+
+/// `passed 1 of 6, before 5 of 6`.
+fn score(case: &CaseReport) -> String {
+    let tally = |Tally { trials, passes, errors }| match errors {
+        0 => format!("{passes} of {trials}"),
+        _ => format!("{passes} of {trials} with {errors} more not judged"),
+    };
+    let before = case.before.map(|before| format!(", before {}", tally(before)));
+    format!("passed {}{}", tally(case.tally), before.unwrap_or_default())
+}
+
+fn trace_command(case: &CaseReport) -> Option<String> {
+    case.run.as_ref().map(|run| format!("tackroom runs show {run}"))
+}

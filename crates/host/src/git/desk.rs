@@ -1,0 +1,86 @@
+//! Where a run's files are: a worktree of the user's repository, or a trial's plot.
+
+use std::path::Path;
+
+use tackroom_core::TreeId;
+
+use super::{Plot, Repository, Result, Workspace};
+
+/// Answers what it can without opening a plot, which most trials never need.
+#[derive(Debug)]
+pub enum Desk {
+    Worktree(Box<Workspace>),
+    Plot(Box<Plot>),
+}
+
+impl From<Workspace> for Desk {
+    fn from(workspace: Workspace) -> Self {
+        Self::Worktree(Box::new(workspace))
+    }
+}
+
+impl Desk {
+    pub fn dir(&self) -> &Path {
+        match self {
+            Self::Worktree(workspace) => workspace.dir(),
+            Self::Plot(plot) => plot.dir(),
+        }
+    }
+
+    /// Holds every tree that a snapshot has given so far. To write to it, [`open`](Self::open) first.
+    pub fn repository(&self) -> &Repository {
+        match self {
+            Self::Worktree(workspace) => workspace.repository(),
+            Self::Plot(plot) => {
+                plot.opened().map_or(plot.seed().repository(), Workspace::repository)
+            }
+        }
+    }
+
+    pub async fn open(&self) -> Result<&Workspace> {
+        match self {
+            Self::Worktree(workspace) => Ok(workspace),
+            Self::Plot(plot) => plot.workspace().await,
+        }
+    }
+
+    /// The files as they are now. A worktree keeps them from `git gc`, unless they are `committed`.
+    pub async fn snapshot(&self, committed: &TreeId) -> Result<TreeId> {
+        match self {
+            Self::Worktree(workspace) => {
+                let tree = workspace.snapshot().await?;
+                if tree != *committed {
+                    workspace.keep(&tree).await?;
+                }
+                Ok(tree)
+            }
+            Self::Plot(plot) if plot.opened().is_none() && plot.is_untouched().await? => {
+                Ok(plot.seed().tip_tree().clone())
+            }
+            Self::Plot(plot) => plot.workspace().await?.snapshot().await,
+        }
+    }
+
+    /// Brings in the ignored files that `copy` names. A plot has them from the start.
+    pub async fn copy_ignored(&self) -> Result<()> {
+        match self {
+            Self::Worktree(workspace) => workspace.copy_ignored().await.map(drop),
+            Self::Plot(_) => Ok(()),
+        }
+    }
+
+    /// Leaves a worktree for a person. Nobody comes back to a plot.
+    pub async fn hand_over(&self, finished: bool) -> Result<()> {
+        match self {
+            Self::Worktree(workspace) => workspace.hand_over(finished).await,
+            Self::Plot(_) => Ok(()),
+        }
+    }
+
+    pub async fn remove(self) -> Result<()> {
+        match self {
+            Self::Worktree(workspace) => workspace.remove().await,
+            Self::Plot(plot) => plot.remove().await,
+        }
+    }
+}

@@ -1,0 +1,251 @@
+//! Everything that trials of some cases need, made ready once, and the making of one trial.
+
+use std::collections::{BTreeMap, HashMap};
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use tackroom_check::Check;
+use tackroom_core::{Diagnostics, Digest, Event, Globs, Redactor, Start, Work};
+use tackroom_eval::sampling::Arm;
+use tackroom_eval::{Case, Stage};
+use tackroom_flow::{Flow, Folders, Library, Observer, Recorder, Rig, TrialRun};
+use tackroom_host::git::{Nursery, Plot, Repository, Seed};
+use tackroom_host::{Host, Lock, Shell, Site};
+use tokio::sync::OnceCell;
+use tokio_util::sync::CancellationToken;
+
+use super::seeds::Ground;
+use super::version::{Version, Yard};
+use crate::launch::title;
+use crate::{Error, Home, Machine, Project, Result};
+
+#[derive(Debug)]
+pub(crate) struct Bench {
+    pub(super) yard: Yard,
+    pub(super) arms: BTreeMap<Arm, (Version, Project)>,
+    grounds: HashMap<Stage, (Ground, [OnceCell<Seed>; 2])>,
+    /// Takes the place of the default agent.
+    agent: Option<String>,
+    machine: Machine,
+    state: PathBuf,
+    host: Host,
+    redactor: Redactor,
+    shell: Shell,
+    _lock: Lock,
+}
+
+/// One trial to make.
+pub(crate) struct Order<'a> {
+    pub(crate) case: &'a Case,
+    pub(crate) arm: Arm,
+    pub(crate) checks: Vec<Check>,
+    pub(crate) effort: Effort,
+    pub(crate) observer: Observer,
+    pub(crate) interrupt: &'a CancellationToken,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Effort {
+    /// The project's agents do their work.
+    Real,
+    /// No agent does anything, and nothing is spent.
+    Idle,
+    /// The same, and `setup` is left out too.
+    IdleAndBare,
+}
+
+impl Bench {
+    /// `project` is the working tree's. Each case's digest comes to cover its fixtures.
+    pub(crate) async fn new(
+        machine: &Machine,
+        home: &Home,
+        checkout: Repository,
+        project: &Project,
+        agent: Option<&str>,
+        cases: &mut [Case],
+    ) -> Result<Self> {
+        let (dir, lock) = home.yard(&(machine.new_id)()).await?;
+        let host = machine.host.clone().withholding(project.models.key_variables()).holding(&lock);
+        let checkout = checkout.with_host(&host);
+        let nursery = Nursery::open(&checkout, &dir.join("nursery")).await?;
+        let yard = Yard { checkout, nursery, dir, globs: project.harness.clone() };
+
+        let mut suites: Vec<_> = cases.iter().map(|case| case.suite.clone()).collect();
+        suites.dedup_by(|a, b| Arc::ptr_eq(a, b));
+        let suites: Vec<_> = suites.iter().map(|suite| suite.path.as_path()).collect();
+        let mut grounds = HashMap::new();
+        for case in cases.iter_mut() {
+            if !grounds.contains_key(&case.stage) {
+                let ground = yard
+                    .ground(&case.stage, &suites)
+                    .await
+                    .map_err(|error| error.at(&case.span))?;
+                grounds.insert(case.stage.clone(), (ground, Default::default()));
+            }
+            case.digest = Digest::default()
+                .part(&case.text_digest)
+                .part(&grounds[&case.stage].0.digest)
+                .finish()[..16]
+                .to_owned();
+        }
+
+        let version = yard.candidate().await?;
+        let frozen = Project::load(&version.root, host.environment(), agent)?;
+        let (state, scratch) = (home.path().to_owned(), yard.dir.join("scratch"));
+        let site = Site {
+            workspace: &scratch,
+            checkout: yard.checkout.root(),
+            state: &state,
+            scratch: &scratch,
+            sandbox: &frozen.rig.sandbox,
+        };
+        let shell = Shell::new(&host, site).map_err(|error| Error::Unusable(error.to_string()))?;
+        Ok(Self {
+            arms: BTreeMap::from([(Arm::Candidate, (version, frozen))]),
+            yard,
+            grounds,
+            agent: agent.map(str::to_owned),
+            machine: machine.clone(),
+            state,
+            redactor: Redactor::new(host.secrets()),
+            host,
+            shell,
+            _lock: lock,
+        })
+    }
+
+    /// Adds the harness at `revision` as the reference arm.
+    pub(super) async fn add_reference(&mut self, revision: &str) -> Result<()> {
+        let commit = self.yard.checkout.resolve(revision).await.map_err(Error::invalid)?;
+        let version = self.yard.reference(commit, &self.arms[&Arm::Candidate].0).await?;
+        let project = Project::load(&version.root, self.host.environment(), self.agent.as_deref());
+        let project = project.map_err(|mistakes| {
+            Error::invalid(format!("the harness at {revision} cannot be loaded: {mistakes}"))
+        })?;
+        self.arms.insert(Arm::Reference, (version, project));
+        Ok(())
+    }
+
+    /// Finds the mistakes that show only when a case meets the harness, such as a missing flow.
+    pub(crate) fn check(&self, cases: &[Case]) -> Result<(), Diagnostics> {
+        let (mut found, project) = (Diagnostics::default(), &self.arms[&Arm::Candidate].1);
+        for case in cases {
+            found.take(case.flow(project.library(), case.checks.clone()));
+        }
+        found.or(())
+    }
+
+    /// Under a cap on cost, no trial may start unless every agent's cost can be known.
+    pub(crate) fn check_prices(&self, cases: &[Case]) -> Result<()> {
+        for (case, (_, project)) in
+            cases.iter().flat_map(|case| self.arms.values().map(move |arm| (case, arm)))
+        {
+            // A case that cannot run says so in its trial.
+            let Ok(flow) = case.flow(project.library(), case.checks.clone()) else { continue };
+            for agent in flow.agents(&project.rig) {
+                let unknown = |how| {
+                    format!(
+                        "the eval has a cost cap, but the cost of agent `{}` is unknown: {how}",
+                        agent.name
+                    )
+                };
+                agent.priced().map_err(|how| Error::Unusable(unknown(how)))?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Identifies all that trials of `cases` depend on, but for the agents and models themselves.
+    pub(super) fn digest(&self, cases: &[Case]) -> Digest {
+        let harnesses = self.arms.values().map(|(version, _)| version.tree.as_str());
+        let cases = cases.iter().flat_map(|case| {
+            self.grounds[&case.stage]
+                .0
+                .trees()
+                .map(|tree| tree.as_str())
+                .chain([case.digest.as_str()])
+        });
+        harnesses.chain(self.agent.as_deref()).chain(cases).fold(Digest::default(), Digest::part)
+    }
+
+    /// The trace of a trial, or why none could begin.
+    pub(crate) async fn trial(&self, order: Order<'_>) -> Result<Vec<Event>> {
+        let Order { case, arm, observer, interrupt, .. } = &order;
+        let (version, _) = &self.arms[arm];
+        let (ground, seeds) = &self.grounds[&case.stage];
+        let seed = seeds[*arm as usize].get_or_try_init(|| self.yard.seed(ground, version)).await?;
+        let (flow, rig, copy) = self.cast(&order)?;
+
+        let run = (self.machine.new_id)();
+        let folders = Folders { state: self.state.clone(), run: self.yard.dir.join(run.as_str()) };
+        let plot = Plot::new(seed, &self.host, &folders.run, copy);
+        let work = Work {
+            id: case.id.clone(),
+            title: title(&self.redactor.text(&case.task), &flow.name),
+            body: case.task.clone(),
+        };
+        let start = Start {
+            run,
+            flow: flow.name.clone(),
+            work,
+            checkout: self.yard.checkout.root().to_owned(),
+            base: seed.base().clone(),
+            base_tree: seed.base_tree().clone(),
+            left_out: 0,
+            branch: "main".to_owned(),
+            worktree: plot.dir().to_owned(),
+            harness: version.harness.clone(),
+            agent: self.agent.clone(),
+            case: Some(case.id.clone()),
+            version: env!("CARGO_PKG_VERSION").to_owned(),
+        };
+        let recorder = Recorder {
+            redactor: self.redactor.clone(),
+            clock: self.machine.clock,
+            observer: observer.clone(),
+        };
+        Ok(TrialRun { recorder, start, plot, folders, shell: self.shell.clone() }
+            .drive(&flow, &rig, interrupt)
+            .await)
+    }
+
+    /// The arm's agents and flows. What measures them, and the sandbox, are the working tree's.
+    fn cast(&self, order: &Order<'_>) -> Result<(Flow, Rig, Globs), Diagnostics> {
+        let (own, measure) = (self.fresh(order.arm)?, self.fresh(Arm::Candidate)?);
+        let own = own.as_ref().unwrap_or(&self.arms[&order.arm].1);
+        let measure =
+            measure.as_ref().filter(|_| order.arm != Arm::Candidate).unwrap_or(match order.arm {
+                Arm::Candidate => own,
+                Arm::Reference => &self.arms[&Arm::Candidate].1,
+            });
+        let idle = (order.effort != Effort::Real).then(|| own.library().agents.idle());
+        let library =
+            Library { agents: idle.as_ref().unwrap_or(own.library().agents), ..own.library() };
+        let is_set_up = order.case.stage.is_the_project() && order.effort != Effort::IdleAndBare;
+        let rig = Rig {
+            setup: measure.rig.setup.clone().filter(|_| is_set_up),
+            grader: idle.as_ref().map_or_else(
+                || Ok(measure.rig.grader.clone()),
+                |idle| idle.one_call_through(None),
+            )?,
+            protected: own.rig.protected.clone(),
+            ..measure.rig.clone()
+        };
+        let copy = if is_set_up { measure.copy.clone() } else { Globs::default() };
+        Ok((order.case.flow(library, order.checks.clone())?, rig, copy))
+    }
+
+    /// The arm's project loaded anew if it has scripts, since each trial plays them from the start.
+    fn fresh(&self, arm: Arm) -> Result<Option<Project>, Diagnostics> {
+        let (version, project) = &self.arms[&arm];
+        let load = || Project::load(&version.root, self.host.environment(), self.agent.as_deref());
+        (!project.models.script_files().is_empty()).then(load).transpose()
+    }
+}
+
+impl Drop for Bench {
+    fn drop(&mut self) {
+        // What is left is swept up by the next eval.
+        std::fs::remove_dir_all(&self.yard.dir).ok();
+    }
+}

@@ -1,0 +1,172 @@
+//! One version of the harness, as trials run it: the working tree's, or the one at a git ref.
+
+use std::os::unix::ffi::{OsStrExt, OsStringExt};
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+
+use tackroom_core::{CommitId, Diagnostic, Globs, Harness, TreeId};
+use tackroom_flow::Flow;
+use tackroom_host::git::{Entry, Graft, Mode, Nursery, Repository};
+
+use crate::config::{ConfigSpec, FOLDER};
+use crate::harness::{is_measure, own_files};
+use crate::{Error, Result};
+
+/// A harness in the nursery, with a copy on disk to load its project from.
+#[derive(Debug)]
+pub(super) struct Version {
+    pub(super) harness: Harness,
+    pub(super) root: PathBuf,
+    /// What goes into each trial's repository.
+    pub(super) entries: Vec<Entry>,
+    /// Those, and the context files and scripts that its settings name.
+    pub(super) tree: TreeId,
+}
+
+/// Where an eval keeps its files.
+#[derive(Debug)]
+pub(super) struct Yard {
+    pub(super) checkout: Repository,
+    pub(super) nursery: Nursery,
+    pub(super) dir: PathBuf,
+    /// What counts as the harness, by the working tree's word.
+    pub(super) globs: Globs,
+}
+
+impl Yard {
+    pub(super) fn is_harness(&self, path: &Path) -> bool {
+        self.globs.matches(path) && !is_measure(path)
+    }
+
+    /// The harness in the working tree, uncommitted files included.
+    pub(super) async fn candidate(&self) -> Result<Version> {
+        let root = self.checkout.root();
+        let mut files = Vec::new();
+        for path in self.checkout.checkout_files().await? {
+            if self.is_harness(&path) && !path.starts_with(FOLDER) {
+                files.extend(read(&root.join(&path), false)?.map(|content| (path, content)));
+            }
+        }
+        for path in own_files(root)?.into_iter().chain(named_files(root)) {
+            files.extend(read(&root.join(&path), true)?.map(|content| (path, content)));
+        }
+        // A repository with no commit yet has a harness all the same.
+        let commit = self.checkout.head().await.unwrap_or_else(|_| CommitId::new(""));
+        self.version("candidate", commit, files).await
+    }
+
+    /// The harness at `commit`. If that has no `.tackroom/`, it borrows the candidate's.
+    pub(super) async fn reference(&self, commit: CommitId, candidate: &Version) -> Result<Version> {
+        let repository = self.nursery.repository();
+        let all = repository.entries(&repository.tree(&commit).await?).await?;
+        let mut entries: Vec<_> =
+            all.iter().filter(|entry| self.is_harness(&entry.path)).cloned().collect();
+        if !entries.iter().any(|entry| entry.path.starts_with(FOLDER)) {
+            let theirs = repository.entries(&candidate.tree).await?.into_iter();
+            entries.extend(
+                theirs.filter(|entry| {
+                    entry.path.starts_with(FOLDER) || !self.is_harness(&entry.path)
+                }),
+            );
+        }
+        let settings = self.dir.join("settings");
+        self.extract(&entries, &settings).await?;
+        let named = named_files(&settings);
+        entries.extend(all.into_iter().filter(|entry| named.contains(&entry.path)));
+        self.version(
+            "reference",
+            commit,
+            entries.into_iter().map(|entry| (entry.path.clone(), Graft::Entry(entry))).collect(),
+        )
+        .await
+    }
+
+    async fn version(
+        &self,
+        name: &str,
+        commit: CommitId,
+        files: Vec<(PathBuf, Graft)>,
+    ) -> Result<Version> {
+        let tree = self.graft(&self.nursery.empty_tree().await?, files).await?;
+        let (mut entries, root) =
+            (self.nursery.repository().entries(&tree).await?, self.dir.join(name));
+        self.extract(&entries, &root).await?;
+        entries.retain(|entry| self.is_harness(&entry.path));
+        Ok(Version {
+            harness: Harness { hash: tree.as_str()[..16].to_owned(), commit },
+            root,
+            entries,
+            tree,
+        })
+    }
+
+    pub(super) async fn graft(
+        &self,
+        tree: &TreeId,
+        edits: Vec<(PathBuf, Graft)>,
+    ) -> Result<TreeId> {
+        Ok(self.nursery.repository().graft(tree, edits, &self.dir).await?)
+    }
+
+    async fn extract(&self, entries: &[Entry], root: &Path) -> Result<()> {
+        let files: Vec<_> = entries.iter().filter(|entry| entry.mode != Mode::Submodule).collect();
+        let blobs = self.nursery.repository().blobs(&files).await?;
+        std::fs::create_dir_all(root.join(FOLDER)).map_err(Error::writing(root))?;
+        for (entry, content) in files.into_iter().zip(blobs) {
+            let path = root.join(&entry.path);
+            let write = || {
+                path.parent().into_iter().try_for_each(std::fs::create_dir_all)?;
+                match entry.mode {
+                    Mode::Symlink => {
+                        std::os::unix::fs::symlink(std::ffi::OsStr::from_bytes(&content), &path)
+                    }
+                    Mode::Executable => std::fs::write(&path, content).and_then(|()| {
+                        std::fs::set_permissions(&path, PermissionsExt::from_mode(0o700))
+                    }),
+                    Mode::File | Mode::Submodule => std::fs::write(&path, content),
+                }
+            };
+            write().map_err(Error::writing(&path))?;
+        }
+        Ok(())
+    }
+}
+
+/// The files that the settings and flows under `root` name, which may lie outside the harness.
+fn named_files(root: &Path) -> Vec<PathBuf> {
+    let models = ConfigSpec::read(root).map(|config| config.models).unwrap_or_default();
+    let scripts = models
+        .values()
+        .filter_map(|model| model.script())
+        .map(|script| PathBuf::from(&script.value));
+    let named = Flow::named_files(root)
+        .into_iter()
+        .chain(scripts.flat_map(|script| [Path::new(FOLDER).join(&script), script]));
+    let inside = |path: PathBuf| {
+        let parts = path.components().filter(|part| *part != std::path::Component::CurDir);
+        parts.map(|part| matches!(part, std::path::Component::Normal(_)).then_some(part)).collect()
+    };
+    named.filter_map(inside).collect()
+}
+
+/// A file or link as git would store it, unless there is none at `path`.
+pub(super) fn read(path: &Path, follow_link: bool) -> Result<Option<Graft>, Diagnostic> {
+    let read = || {
+        let found = if follow_link { path.metadata() } else { path.symlink_metadata() };
+        std::io::Result::Ok(match found {
+            Ok(found) if found.is_symlink() => {
+                Some(Graft::Content(Mode::Symlink, path.read_link()?.into_os_string().into_vec()))
+            }
+            Ok(found) if found.is_file() => {
+                let mode = if found.permissions().mode() & 0o100 == 0 {
+                    Mode::File
+                } else {
+                    Mode::Executable
+                };
+                Some(Graft::Content(mode, std::fs::read(path)?))
+            }
+            _ => None,
+        })
+    };
+    read().map_err(|error| Diagnostic::new(format!("cannot read {}: {error}", path.display())))
+}
