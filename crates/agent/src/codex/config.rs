@@ -62,10 +62,7 @@ impl Config {
         });
         let mut config = Self { home, uses_login: false, notice, flags: Vec::new(), overrides };
         if config.notice.is_some() {
-            for dir in [shell.dir().to_owned(), shell.dir().canonicalize()?] {
-                config.overrides["projects"][&*dir.to_string_lossy()]["trust_level"] =
-                    "untrusted".into();
-            }
+            config.set_trust(shell.dir(), "untrusted")?;
         }
         config.choose_provider(&user, environment);
         config.set_variables(&user, shell);
@@ -207,17 +204,22 @@ impl Config {
         let folder = dir.join(".codex");
         let has_settings =
             ["config.toml", "hooks.json"].iter().any(|file| folder.join(file).exists());
-        if self.notice.is_some() || !has_settings || !has_tools {
+        if self.notice.is_some() {
             return Ok(());
         }
-        if !is_trusted {
+        if has_settings && has_tools && !is_trusted {
             return Err(io::Error::other(format!(
                 "a trial needs your trust to load .codex/, whose hooks and MCP servers run outside \
                  the sandbox with your keys; to give it, add `args: [{TRUST}]` to the agent"
             )));
         }
+        // codex reads no AGENTS.md in a project that it distrusts.
+        self.set_trust(dir, if has_settings && !has_tools { "untrusted" } else { "trusted" })
+    }
+
+    fn set_trust(&mut self, dir: &Path, level: &str) -> io::Result<()> {
         for dir in [dir.to_owned(), dir.canonicalize()?] {
-            self.overrides["projects"][&*dir.to_string_lossy()]["trust_level"] = "trusted".into();
+            self.overrides["projects"][&*dir.to_string_lossy()]["trust_level"] = level.into();
         }
         Ok(())
     }

@@ -52,10 +52,6 @@ pub(super) fn home(turn: &Turn<'_>, users: &Path) -> io::Result<PathBuf> {
     let skills = shell.host().environment().get("HOME").into_iter().flat_map(personal_skills);
     config["skills"]["config"] =
         skills.map(|path| json!({ "path": path.to_string_lossy(), "enabled": false })).collect();
-    // Left unsaid, codex may trust a folder by itself. The user's word, if given, overrides this.
-    for dir in [shell.dir().to_owned(), shell.dir().canonicalize()?] {
-        config["projects"][&*dir.to_string_lossy()]["trust_level"] = "untrusted".into();
-    }
     write(CONFIG, &config)?;
 
     let names = std::fs::read_dir(users).into_iter().flatten().flatten();

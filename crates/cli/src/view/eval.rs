@@ -100,7 +100,7 @@ fn comparison(compared: &Comparison) -> String {
         compared
             .could_have_missed
             .as_ref()
-            .map(|missed| format!("What this could have missed: {missed}.")),
+            .map(|missed| format!("Not ruled out: {missed}.")),
     );
     format!("{}\n  {}", format!("Against {with}").strong(), lines.join("\n  ").plain())
 }
