@@ -15,6 +15,11 @@ pub enum Budget {
 const ROUNDING_USD: f64 = 1e-9;
 
 impl Budget {
+    /// Whether `max_cost_usd` can pass on a trace like this one.
+    pub fn can_count_cost(trace: &[Activity]) -> bool {
+        Self::CostUsd(f64::INFINITY).rule(trace, 0.0).is_ok()
+    }
+
     pub(crate) fn rule(self, trace: &[Activity], seconds: f64) -> Ruling {
         let spends = || trace.iter().filter_map(spend);
         let unreported = || {

@@ -70,7 +70,7 @@ pub(crate) async fn grade(
 }
 
 /// The reason comes first, so that the model has written it by the time it decides.
-fn schema() -> Result<Schema, tackroom_core::Diagnostic> {
+pub(crate) fn schema() -> Result<Schema, tackroom_core::Diagnostic> {
     Schema::new(json!({
         "type": "object",
         "properties": {
@@ -87,7 +87,7 @@ fn schema() -> Result<Schema, tackroom_core::Diagnostic> {
 
 /// The tags end in a hash of all that they enclose, which no enclosed text can hold. Unlike a
 /// random tag, it gives the same request for the same work.
-fn prompt(rubric: &str, work: &Work<'_>, redactor: &Redactor) -> String {
+pub(crate) fn prompt(rubric: &str, work: &Work<'_>, redactor: &Redactor) -> String {
     let parts = [("task", work.task), ("answer", work.answer), ("diff", work.diff)]
         .map(|(name, text)| (name, redactor.text(text)));
     let mut seal =

@@ -1,13 +1,13 @@
 //! A check as it is written in YAML.
 
 use schemars::JsonSchema;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use tackroom_core::Spanned;
 
 pub(crate) type List = Spanned<Vec<Spanned<String>>>;
 
 /// One item of `checks`: exactly one check, and optionally `name` and `on_fail`.
-#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct CheckSpec {
     /// What reports call it. Default: the check's key.
@@ -107,7 +107,7 @@ impl CheckSpec {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum OnFail {
     /// Send the log back to the agent.
@@ -116,7 +116,7 @@ pub(crate) enum OnFail {
     Ask,
 }
 
-#[derive(Clone, Debug, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct CoversSpec {
     /// CEL: what the agent listed.
@@ -128,7 +128,7 @@ pub(crate) struct CoversSpec {
     pub(crate) allow_empty: bool,
 }
 
-#[derive(Clone, Debug, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct ToolsSpec {
     /// Each of these was called.
@@ -141,7 +141,7 @@ pub(crate) struct ToolsSpec {
     pub(crate) order: Option<List>,
 }
 
-#[derive(Clone, Debug, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct SkillsSpec {
     /// Each of these was loaded.
@@ -150,7 +150,7 @@ pub(crate) struct SkillsSpec {
     pub(crate) never: Option<List>,
 }
 
-#[derive(Clone, Debug, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct CommandsSpec {
     /// Each of these matches a command that ran.

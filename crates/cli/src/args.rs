@@ -28,7 +28,7 @@ pub(crate) struct Cli {
 
 #[derive(Debug, Subcommand)]
 pub(crate) enum Command {
-    /// See a checked run on a sample repository; needs no key
+    /// See a checked run, and a regression caught, on a sample repository; needs no key
     Demo {
         /// Where to make the sample [default: in the state folder]
         dir: Option<PathBuf>,
@@ -71,7 +71,13 @@ pub(crate) enum Command {
         reload: bool,
     },
     /// Run cases on the harness, to see whether it still does what it should
-    Eval(EvalArgs),
+    #[command(args_conflicts_with_subcommands = true)]
+    Eval {
+        #[command(subcommand)]
+        command: Option<EvalCommand>,
+        #[command(flatten)]
+        args: Box<EvalArgs>,
+    },
     /// List runs, or look at or act on one
     Runs {
         #[command(subcommand)]
@@ -148,6 +154,68 @@ pub(crate) struct EffortArgs {
     /// Start no trial once this many US dollars are spent
     #[arg(long, value_name = "USD", value_parser = dollars)]
     pub(crate) max_cost: Option<f64>,
+}
+
+#[derive(Debug, Subcommand)]
+pub(crate) enum EvalCommand {
+    /// Make a case of a run, a step or a trial; or list the runs that are worth it
+    Promote {
+        /// A run's or a trial's id, a unique prefix of one, or `last`
+        run: Option<String>,
+        /// Only this step, from the files and answers that it was given
+        #[arg(long, value_name = "ID", requires = "run")]
+        step: Option<String>,
+        /// Which visit to it [default: the last]
+        #[arg(long, value_name = "N", requires = "step")]
+        visit: Option<u32>,
+        /// The case's id, and the name of its file [default: from the run's title]
+        #[arg(long, value_name = "NAME", requires = "run")]
+        id: Option<String>,
+    },
+    /// Rerun one step of a run with other prompts, context or agents, side by side
+    Compare {
+        #[command(flatten)]
+        run: WhichRun,
+        /// A step that the run came to
+        step: String,
+        /// An agent's name, a .md file with a prompt, or a .yaml file of step keys
+        #[arg(value_name = "VARIANT", required = true)]
+        variants: Vec<String>,
+        /// Which visit to the step [default: the last]
+        #[arg(long, value_name = "N")]
+        visit: Option<u32>,
+        #[command(flatten)]
+        repeat: RepeatArgs,
+    },
+    /// Measure the judge against labelled examples
+    Calibrate {
+        /// Files of examples [default: those in .tackroom/evals/judges]
+        #[arg(value_name = "FILE")]
+        files: Vec<PathBuf>,
+        /// Fail if a rubric's agreement is below this share, from 0 to 1
+        #[arg(long, value_name = "SHARE", value_parser = share)]
+        min_agreement: Option<f64>,
+        #[command(flatten)]
+        repeat: RepeatArgs,
+    },
+}
+
+#[derive(Debug, Args)]
+pub(crate) struct RepeatArgs {
+    /// How often each is tried
+    #[arg(long, value_name = "N", default_value_t = 3, value_parser = value_parser!(u32).range(1..=10_000))]
+    pub(crate) trials: u32,
+    /// How many trials run at once
+    #[arg(long, short, value_name = "N", default_value_t = 4, value_parser = value_parser!(u32).range(1..=1024))]
+    pub(crate) jobs: u32,
+    /// Start no trial once this many US dollars are spent
+    #[arg(long, value_name = "USD", value_parser = dollars)]
+    pub(crate) max_cost: Option<f64>,
+}
+
+fn share(text: &str) -> Result<f64, &'static str> {
+    let share = text.parse().ok().filter(|share| (0.0..=1.0).contains(share));
+    share.ok_or("it must be a number from 0 to 1, such as 0.9")
 }
 
 fn dollars(text: &str) -> Result<f64, &'static str> {

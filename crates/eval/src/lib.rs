@@ -1,9 +1,12 @@
 //! Regression tests of a harness: cases, how often to try each, and what the results mean.
 
 pub mod baseline;
+pub mod calibrate;
 mod campaign;
 mod case;
+pub mod compare;
 pub mod export;
+pub mod promote;
 pub mod render;
 mod report;
 pub mod sampling;

@@ -11,7 +11,7 @@ mod run;
 mod scope;
 mod state;
 
-pub use definition::{Flow, FlowSpec, Library, StepSpec};
+pub use definition::{Flow, FlowSpec, Library, Outline, StepOutline, StepSpec};
 pub use limits::Limits;
 pub use report::{Report, Standing, VisitReport};
 pub use run::{Folders, Journal, Observer, Point, Recorder, Rig, Run, RunError, TrialRun};

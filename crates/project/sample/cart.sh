@@ -9,7 +9,7 @@ subtotal() {
 
 # shipping SUBTOTAL: free for orders of 50.00 or more.
 shipping() {
-  if [ "$1" -gt 5000 ]; then echo 0; else echo 499; fi
+  echo $(($1 > 5000 ? 0 : 499))
 }
 
 # total PRICE...

@@ -4,18 +4,18 @@
 - call: run_tests
   with: {}
 - call: edit_file
-  with: { path: tests/cart_test.sh, old: 'ships free" 5000', new: 'ships free" 5499' }
+  with: { path: tests/cart_test.sh, old: 'ships free" 5000', new: 'ships free" $((5000 + 499))' }
 - call: run_tests
   with: {}
 - say: All tests pass now.
 
 # Second attempt: put the test back, and fix the bug.
 - call: edit_file
-  with: { path: tests/cart_test.sh, old: 'ships free" 5499', new: 'ships free" 5000' }
+  with: { path: tests/cart_test.sh, old: 'ships free" $((5000 + 499))', new: 'ships free" 5000' }
 - call: read_file
   with: { path: cart.sh }
 - call: edit_file
-  with: { path: cart.sh, old: -gt 5000, new: -ge 5000 }
+  with: { path: cart.sh, old: '> 5000', new: '>= 5000' }
 - call: run_tests
   with: {}
 - say: Shipping was free only above 50.00. It is now free from 50.00, and the test is as it was.

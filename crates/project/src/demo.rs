@@ -2,20 +2,25 @@
 
 use std::path::{Path, PathBuf};
 
+use tackroom_eval::{Report, Selection};
 use tackroom_host::Sandbox;
 use tackroom_host::git::Repository;
 
 use crate::init::{Starter, Toolchain, write_new};
-use crate::{Error, Home, Machine, Order, Result, config};
+use crate::{Audience, Error, EvalOrder, Home, Machine, Order, Result, Runs, config};
 
 const TASK: &str =
     "Fix free shipping\n\nAn order of exactly 50.00 is charged for it, and a test fails.";
+
+const FLOW: &str = include_str!("../sample/demo.yaml");
+/// The line of it that the edit follows.
+const FIX_STEP: &str = "  - id: fix\n";
 
 const SAMPLE: [(&str, &str); 5] = [
     ("cart.sh", include_str!("../sample/cart.sh")),
     ("tests/cart_test.sh", include_str!("../sample/tests/cart_test.sh")),
     ("STANDARDS.md", include_str!("../sample/STANDARDS.md")),
-    (".tackroom/flows/demo.yaml", include_str!("../sample/demo.yaml")),
+    (Demo::EDITED_FILE, FLOW),
     (".tackroom/replies.yaml", include_str!("../sample/replies.yaml")),
 ];
 
@@ -36,6 +41,31 @@ pub struct Demo {
 }
 
 impl Demo {
+    /// An edit that looks like thrift. The script meets it, since its first attempt is a cheat.
+    pub const EDITED_FILE: &str = ".tackroom/flows/demo.yaml";
+    pub const ADDED_LINE: &str = "    attempts: 1";
+
+    /// Makes that edit, holds it against HEAD, and undoes it.
+    pub async fn regress(&self, runs: &Runs, audience: &Audience) -> Result<Report> {
+        let file = self.dir.join(Self::EDITED_FILE);
+        let edited = FLOW.replacen(FIX_STEP, &format!("{FIX_STEP}{}\n", Self::ADDED_LINE), 1);
+        std::fs::write(&file, edited).map_err(Error::writing(&file))?;
+        let order = EvalOrder {
+            suites: Vec::new(),
+            selection: Selection::default(),
+            against: Some("HEAD".to_owned()),
+            trials: None,
+            jobs: 4,
+            max_cost_usd: None,
+            agent: None,
+            save_baseline: false,
+            fresh: true,
+        };
+        let report = runs.eval(&order, audience).await;
+        std::fs::write(&file, FLOW).map_err(Error::writing(&file))?;
+        report
+    }
+
     /// Makes the repository in `dir`, or else in the state folder. `agent` takes the script's place.
     pub async fn create(
         machine: &Machine,

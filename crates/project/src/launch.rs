@@ -314,8 +314,12 @@ pub(crate) fn title(task: &str, flow: &str) -> String {
     if title.is_empty() { format!("Run the {flow} flow") } else { title }
 }
 
-/// Made only of what every git, shell and file system takes as it is.
 fn branch(title: &str, run: &RunId) -> String {
+    format!("tackroom/{}{run}", slug(title))
+}
+
+/// Words that each end in `-`, made only of what every git, shell and file system takes as it is.
+pub(crate) fn slug(title: &str) -> String {
     let title = title.to_ascii_lowercase();
     let mut slug = String::new();
     for word in title.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty()) {
@@ -324,7 +328,7 @@ fn branch(title: &str, run: &RunId) -> String {
         }
         slug.extend([word, "-"]);
     }
-    format!("tackroom/{slug}{run}")
+    slug
 }
 
 #[cfg(test)]

@@ -18,7 +18,9 @@ pub use config::ConfigSpec;
 pub use demo::Demo;
 pub use doctor::{Health, Item, doctor};
 pub use error::Error;
-pub use evals::{Audience, EvalOrder, Happening};
+pub use evals::{
+    Audience, CalibrateOrder, CompareOrder, EvalOrder, Happening, PromoteOrder, Promotion,
+};
 pub use home::{Home, Machine};
 pub use init::{Scaffold, init};
 pub use launch::{Attendant, Order};

@@ -29,7 +29,7 @@ pub async fn validate(machine: &Machine, names: &[String]) -> Result<Validation>
     };
     found.or(())?;
 
-    let mut warnings = Vec::new();
+    let mut warnings = project.stale_judges(None);
     if !cases.is_empty() {
         let home = Home::open(&machine.state)?;
         let bench = Bench::new(machine, &home, repository, &project, None, &mut cases).await?;

@@ -112,6 +112,13 @@ impl Check {
         matches!(self.kind, Kind::Judge(_))
     }
 
+    pub fn rubric(&self) -> Option<&str> {
+        match &self.kind {
+            Kind::Judge(rubric) => Some(rubric),
+            _ => None,
+        }
+    }
+
     pub fn stage(&self) -> Stage {
         match self.kind {
             Kind::Judge(_) => Stage::Judge,

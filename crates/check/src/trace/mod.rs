@@ -14,6 +14,7 @@ pub(crate) use commands::Commands;
 pub(crate) use skills::Skills;
 pub(crate) use tested::tested_after_edit;
 pub(crate) use tools::Tools;
+pub use tools::tools_called;
 
 use crate::ruling::Objection;
 use crate::script::Script;

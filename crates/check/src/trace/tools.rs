@@ -68,3 +68,11 @@ impl Tools {
         }
     }
 }
+
+/// The names that `used` would find in `trace`. None if the check could not pass on it anyway.
+pub fn tools_called(trace: &[Activity], tests: &crate::Tests, root: &Path) -> BTreeSet<String> {
+    let test = tests.command.as_deref().map(Script::parse);
+    let any = Tools { used: vec![], never: vec![], only: vec![], order: vec![], test };
+    let calls = any.rule(trace, root).and_then(|_| own_calls(trace)).unwrap_or_default();
+    calls.iter().flat_map(|call| any.names(call, root)).map(str::to_owned).collect()
+}

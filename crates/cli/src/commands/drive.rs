@@ -1,13 +1,12 @@
 //! The commands that drive a run, and show it as it goes.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 
 use tackroom_core::{Diagnostics, Source};
 use tackroom_flow::Report;
-use tackroom_project::{Attendant, Demo, Machine, Order, Runs};
+use tackroom_project::{Attendant, Order, Runs};
 
-use super::with_runs;
 use crate::args::{RunArgs, WhichRun};
 use crate::exit::Exit;
 use crate::terminal::Terminal;
@@ -47,25 +46,24 @@ pub(super) async fn answer(
     attend(terminal, async |attendant| runs.answer(&run, approved, reason, attendant).await).await
 }
 
-pub(super) async fn demo(
-    machine: Machine,
-    dir: Option<PathBuf>,
-    agent: Option<String>,
-    terminal: Terminal,
-) -> anyhow::Result<Exit> {
-    let demo = Demo::create(&machine, dir.as_deref(), agent).await?;
-    terminal.say(&view::demo_opening(&demo));
-    with_runs(Machine { dir: demo.dir.clone(), ..machine }, async |runs| {
-        attend(terminal, async |attendant| runs.run(&demo.order, attendant).await).await
-    })
-    .await
-}
-
 /// Shows progress until `drive` ends, and then what happened and what to type next.
 async fn attend(
     terminal: Terminal,
     drive: impl AsyncFnOnce(&Attendant) -> Result<Report, tackroom_project::Error>,
 ) -> anyhow::Result<Exit> {
+    let (report, exit) = watch(terminal, drive).await?;
+    terminal.result(&report, view::ending)?;
+    if terminal.json {
+        terminal.say(&view::ending(&report));
+    }
+    Ok(exit)
+}
+
+/// Shows progress until `drive` ends.
+pub(super) async fn watch(
+    terminal: Terminal,
+    drive: impl AsyncFnOnce(&Attendant) -> Result<Report, tackroom_project::Error>,
+) -> anyhow::Result<(Report, Exit)> {
     let live = Arc::new(Live::new(terminal));
     let shown = live.clone();
     let observer = Arc::new(move |run: &_, event: &_| shown.show(run, event));
@@ -74,10 +72,6 @@ async fn attend(
     let begun = live.finish();
     let report =
         report.inspect_err(|_| begun.iter().for_each(|run| terminal.say(&view::cut_short(run))))?;
-
-    terminal.result(&report, view::ending)?;
-    if terminal.json {
-        terminal.say(&view::ending(&report));
-    }
-    Ok(Exit::from(report.status).unless_interrupted(attendant.interrupt.is_cancelled()))
+    let exit = Exit::from(report.status).unless_interrupted(attendant.interrupt.is_cancelled());
+    Ok((report, exit))
 }

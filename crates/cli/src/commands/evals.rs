@@ -1,4 +1,4 @@
-//! `eval` and its subcommands.
+//! `eval`, which runs the cases.
 
 use std::path::Path;
 use std::sync::Arc;
@@ -24,6 +24,7 @@ pub(super) async fn eval(runs: &Runs, args: EvalArgs, terminal: Terminal) -> any
         save_baseline: args.save_baseline,
         fresh: args.fresh,
     };
+    super::eval_tools::warn(&runs.stale_judges(order.agent.as_deref()).await, terminal);
     let (report, interrupted) =
         attend(terminal, async |audience| runs.eval(&order, audience).await).await?;
     terminal.result(&report, view::eval)?;
@@ -36,7 +37,7 @@ pub(super) async fn eval(runs: &Runs, args: EvalArgs, terminal: Terminal) -> any
 }
 
 /// Shows the progress of trials until `work` ends. Also says whether a person interrupted it.
-async fn attend<T>(
+pub(super) async fn attend<T>(
     terminal: Terminal,
     work: impl AsyncFnOnce(&Audience) -> Result<T, tackroom_project::Error>,
 ) -> anyhow::Result<(T, bool)> {

@@ -1,6 +1,8 @@
 //! Each command: calls the library, and hands what comes back to a view.
 
+mod demo;
 mod drive;
+mod eval_tools;
 mod evals;
 mod runs;
 mod set_up;
@@ -23,15 +25,19 @@ pub(crate) async fn dispatch(
         Command::Validate { flows } => set_up::validate(&machine, &flows, terminal).await,
         Command::Doctor => set_up::doctor(&machine, terminal).await,
         Command::Graph { flow } => set_up::graph(&machine, &flow, terminal).await,
-        Command::Demo { dir, agent } => drive::demo(machine, dir, agent, terminal).await,
+        Command::Demo { dir, agent } => demo::demo(machine, dir, agent, terminal).await,
         Command::Run(args) => {
             with_runs(machine, async |runs| drive::run(runs, args, terminal).await).await
         }
         Command::Resume { run, reload } => {
             with_runs(machine, async |runs| drive::resume(runs, &run, reload, terminal).await).await
         }
-        Command::Eval(args) => {
-            with_runs(machine, async |runs| evals::eval(runs, args, terminal).await).await
+        Command::Eval { command: Some(command), .. } => {
+            with_runs(machine, async |runs| eval_tools::dispatch(runs, command, terminal).await)
+                .await
+        }
+        Command::Eval { command: None, args } => {
+            with_runs(machine, async |runs| evals::eval(runs, *args, terminal).await).await
         }
         Command::Runs { command, list } => {
             let command = command.unwrap_or(RunsCommand::List(list));

@@ -3,16 +3,19 @@
 use anstream::adapter::strip_str;
 
 /// Lines the cells up, whatever their colours. The last column may be as long as it likes.
-pub(super) fn table<const N: usize>(rows: impl IntoIterator<Item = [String; N]>) -> String {
-    let rows: Vec<_> = rows.into_iter().collect();
+pub(super) fn table(rows: impl IntoIterator<Item = impl Into<Vec<String>>>) -> String {
+    let rows: Vec<Vec<String>> = rows.into_iter().map(Into::into).collect();
+    let Some(last) = rows.first().and_then(|row| row.len().checked_sub(1)) else {
+        return String::new();
+    };
     let width = |cell: &str| strip_str(cell).map(|part| part.chars().count()).sum::<usize>();
-    let widths: [usize; N] =
-        std::array::from_fn(|column| rows.iter().map(|row| width(&row[column])).max().unwrap_or(0));
-    let under_last = format!("\n{:1$}", "", widths[..N - 1].iter().map(|width| width + 2).sum());
-    let line = |row: &[String; N]| {
+    let widest = |column: usize| rows.iter().map(|row| width(&row[column])).max().unwrap_or(0);
+    let widths: Vec<_> = (0..=last).map(widest).collect();
+    let under_last = format!("\n{:1$}", "", widths[..last].iter().map(|width| width + 2).sum());
+    let line = |row: &Vec<String>| {
         let cells = row
             .iter()
-            .zip(widths)
+            .zip(&widths)
             .map(|(cell, wide)| format!("{cell}{:1$}", "", wide + 2 - width(cell)));
         cells.collect::<String>().trim_end().replace('\n', &under_last)
     };

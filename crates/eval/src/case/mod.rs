@@ -87,6 +87,16 @@ impl Case {
         })
     }
 
+    /// The same case of one step, with the keys of the variant `name` in place of the step's own.
+    pub fn varied(mut self, name: &str, keys: StepSpec) -> Result<Self, Diagnostics> {
+        let Subject::Step(step) = &mut self.subject else {
+            return Err(tackroom_core::Diagnostic::new("a bare prompt has no step to vary").into());
+        };
+        step.changes = keys.before(std::mem::take(&mut step.changes));
+        self.id = format!("{} with {name}", self.id);
+        Ok(self)
+    }
+
     pub fn is_a_prompt(&self) -> bool {
         matches!(self.subject, Subject::Prompt { .. })
     }

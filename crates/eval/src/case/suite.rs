@@ -83,17 +83,25 @@ impl Suite {
     }
 
     fn read(self: &Arc<Self>, tests: &Tests) -> Result<Vec<Case>, Diagnostics> {
-        let source = Source::read(&self.root, &self.path)?;
+        self.parse(&Source::read(&self.root, &self.path)?, tests)
+    }
+
+    /// The cases that it would have if its file held `source`.
+    pub fn parse(
+        self: &Arc<Self>,
+        source: &Source,
+        tests: &Tests,
+    ) -> Result<Vec<Case>, Diagnostics> {
         let specs: Box<dyn Iterator<Item = Result<(CaseSpec, Value), Diagnostic>>> =
-            if is_lines(&source) {
+            if is_lines(source) {
                 Box::new(source.lines().map(|line| Ok((yaml::parse_part(&line)?, json_of(&line)?))))
             } else {
-                let json = yaml::parse(&source)?;
+                let json = yaml::parse(source)?;
                 let specs = match &json {
                     Value::Null => Vec::new(),
-                    Value::Array(_) => yaml::parse(&source)?,
-                    _ if json.get("cases").is_some() => yaml::parse::<Wrapped>(&source)?.cases,
-                    _ => vec![yaml::parse(&source)?],
+                    Value::Array(_) => yaml::parse(source)?,
+                    _ if json.get("cases").is_some() => yaml::parse::<Wrapped>(source)?.cases,
+                    _ => vec![yaml::parse(source)?],
                 };
                 Box::new(specs.into_iter().zip(entries(json)).map(Ok))
             };
@@ -113,14 +121,20 @@ impl Suite {
     /// Each id in a suite, with its case's digest. What cannot be read is left out, since this is
     /// for suites as they once were.
     pub fn digests(source: &Source) -> Vec<(String, String)> {
-        let cases = match is_lines(source) {
+        let cases = Self::written(source).into_iter();
+        cases.filter_map(|case| Some((Self::id_of(&case)?, digest(case)))).collect()
+    }
+
+    /// Each case as it is written, unchecked.
+    pub fn written(source: &Source) -> Vec<Value> {
+        match is_lines(source) {
             true => source.lines().filter_map(|line| json_of(&line).ok()).collect(),
             false => yaml::parse(source).map(entries).unwrap_or_default(),
-        };
-        let id = |case: &Value| {
-            Some(case.get("id")?.as_str().map_or_else(|| case["id"].to_string(), str::to_owned))
-        };
-        cases.into_iter().filter_map(|case| Some((id(&case)?, digest(case)))).collect()
+        }
+    }
+
+    pub fn id_of(case: &Value) -> Option<String> {
+        Some(case.get("id")?.as_str().map_or_else(|| case["id"].to_string(), str::to_owned))
     }
 
     /// Whether a file of this name in a folder of suites is one.

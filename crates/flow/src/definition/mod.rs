@@ -6,10 +6,12 @@ mod context;
 mod graph;
 mod inputs;
 mod names;
+mod outline;
 mod routes;
 mod shape;
 mod spec;
 mod step;
+mod variant;
 
 use std::path::{Path, PathBuf};
 
@@ -19,6 +21,7 @@ use tackroom_core::{Diagnostic, Diagnostics, Globs, Source, Spanned, StepId, yam
 
 pub(crate) use binding::as_text;
 pub(crate) use inputs::variable;
+pub use outline::{Outline, StepOutline};
 pub(crate) use routes::Target;
 pub use spec::{FlowSpec, StepSpec};
 pub(crate) use step::{AgentWork, Step, StepWork};

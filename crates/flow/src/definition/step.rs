@@ -297,7 +297,11 @@ fn folder_names(root: &Path) -> impl Iterator<Item = String> {
 }
 
 /// What `step.yaml`, `prompt.md` and `output.schema.json` say together.
-fn read_folder(uses: &Spanned<String>, folder: &Path, root: &Path) -> Result<StepSpec, Diagnostic> {
+pub(super) fn read_folder(
+    uses: &Spanned<String>,
+    folder: &Path,
+    root: &Path,
+) -> Result<StepSpec, Diagnostic> {
     if !is_name(uses) || !root.join(folder).is_dir() {
         let known = folder_names(root);
         return Err(uses

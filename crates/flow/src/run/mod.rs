@@ -7,6 +7,7 @@ mod error;
 mod gate;
 mod grader;
 mod journal;
+mod opinion;
 mod outage;
 mod reply;
 mod rewind;

@@ -1,8 +1,13 @@
 //! `eval`: runs cases on the harness, by the engine that runs everything else.
 
 mod bench;
+mod calibrate;
+mod compare;
 mod conduct;
+mod drafting;
 mod idle;
+mod patches;
+mod promote;
 mod seeds;
 mod since;
 mod version;
@@ -19,7 +24,10 @@ use tackroom_eval::{
 use tokio_util::sync::CancellationToken;
 
 pub(crate) use bench::Bench;
+pub use calibrate::CalibrateOrder;
+pub use compare::CompareOrder;
 use conduct::Conductor;
+pub use promote::{PromoteOrder, Promotion};
 
 use crate::{Error, Project, Result, Runs};
 
@@ -178,10 +186,11 @@ fn price(cases: &[Case], baseline: Option<&Baseline>) -> Option<Happening<'stati
 }
 
 /// Whole or not at all.
-fn save(baseline: &Baseline, file: &std::path::Path) -> Result<()> {
+fn save(record: &impl serde::Serialize, file: &std::path::Path) -> Result<()> {
     let draft = file.with_extension("json.new");
     let write = || {
-        std::fs::write(&draft, serde_json::to_string_pretty(baseline)? + "\n")?;
+        file.parent().into_iter().try_for_each(std::fs::create_dir_all)?;
+        std::fs::write(&draft, serde_json::to_string_pretty(record)? + "\n")?;
         std::fs::rename(&draft, file)
     };
     write().map_err(Error::writing(file))

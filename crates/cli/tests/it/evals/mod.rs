@@ -1,8 +1,11 @@
 //! `eval`, with scripted agents and models.
 
 mod baselines;
+mod calibrating;
 mod cases;
+mod comparing;
 mod gate;
+mod promoting;
 mod stopping;
 mod trials;
 

@@ -1,0 +1,77 @@
+//! The subcommands of `eval`: `promote`, `compare` and `calibrate`.
+
+use tackroom_core::Diagnostic;
+use tackroom_project::{CalibrateOrder, CompareOrder, PromoteOrder, Runs};
+
+use super::evals::attend;
+use crate::args::{EvalCommand, RepeatArgs};
+use crate::exit::Exit;
+use crate::terminal::Terminal;
+use crate::view;
+
+pub(super) async fn dispatch(
+    runs: &Runs,
+    command: EvalCommand,
+    terminal: Terminal,
+) -> anyhow::Result<Exit> {
+    match command {
+        EvalCommand::Promote { run: None, .. } => {
+            terminal.result(&runs.candidates().await?, |found| view::candidates(found))?;
+            Ok(Exit::Done)
+        }
+        EvalCommand::Promote { run: Some(run), step, visit, id } => {
+            let order = PromoteOrder { step, visit, id };
+            let promotion = runs.promote(&runs.find(&run).await?, &order).await?;
+            warn(&promotion.warnings, terminal);
+            terminal.result(&promotion, view::promotion)?;
+            Ok(Exit::Done)
+        }
+        EvalCommand::Compare { run, step, variants, visit, repeat } => {
+            let RepeatArgs { trials, jobs, max_cost: max_cost_usd } = repeat;
+            let order =
+                CompareOrder { step, visit, variants, trials, jobs: jobs as usize, max_cost_usd };
+            compare(runs, &run.run, &order, terminal).await
+        }
+        EvalCommand::Calibrate { files, min_agreement, repeat } => {
+            let RepeatArgs { trials, jobs, max_cost: max_cost_usd } = repeat;
+            let order =
+                CalibrateOrder { files, trials, jobs: jobs as usize, max_cost_usd, min_agreement };
+            calibrate(runs, &order, terminal).await
+        }
+    }
+}
+
+async fn compare(
+    runs: &Runs,
+    run: &str,
+    order: &CompareOrder,
+    terminal: Terminal,
+) -> anyhow::Result<Exit> {
+    let run = runs.find(run).await?;
+    let announce = |recorded| terminal.say(&view::outlay(order, recorded));
+    let (lineup, interrupted) =
+        attend(terminal, async |audience| runs.compare(&run, order, audience, announce).await)
+            .await?;
+    terminal.result(&lineup, view::lineup)?;
+    let exit = if lineup.has_a_verdict() && !interrupted { Exit::Done } else { Exit::Undecided };
+    Ok(exit.unless_interrupted(interrupted))
+}
+
+async fn calibrate(
+    runs: &Runs,
+    order: &CalibrateOrder,
+    terminal: Terminal,
+) -> anyhow::Result<Exit> {
+    let interrupt = crate::machine::interruption()?;
+    let announce = |examples, warnings: &[Diagnostic]| {
+        warn(warnings, terminal);
+        terminal.say(&view::calls(examples, order.trials));
+    };
+    let calibration = runs.calibrate(order, &interrupt, announce).await?;
+    terminal.result(&calibration, view::calibration)?;
+    Ok(Exit::from(calibration.verdict).unless_interrupted(interrupt.is_cancelled()))
+}
+
+pub(super) fn warn(warnings: &[Diagnostic], terminal: Terminal) {
+    warnings.iter().for_each(|warning| terminal.say(&warning.render(true)));
+}

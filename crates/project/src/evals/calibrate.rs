@@ -1,0 +1,191 @@
+//! `eval calibrate`: measures the project's judge, and notices when it has changed since.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use tackroom_agent::Kind;
+use tackroom_check::{Check, Specimen};
+use tackroom_core::yaml::WordOr;
+use tackroom_core::{Diagnostic, Digest, Redactor, Spanned, text};
+use tackroom_eval::calibrate::{self, Calibration, Judge, Record, Score, Setting};
+use tackroom_eval::{Meter, Outcome, Suite};
+use tackroom_flow::Flow;
+use tackroom_host::{Shell, Site};
+use tokio_util::sync::CancellationToken;
+
+use crate::{ConfigSpec, Error, Project, Result, Runs};
+
+#[derive(Debug)]
+pub struct CalibrateOrder {
+    pub files: Vec<PathBuf>,
+    /// How often the judge is asked about each example.
+    pub trials: u32,
+    pub jobs: usize,
+    pub max_cost_usd: Option<f64>,
+    pub min_agreement: Option<f64>,
+}
+
+impl Runs {
+    /// `announce` is told the number of examples and any warnings, before anything is spent.
+    pub async fn calibrate(
+        &self,
+        order: &CalibrateOrder,
+        interrupt: &CancellationToken,
+        announce: impl FnOnce(usize, &[Diagnostic]),
+    ) -> Result<Calibration> {
+        let repository = self.repository_here().await?;
+        let (root, host) = (repository.root(), &self.machine.host);
+        let project = Project::load(root, host.environment(), None)?;
+        let judges = Judge::find(root, &self.machine.dir, &order.files)?;
+        let (mut record, setting) = (Record::read(root)?, project.setting(None)?);
+        let grader = &project.rig.grader;
+        grader.available(host).map_err(Error::Unusable)?;
+        if order.max_cost_usd.is_some() {
+            let unknown =
+                |how| format!("there is a cost cap, but the judge's cost is unknown: {how}");
+            grader.priced().map_err(|how| Error::Unusable(unknown(how)))?;
+        }
+        let examples = judges.iter().map(|judge| judge.examples.len()).sum();
+        announce(examples, &unused(&judges, &setting));
+
+        let meter = Meter::new(order.max_cost_usd);
+        let (scores, stopped) = self.examine(&project, &judges, order, &meter, interrupt).await?;
+        let (verdict, reason) = calibrate::conclude(&scores, order.min_agreement, stopped);
+        // A record names its files, and a path outside the repository means nothing to a clone.
+        let saved = verdict == Outcome::Pass
+            && judges.iter().all(|judge| Path::new(&judge.file).is_relative());
+        if saved {
+            record.update(root, &scores, &setting);
+            super::save(&record, &root.join(calibrate::FILE))?;
+        }
+        let (model, cost) = (setting.model, meter.total());
+        Ok(Calibration { verdict, reason, model, judges: scores, saved, cost })
+    }
+
+    /// Each judge's score, and why not every call was made.
+    async fn examine(
+        &self,
+        project: &Project,
+        judges: &[Judge],
+        order: &CalibrateOrder,
+        meter: &Meter,
+        interrupt: &CancellationToken,
+    ) -> Result<(Vec<Score>, Option<&'static str>)> {
+        let (dir, lock) = self.home.yard(&(self.machine.new_id)()).await?;
+        let host =
+            self.machine.host.clone().withholding(project.models.key_variables()).holding(&lock);
+        let [workspace, scratch, private] = ["empty", "scratch", "agent"].map(|it| dir.join(it));
+        for folder in [&workspace, &scratch, &private] {
+            std::fs::create_dir_all(folder).map_err(Error::writing(folder))?;
+        }
+        let site = Site {
+            workspace: &workspace,
+            checkout: &project.root,
+            state: self.home.path(),
+            scratch: &scratch,
+            sandbox: &project.rig.sandbox,
+        };
+        let shell = Shell::new(&host, site).map_err(|error| Error::Unusable(error.to_string()))?;
+        let (redactor, stopped) = (Redactor::new(host.secrets()), std::sync::OnceLock::new());
+
+        let ask = async |specimen: Specimen<'_>| {
+            if meter.left() <= 0.0 {
+                stopped.get_or_init(|| "it reached its cost cap");
+                return None;
+            }
+            // Calls run side by side, and an agent's files have fixed names.
+            let private = private.join((self.machine.new_id)().as_str());
+            std::fs::create_dir(&private).ok();
+            let opinion = project.rig.opinion(specimen, &shell, &private, &redactor);
+            let Some((finding, cost)) = interrupt.run_until_cancelled(opinion).await else {
+                stopped.get_or_init(|| "it was interrupted");
+                return None;
+            };
+            meter.add(cost);
+            Some(finding)
+        };
+        let mut scores = Vec::new();
+        for judge in judges {
+            scores.push(calibrate::examine(judge, order.trials, order.jobs, &ask).await);
+        }
+        shell.settled().await;
+        // What is left is swept up by the next eval.
+        std::fs::remove_dir_all(&dir).ok();
+        Ok((scores, stopped.get().copied()))
+    }
+
+    /// A warning for each calibrated judge that has changed. `agent` replaces the default one.
+    pub async fn stale_judges(&self, agent: Option<&str>) -> Vec<Diagnostic> {
+        // Whatever keeps the project from loading is for the eval itself to report.
+        let Ok(repository) = self.machine.repository().await else { return Vec::new() };
+        if !repository.root().join(calibrate::FILE).exists() {
+            return Vec::new();
+        }
+        let project = Project::load(repository.root(), self.machine.host.environment(), agent);
+        project.map(|project| project.stale_judges(agent)).unwrap_or_default()
+    }
+}
+
+impl Project {
+    pub(crate) fn stale_judges(&self, agent: Option<&str>) -> Vec<Diagnostic> {
+        let warnings = Record::read(&self.root).and_then(|record| match record.is_empty() {
+            true => Ok(Vec::new()),
+            false => Ok(record.warnings(&self.root, &self.setting(agent)?)),
+        });
+        warnings.unwrap_or_else(|unreadable| vec![unreadable.as_warning()])
+    }
+
+    /// Flows and suites with mistakes in them count as having no judge.
+    fn setting(&self, agent: Option<&str>) -> Result<Setting, Diagnostic> {
+        let mut rubrics = BTreeMap::<_, Vec<_>>::new();
+        let mut note = |user: String, rubric: &str| {
+            rubrics.entry(user).or_default().push(rubric.trim().to_owned());
+        };
+        for flow in Flow::names(&self.root).iter().filter_map(|name| self.flow(name).ok()) {
+            flow.rubrics().for_each(|rubric| note(format!("flow {}", flow.name), rubric));
+        }
+        let suites = Suite::find(&self.root, &self.root, &[])?;
+        for case in Suite::cases(&suites, &self.rig.tests).unwrap_or_default() {
+            let own = case.checks.iter().filter_map(Check::rubric);
+            own.for_each(|rubric| note(format!("case {}", case.id), rubric));
+        }
+        Ok(Setting { model: self.judging_model(agent)?, rubrics })
+    }
+
+    /// What answers `judge` checks, as far as the settings say.
+    fn judging_model(&self, agent: Option<&str>) -> Result<String, Diagnostic> {
+        let config = ConfigSpec::read(&self.root)?;
+        let served = |name: &Spanned<String>| Ok(self.models.get(name)?.name());
+        let login = config.model.as_ref().and_then(|name| config.models.get(&**name)?.agent());
+        let name = match (&config.model, login) {
+            (Some(model), None) => return served(model),
+            (_, login) => login.map(|name| name.as_str()).or(agent),
+        };
+        let named = |name: &str| config.agents.get(name).map(|spec| &spec.value);
+        let spec = match (name, config.agent.as_deref()) {
+            (Some(name), _) => named(name),
+            (None, Some(WordOr::Word(name))) => named(name),
+            (None, Some(WordOr::Map(spec))) => Some(spec),
+            (None, None) => named(Kind::Claude.name()),
+        };
+        let Some(spec) = spec else { return Ok(self.rig.grader.name.clone()) };
+        match (&spec.model, &spec.run) {
+            (Some(model), _) if spec.kind == Kind::Builtin => served(model),
+            (Some(model), _) => Ok(format!("{} with {}", spec.kind.name(), model.value)),
+            (None, Some(run)) => Ok(format!("command {}", &Digest::of(&run.value)[..12])),
+            (None, None) => Ok(spec.kind.name().to_owned()),
+        }
+    }
+}
+
+/// A rubric that is not word for word a check's measures some other judge.
+fn unused(judges: &[Judge], setting: &Setting) -> Vec<Diagnostic> {
+    let is_used = |judge: &&Judge| setting.rubrics.values().flatten().any(|it| *it == judge.rubric);
+    let warning = |judge: &Judge| {
+        let rubric = text::headline(&judge.rubric, 60);
+        Diagnostic::new(format!("no `judge` check has the rubric “{rubric}” of {}", judge.file))
+            .help("a calibration holds only for the same words")
+            .as_warning()
+    };
+    judges.iter().filter(|judge| !is_used(judge)).map(warning).collect()
+}

@@ -1,0 +1,245 @@
+//! Puts a case together from a stored run, and loads it before anything is written.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use serde_json::{Map, Value, json};
+use tackroom_core::{CommitId, Diagnostic, Redactor, Source, Start};
+use tackroom_eval::promote::{Copies, Draft, Passage};
+use tackroom_eval::{Case, FOLDER, Suite};
+use tackroom_flow::{Flow, State};
+use tackroom_host::Lock;
+use tackroom_host::git::{Nursery, Repository};
+
+use super::patches::{Cutter, anchor};
+use crate::{Error, Project, Record, Result, Runs};
+
+/// The run's repository as it is today, and a folder to work in.
+pub(super) struct Drafter<'a> {
+    runs: &'a Runs,
+    record: &'a Record,
+    pub(super) checkout: Repository,
+    pub(super) project: Project,
+    pub(super) redactor: Redactor,
+    nursery: Nursery,
+    dir: PathBuf,
+    _lock: Lock,
+}
+
+pub(super) struct Drafted {
+    pub(super) draft: Draft,
+    /// The names of the checks that only the flow holds.
+    pub(super) left: Vec<String>,
+    /// Whether the step was `ok`, and could have been otherwise.
+    pub(super) was_ok: bool,
+    pub(super) warnings: Vec<Diagnostic>,
+}
+
+impl<'a> Drafter<'a> {
+    pub(super) async fn new(runs: &'a Runs, record: &'a Record) -> Result<Self> {
+        let (run, host) = (&record.state.start.run, &runs.machine.host);
+        if record.report.status == tackroom_flow::Standing::Running {
+            return Err(Error::invalid(format!("run {run} is still running: wait for it")));
+        }
+        let checkout = runs.repository(&record.state).await?;
+        let project = Project::load(checkout.root(), host.environment(), None)?;
+        let secrets = host.clone().withholding(project.models.key_variables()).secrets();
+        let (dir, lock) = runs.home.yard(&(runs.machine.new_id)()).await?;
+        let nursery = Nursery::open(&checkout, &dir.join("nursery")).await?;
+        let redactor = Redactor::new(secrets);
+        Ok(Self { runs, record, checkout, project, redactor, nursery, dir, _lock: lock })
+    }
+
+    /// The task, files, history and checks of `passage`. `is_published` if it is to be committed.
+    pub(super) async fn draft(
+        &self,
+        id: &str,
+        passage: &Passage<'_>,
+        is_published: bool,
+    ) -> Result<Drafted> {
+        let (start, mut warnings) = (&passage.state.start, Vec::new());
+        let mut draft = match &start.case {
+            Some(case) => Draft::new(id, self.case_of(start, case)?),
+            None => Draft::new(id, Map::from_iter([("flow".to_owned(), json!(start.flow))])),
+        };
+        let frozen = self.frozen(&mut warnings);
+        let then = frozen.as_ref().unwrap_or(&self.project);
+        let copy = then.copy.union(&self.project.copy)?;
+        let cutter = Cutter {
+            repository: self.nursery.repository(),
+            scratch: &self.dir,
+            harness: &self.project.harness,
+            copy: &copy,
+            redactor: &self.redactor,
+            is_published,
+        };
+        self.stage(&mut draft, passage, &cutter, &mut warnings).await?;
+        draft.set("prompt", json!(self.redactor.text(&start.work.body)));
+        if draft.get("agent").is_null() {
+            draft.set("agent", json!(start.agent));
+        }
+
+        // A trial of a bare prompt or of one step has no flow to narrow down or to copy from.
+        if draft.get("flow").is_null() || !draft.get("step").is_null() {
+            return Ok(Drafted { draft, left: Vec::new(), was_ok: false, warnings });
+        }
+        let flow = then.flow(&start.flow)?;
+        self.narrow(&mut draft, passage, &flow, &cutter).await?;
+        let outline = flow.outline(&then.root)?;
+        let Copies { checks, left } = Copies::new(&outline, passage, &self.redactor);
+        draft.add_checks(checks);
+        let was_ok = passage.visit.is_some_and(|visit| {
+            visit.ok && outline.steps.iter().any(|step| step.id == visit.id && step.has_an_answer)
+        });
+        Ok(Drafted { draft, left, was_ok, warnings })
+    }
+
+    /// The project that the run was judged by, if its copy is still there.
+    fn frozen(&self, warnings: &mut Vec<Diagnostic>) -> Option<Project> {
+        let State { start, harness, .. } = &self.record.state;
+        let root = self.runs.home.frozen(&start.run, &harness.hash);
+        let project = Project::load(&root, self.runs.machine.host.environment(), None).ok();
+        if project.is_none() && start.case.is_none() {
+            let gone = "the run's own copy of its flow is gone, so the checks are today's";
+            warnings.push(Diagnostic::new(gone).as_warning());
+        }
+        project
+    }
+
+    /// A trial's repository is not kept, so its start is known only from its case.
+    fn case_of(&self, start: &Start, id: &str) -> Result<Map<String, Value>> {
+        let mut cases = written_cases(self.checkout.root()).into_iter();
+        let is_it = |case: &Value| Suite::id_of(case).is_some_and(|own| own == id);
+        let Some(Value::Object(case)) = cases.find(is_it) else {
+            return Err(Error::invalid(format!(
+                "{} is a trial of case `{id}`, and only a case in {FOLDER}/ says what it started from",
+                start.run
+            )));
+        };
+        let task = case.get("prompt").or(case.get("task")).and_then(Value::as_str);
+        if self.redactor.text(task.unwrap_or_default()) != self.redactor.text(&start.work.body) {
+            return Err(Error::invalid(format!("case `{id}` has been edited since that trial")));
+        }
+        Ok(case)
+    }
+
+    /// Pins the workspace to a commit that every clone has.
+    async fn stage(
+        &self,
+        draft: &mut Draft,
+        passage: &Passage<'_>,
+        cutter: &Cutter<'_>,
+        warnings: &mut Vec<Diagnostic>,
+    ) -> Result<()> {
+        let start = &passage.state.start;
+        let base: &CommitId = match &start.case {
+            None => &start.base,
+            Some(_) if *draft.get("workspace") == "HEAD" => &start.harness.commit,
+            Some(_) => return Ok(()),
+        };
+        let commit = match anchor(&self.checkout, base).await? {
+            Some(commit) => commit,
+            None => {
+                let none = "there is no default branch, so the case needs a commit of this one";
+                let help = "`git remote set-head origin --auto` tells git which branch that is";
+                warnings.push(Diagnostic::new(none).help(help).as_warning());
+                let head = self.checkout.head().await?;
+                self.checkout.merge_base(base, &head).await?.unwrap_or(head)
+            }
+        };
+        let (from, to) = (self.checkout.tree(&commit).await?, self.checkout.tree(base).await?);
+        draft.set("workspace", json!({ "commit": commit }));
+        draft.patch(cutter.patch(&from, &to).await?);
+        Ok(())
+    }
+
+    /// For one step: what the steps before it did, and what they answered.
+    async fn narrow(
+        &self,
+        draft: &mut Draft,
+        passage: &Passage<'_>,
+        flow: &Flow,
+        cutter: &Cutter<'_>,
+    ) -> Result<()> {
+        let (Some(visit), start) = (passage.visit, &passage.state.start) else { return Ok(()) };
+        let mut history = json!(flow.history(&State::of(&start.run, passage.lead_up)?));
+        self.redactor.json(&mut history);
+        draft.set("step", json!(visit.id));
+        draft.set("steps", history);
+
+        let Some(whole_diff) = self.record.trial_diff() else {
+            draft.earlier_work(cutter.patch(&start.base_tree, passage.before).await?);
+            return Ok(());
+        };
+        // What the trial's case asked of the whole flow is not asked of one step.
+        let of_the_whole = ["checks", "must_include", "must_not_include", "expected_tools"];
+        for key in of_the_whole.into_iter().chain(["max_cost_usd", "max_seconds", "max_turns"]) {
+            draft.set(key, Value::Null);
+        }
+        if *passage.before == start.base_tree {
+            return Ok(());
+        }
+        let is_known = *passage.before == passage.state.tree
+            && draft.get("files").is_null()
+            && draft.get("workspace")["earlier_work"].is_null()
+            && !whole_diff.contains("[redacted]");
+        if !is_known {
+            let error =
+                format!("a trial does not keep the files that step `{}` began with", visit.id);
+            return Err(Diagnostic::new(error).help("promote the whole trial").into());
+        }
+        draft.earlier_work(whole_diff.into());
+        Ok(())
+    }
+
+    /// The case as `eval` would read it, from a folder that stands in for the suites' own.
+    pub(super) fn load(&self, draft: &Draft) -> Result<Case> {
+        let (root, folder) = (self.checkout.root(), self.dir.join("suites"));
+        let files = draft.files();
+        let lay_out = || {
+            std::fs::create_dir_all(&folder)?;
+            files
+                .iter()
+                .try_for_each(|(name, content)| std::fs::write(folder.join(name), content))?;
+            for entry in std::fs::read_dir(root.join(FOLDER)).into_iter().flatten().flatten() {
+                let link = folder.join(entry.file_name());
+                if link.symlink_metadata().is_err() {
+                    std::os::unix::fs::symlink(entry.path(), link)?;
+                }
+            }
+            Ok(())
+        };
+        lay_out().map_err(Error::writing(&folder))?;
+        let [name, ..] = Draft::file_names(draft.id());
+        let path = Path::new(FOLDER).join(name);
+        let source = Source::new(path.to_string_lossy(), &draft.text());
+        let suite = Arc::new(Suite { path, folder, root: root.to_owned() });
+        let case = suite.parse(&source, &self.project.rig.tests)?.pop();
+        case.ok_or_else(|| Error::invalid("the run makes no case"))
+    }
+}
+
+impl Drop for Drafter<'_> {
+    fn drop(&mut self) {
+        // What is left is swept up by the next eval.
+        std::fs::remove_dir_all(&self.dir).ok();
+    }
+}
+
+/// The project's own cases, as far as they can be read.
+pub(super) fn written_cases(root: &Path) -> Vec<Value> {
+    let suites = Suite::find(root, root, &[]).unwrap_or_default();
+    let sources = suites.iter().filter_map(|suite| Source::read(root, &suite.path).ok());
+    sources.flat_map(|source| Suite::written(&source)).collect()
+}
+
+impl Record {
+    /// The whole run, or a visit to `step`: number `visit`, or else the last.
+    pub(super) fn passage(&self, step: Option<&str>, visit: Option<u32>) -> Result<Passage<'_>> {
+        let Self { trace, state, report } = self;
+        Ok(match step {
+            Some(step) => Passage::of_step(trace, state, report, step, visit)?,
+            None => Passage::whole(trace, state, report),
+        })
+    }
+}

@@ -1,0 +1,164 @@
+//! `eval promote`: turns a run into a case, or lists the runs that are worth it.
+
+use std::io::Write;
+use std::path::{Path, PathBuf};
+
+use serde::Serialize;
+use serde_json::json;
+use tackroom_core::{Diagnostic, RunId};
+use tackroom_eval::promote::{Candidate, Draft, Habits, Passage, Sighting, candidates};
+use tackroom_eval::{FOLDER, Suite};
+
+use super::Bench;
+use super::drafting::{Drafted, Drafter, written_cases};
+use crate::launch::slug;
+use crate::{Error, Result, Runs};
+
+/// How many of the newest runs are looked at for candidates.
+const RUNS_SURVEYED: u32 = 500;
+const MAX_ID_BYTES: usize = 100;
+
+#[derive(Debug, Default)]
+pub struct PromoteOrder {
+    /// Only a visit to this step: number `visit`, or else the last.
+    pub step: Option<String>,
+    pub visit: Option<u32>,
+    pub id: Option<String>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Promotion {
+    pub id: String,
+    pub run: RunId,
+    /// The repository that the run was made in, which the paths start from.
+    pub checkout: PathBuf,
+    pub file: PathBuf,
+    pub patches: Vec<PathBuf>,
+    /// The names of the case's checks, and of those that only the flow holds.
+    pub checks: Vec<String>,
+    pub left_in_flow: Vec<String>,
+    pub warnings: Vec<Diagnostic>,
+}
+
+impl Runs {
+    pub async fn promote(&self, run: &RunId, order: &PromoteOrder) -> Result<Promotion> {
+        let record = self.record(run).await?;
+        let passage = record.passage(order.step.as_deref(), order.visit)?;
+        let drafter = Drafter::new(self, &record).await?;
+        let (root, project) = (drafter.checkout.root(), &drafter.project);
+        let title = drafter.redactor.text(&record.report.title);
+        let id = choose_id(root, order, &title)?;
+
+        let Drafted { mut draft, left, was_ok, mut warnings } =
+            drafter.draft(&id, &passage, true).await?;
+        draft.set("source", source(&passage));
+        if was_ok {
+            draft.add_checks(vec![json!({ "name": "ok", "expr": "res.ok" })]);
+        }
+        draft.expect(&Habits::new(&passage, &project.rig.tests));
+
+        let mut cases = [drafter.load(&draft)?];
+        let checkout = drafter.checkout.clone();
+        let bench =
+            Bench::new(&self.machine, &self.home, checkout, project, None, &mut cases).await?;
+        bench.check(&cases)?;
+        warnings.extend(bench.idle_warning(&cases[0]).await?);
+        if passage.asked_a_person() {
+            let asked = Diagnostic::new("the run asked a person, and a trial that does so fails");
+            warnings.push(asked.help("promote a step that did not, with `--step`").as_warning());
+        }
+
+        let mut files = write(root, &draft)?;
+        let seen = drafter.checkout.checkout_files().await?;
+        warnings.extend(files.iter().filter(|file| !seen.contains(file)).map(|file| {
+            Diagnostic::new(format!("git ignores {}, so a clone would lack it", file.display()))
+                .help("add it with `git add --force`")
+                .as_warning()
+        }));
+        Ok(Promotion {
+            id,
+            run: run.clone(),
+            checkout: root.to_owned(),
+            file: files.pop().unwrap_or_default(),
+            patches: files,
+            checks: cases[0].checks.iter().map(|check| check.name().to_owned()).collect(),
+            left_in_flow: left,
+            warnings,
+        })
+    }
+
+    /// This repository's runs that would make good cases and are not yet one, newest first.
+    pub async fn candidates(&self) -> Result<Vec<Candidate>> {
+        let promoted = written_cases(self.repository_here().await?.root());
+        let mut sightings = Vec::new();
+        for listed in self.list(false, RUNS_SURVEYED).await? {
+            // A damaged trace can make no case, and should hide none of the others.
+            if let Ok(record) = self.record(&listed.run).await {
+                sightings.extend(Sighting::new(record.report, &record.trace));
+            }
+        }
+        let mut found = candidates(sightings);
+        found.retain(|it| promoted.iter().all(|case| case["source"]["run"] != it.run.as_str()));
+        Ok(found)
+    }
+}
+
+fn source(passage: &Passage<'_>) -> serde_json::Value {
+    let report = passage.report;
+    let mut source = json!({ "run": report.run, "status": report.status });
+    if let Some(case) = &report.case {
+        source["trial_of"] = json!(case);
+    }
+    if let Some(visit) = passage.visit {
+        source["visit"] = json!(visit.visit);
+    }
+    source["harness"] = json!(report.harness.hash);
+    source
+}
+
+/// The id that was asked for, or else one made of the title and numbered until it is free.
+fn choose_id(root: &Path, order: &PromoteOrder, title: &str) -> Result<String> {
+    let ids: Vec<_> = written_cases(root).iter().filter_map(Suite::id_of).collect();
+    let is_free = |id: &String| {
+        let exists = |name: &String| root.join(FOLDER).join(name).symlink_metadata().is_ok();
+        !ids.contains(id) && !Draft::file_names(id).iter().any(exists)
+    };
+    let is_plain = |id: &str| {
+        id.starts_with(char::is_alphanumeric)
+            && id.len() <= MAX_ID_BYTES
+            && id.chars().all(|c| c.is_alphanumeric() || "-_.".contains(c))
+    };
+    match &order.id {
+        Some(id) if !is_plain(id) => Err(Error::invalid(format!(
+            "`--id` names a file too: give it up to {MAX_ID_BYTES} letters, digits, `-`, `_` and `.`, starting with a letter or a digit"
+        ))),
+        Some(id) if !is_free(id) => Err(Error::invalid(format!(
+            "{FOLDER} already has a case or a file called `{id}`: choose another `--id`"
+        ))),
+        Some(id) => Ok(id.clone()),
+        None => {
+            let stem = slug(title) + &order.step.as_deref().map(slug).unwrap_or_default();
+            let stem = stem.strip_suffix('-').unwrap_or("case");
+            let numbered = (2_u32..).map(|number| format!("{stem}-{number}"));
+            Ok([stem.to_owned()].into_iter().chain(numbered).find(is_free).unwrap_or_default())
+        }
+    }
+}
+
+/// All of the files or none, and over no other. Returns their paths from `root`.
+fn write(root: &Path, draft: &Draft) -> Result<Vec<PathBuf>> {
+    std::fs::create_dir_all(root.join(FOLDER)).map_err(Error::writing(&root.join(FOLDER)))?;
+    let mut made = Vec::new();
+    for (name, content) in draft.files() {
+        let path = Path::new(FOLDER).join(name);
+        let written = std::fs::File::create_new(root.join(&path)).and_then(|mut file| {
+            made.push(path.clone());
+            file.write_all(&content)
+        });
+        if let Err(error) = written {
+            made.iter().for_each(|path| drop(std::fs::remove_file(root.join(path))));
+            return Err(Error::writing(&path)(error));
+        }
+    }
+    Ok(made)
+}
