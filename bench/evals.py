@@ -100,7 +100,7 @@ def show(name: str, ran: Measure) -> None:
 
 def compare(name: str, cases: int, settings: dict[str, Any], provider: object) -> None:
     with machine() as scratch:
-        scratch.write({"AGENTS.md": "Be brief.\n"})
+        scratch.write({"AGENTS.md": "Be brief.\n", "echo.sh": 'echo "$1"\n'})
         scratch.commit()
         show(f"{cases} {name}", small := ours(scratch, cases, settings))
         if "--alone" not in sys.argv:
@@ -126,7 +126,7 @@ def main() -> None:
         settings,
         {"id": "openai:chat:m", "config": {"apiBaseUrl": url, "apiKey": "none"}},
     )
-    compare("command cases", 200, {"agent": {"kind": "command", "run": "cat"}}, "exec: echo")
+    compare("command cases", 200, {"agent": {"kind": "command", "run": "cat"}}, "exec: sh echo.sh")
 
 
 if __name__ == "__main__":

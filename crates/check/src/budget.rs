@@ -15,17 +15,9 @@ pub enum Budget {
 const ROUNDING_USD: f64 = 1e-9;
 
 impl Budget {
-    /// Whether `max_cost_usd` can pass on a trace like this one.
-    pub fn can_count_cost(trace: &[Activity]) -> bool {
-        Self::CostUsd(f64::INFINITY).rule(trace, 0.0).is_ok()
-    }
-
     pub(crate) fn rule(self, trace: &[Activity], seconds: f64) -> Ruling {
         let spends = || trace.iter().filter_map(spend);
-        let unreported = || {
-            let silent = !trace.is_empty() && spends().next().is_none();
-            silent || crate::trace::is_opaque(trace)
-        };
+        let unreported = || !trace.is_empty() && spends().next().is_none();
         let (over, log, unknown) = match self {
             Self::Seconds(limit) => (seconds > limit, format!("{seconds:.1} s of {limit} s"), None),
             Self::CostUsd(limit) => {
@@ -33,7 +25,7 @@ impl Budget {
                 let cost: Cost = priced.sum();
                 let unknown = unreported() || spends().any(|spend| spend.cost == Cost::Unknown);
                 let why = "The cost is unknown, so `max_cost_usd` cannot be judged. Give the model \
-                           a `price`, or use an agent that reports its usage.";
+                           a `price`, or a `command` agent a `cost_usd`.";
                 let over = cost.usd().is_some_and(|usd| usd > limit + ROUNDING_USD);
                 (over, format!("{cost} of {}", Cost::Known(limit)), unknown.then_some(why))
             }
@@ -42,7 +34,11 @@ impl Budget {
                 let why = "The agent does not report its model calls, so `max_turns` cannot be \
                            judged. Use `max_seconds`.";
                 let log = format!("{} of {limit}", text::count(turns, "turn"));
-                (turns > limit as usize, log, unreported().then_some(why))
+                (
+                    turns > limit as usize,
+                    log,
+                    (unreported() || crate::trace::is_opaque(trace)).then_some(why),
+                )
             }
         };
         match (over, unknown) {

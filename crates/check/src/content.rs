@@ -4,11 +4,11 @@ use std::collections::HashSet;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use regex::Regex;
 use similar::{DiffTag, TextDiff};
 use tackroom_core::{Redactor, text};
 
 use crate::Evidence;
+use crate::pattern::Pattern;
 use crate::ruling::{Objection, Ruling, refuse};
 use crate::version::contents;
 
@@ -35,8 +35,8 @@ pub(crate) fn includes(texts: &[String], answer: &str) -> Ruling {
     Ok(format!("the answer includes {}", text::count(texts.len(), "required text")))
 }
 
-pub(crate) fn matches(pattern: &Regex, answer: &str) -> Ruling {
-    match pattern.is_match(answer) {
+pub(crate) fn matches(pattern: &Pattern, answer: &str) -> Ruling {
+    match pattern.first_in(&[answer])?.is_some() {
         true => Ok(format!("the answer matches `{pattern}`")),
         false => Err(Objection::Fail(format!("The final answer must match `{pattern}`."))),
     }

@@ -13,6 +13,7 @@ mod expression;
 mod intact;
 mod judge;
 mod paths;
+mod pattern;
 mod reading;
 mod ruling;
 mod rust;

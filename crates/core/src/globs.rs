@@ -2,6 +2,7 @@
 
 use std::fmt;
 use std::path::Path;
+use std::sync::Arc;
 
 use globset::{Glob, GlobBuilder, GlobSet};
 
@@ -10,8 +11,8 @@ use crate::{Diagnostic, Spanned};
 /// `*` stays within a folder and `**` crosses folders. Naming a folder covers all that is in it.
 #[derive(Clone, Debug, Default)]
 pub struct Globs {
-    globs: Vec<Glob>,
-    set: GlobSet,
+    globs: Arc<[Glob]>,
+    set: Arc<GlobSet>,
 }
 
 impl Globs {
@@ -28,11 +29,11 @@ impl Globs {
 
     fn build(globs: Vec<Glob>) -> Result<Self, Diagnostic> {
         let set = GlobSet::new(&globs).map_err(|error| Diagnostic::new(error.to_string()))?;
-        Ok(Self { globs, set })
+        Ok(Self { globs: globs.into(), set: set.into() })
     }
 
     pub fn union(&self, other: &Self) -> Result<Self, Diagnostic> {
-        Self::build([self.globs.as_slice(), &other.globs].concat())
+        Self::build([&*self.globs, &other.globs].concat())
     }
 
     pub fn matches(&self, path: impl AsRef<Path>) -> bool {

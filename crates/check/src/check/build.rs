@@ -1,10 +1,10 @@
 //! Turns what a user wrote into a check, or says where it is wrong.
 
-use regex::Regex;
 use tackroom_core::{Diagnostic, Diagnostics, Expr, Globs, Span, Spanned};
 
 use super::{Check, Kind};
 use crate::expression::Covers;
+use crate::pattern::Pattern;
 use crate::script::Script;
 use crate::spec::{CommandsSpec, CoversSpec, List, OnFail, SkillsSpec, ToolsSpec};
 use crate::swap::Suite;
@@ -175,11 +175,7 @@ fn text(text: &Spanned<String>) -> Built<String> {
     Ok(text.value.clone())
 }
 
-fn regex(pattern: &Spanned<String>) -> Built<Regex> {
-    Regex::new(&text(pattern)?).map_err(|error| {
-        // The library draws the pattern first and gives its reason last.
-        let error = error.to_string();
-        let why = error.lines().last().unwrap_or_default().trim_start_matches("error: ");
-        pattern.span.error("this is not a regular expression").help(why)
-    })
+fn regex(pattern: &Spanned<String>) -> Built<Pattern> {
+    text(pattern)?;
+    Pattern::new(pattern)
 }

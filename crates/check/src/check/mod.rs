@@ -2,10 +2,10 @@
 
 mod build;
 
-use regex::Regex;
 use tackroom_core::{Expr, Finding, Globs, Span, Verdict};
 
 use crate::expression::Covers;
+use crate::pattern::Pattern;
 use crate::ruling::{Objection, Ruling};
 use crate::script::Script;
 use crate::swap::Suite;
@@ -50,7 +50,7 @@ enum Kind {
     Skills(Skills),
     Commands(Commands),
     Includes(Vec<String>),
-    Matches(Regex),
+    Matches(Pattern),
     Excludes(Vec<String>),
     NoSecrets,
     Budget(Budget),
@@ -157,7 +157,7 @@ impl Check {
         let root = evidence.desk.dir();
         match &self.kind {
             Kind::Run(script) => command::passes(script, evidence.inputs_key, evidence).await,
-            Kind::Tests(script) => command::passes(script, command::NO_INPUTS, evidence).await,
+            Kind::Tests(script) => command::tests_pass(script, evidence).await,
             Kind::OriginalTests(suite) => swap::original_tests(suite, evidence).await,
             Kind::FailsBefore(suite) => swap::fails_before(suite, evidence).await,
             Kind::TestsIntact(tests) => intact::tests_intact(tests, evidence).await,

@@ -1,9 +1,9 @@
 //! The check `commands`.
 
-use regex::Regex;
 use tackroom_core::{Action, Activity, text};
 
 use super::own_calls;
+use crate::pattern::Pattern;
 use crate::ruling::{Ruling, refuse};
 use crate::script::Script;
 
@@ -12,8 +12,8 @@ const PRINTERS: [&str; 4] = [":", "echo", "printf", "true"];
 
 #[derive(Clone, Debug)]
 pub(crate) struct Commands {
-    pub(crate) ran: Vec<Regex>,
-    pub(crate) never: Vec<Regex>,
+    pub(crate) ran: Vec<Pattern>,
+    pub(crate) never: Vec<Pattern>,
     pub(crate) test: Option<String>,
 }
 
@@ -35,15 +35,16 @@ impl Commands {
             }
             tried.extend(lines.into_iter().chain([script.source().to_owned()]));
         }
-        let absent = self.ran.iter().filter(|pattern| !ran.iter().any(|it| pattern.is_match(it)));
-        let forbidden = self.never.iter().filter_map(|pattern| {
-            let line = tried.iter().find(|line| pattern.is_match(line))?;
-            Some(format!("`{}` matches the forbidden `{pattern}`", text::headline(line, 120)))
-        });
-        let problems: Vec<_> = absent
-            .map(|it| format!("run a command that matches `{it}`"))
-            .chain(forbidden)
-            .collect();
+        let mut problems = Vec::new();
+        for pattern in &self.ran {
+            if pattern.first_in(&ran)?.is_none() {
+                problems.push(format!("run a command that matches `{pattern}`"));
+            }
+        }
+        for pattern in &self.never {
+            let line = pattern.first_in(&tried)?.map(|line| text::headline(line, 120));
+            problems.extend(line.map(|line| format!("`{line}` matches the forbidden `{pattern}`")));
+        }
         refuse("The shell commands do not fit the rules:", &problems)?;
         Ok(format!("{}, within the rules", text::count(ran.len(), "command")))
     }

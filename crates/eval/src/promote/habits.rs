@@ -1,6 +1,6 @@
 //! What a run's conduct lets a case expect of the next: tools, money and time.
 
-use tackroom_check::{Budget, Tests, tools_called};
+use tackroom_check::{Tests, tools_called};
 use tackroom_core::{Activity, EventKind};
 
 use super::Passage;
@@ -42,7 +42,7 @@ impl Habits {
             None => (passage.report.cost, passage.report.seconds),
         };
         let headroom = if passage.is_finished() { HEADROOM } else { HEADROOM_IF_UNFINISHED };
-        let usd = cost.usd().filter(|_| Budget::can_count_cost(&trace));
+        let usd = cost.usd();
         Self {
             tools: STAPLES.into_iter().filter(used).chain(way.copied()).collect(),
             max_cost_usd: usd.map(|usd| ((usd * headroom * 100.0).ceil() / 100.0).max(LEAST_USD)),

@@ -59,6 +59,14 @@ fn a_cost_cap_stops_the_eval_even_with_many_jobs_and_a_higher_one_lets_it_finish
 }
 
 #[test]
+fn a_command_with_a_price_is_held_to_a_cases_budget() {
+    let case = |id: &str, usd: f64| json!({"id": id, "prompt": "Go", "max_cost_usd": usd});
+    let world = World::with_cases(&[case("within", 2.0), case("over", 0.5)], "");
+    world.configure("agent: { kind: command, run: echo, cost_usd: 1 }");
+    assert_eq!(world.eval(&[]).exits(1).cases("verdict"), json!(["pass", "fail"]));
+}
+
+#[test]
 fn a_provider_that_is_down_ends_the_eval_after_a_few_trials() {
     let world = ruled(&WORDS);
     world.configure("limits: { outage_seconds: 1 }");
