@@ -20,7 +20,12 @@ fn main() -> ExitCode {
     if let Some(code) = tackroom_host::hidden_role(&arguments) {
         return code;
     }
-    let cli = Cli::parse_from(arguments);
+    let cli = Cli::try_parse_from(&arguments).unwrap_or_else(|error| {
+        if error.use_stderr() && arguments.iter().any(|argument| argument == "--json") {
+            Terminal::new(true).failure_as_json(&error.to_string(), None);
+        }
+        error.exit()
+    });
     let terminal = Terminal::new(cli.json);
     run(cli, terminal).unwrap_or_else(|error| terminal.fail(&error)).into()
 }

@@ -65,10 +65,14 @@ impl Terminal {
             None => self.say(&format!("{}: {}", "error".bad(), reason.plain())),
         }
         if self.json {
-            let errors = mistakes.cloned().unwrap_or_default();
-            self.value(&json!({ "status": "error", "reason": reason, "errors": errors })).ok();
+            self.failure_as_json(&reason, mistakes);
         }
         if mistakes.is_some() { Exit::Invalid } else { Exit::Undecided }
+    }
+
+    pub(crate) fn failure_as_json(self, reason: &str, mistakes: Option<&Diagnostics>) {
+        let errors = mistakes.cloned().unwrap_or_default();
+        self.value(&json!({ "status": "error", "reason": reason, "errors": errors })).ok();
     }
 }
 

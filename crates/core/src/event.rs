@@ -81,8 +81,8 @@ pub enum EventKind {
     Changed { diff: String },
     /// The run is again as it was after its first `keep` events. What it spent stays spent.
     Rewound { keep: usize },
-    /// The workspace's files were put back to `tree`.
-    Restored { tree: TreeId },
+    /// The workspace's files were put back to `tree`. They were `kept`.
+    Restored { tree: TreeId, kept: TreeId },
 
     #[serde(untagged)]
     Agent(Activity),

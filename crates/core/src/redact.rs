@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 use std::fmt;
-use std::sync::LazyLock;
+use std::sync::{Arc, LazyLock};
 
 use aho_corasick::{AhoCorasick, MatchKind};
 use regex::bytes::{Regex, RegexBuilder};
@@ -39,6 +39,7 @@ static TOKEN_SHAPES: LazyLock<Regex> = LazyLock::new(|| {
 /// Knows the values of this process's secrets, and the shapes of common tokens.
 #[derive(Clone, Default)]
 pub struct Redactor {
+    secrets: Arc<[String]>,
     known: Option<AhoCorasick>,
 }
 
@@ -53,7 +54,13 @@ impl Redactor {
             let mut builder = AhoCorasick::builder();
             builder.match_kind(MatchKind::LeftmostLongest).build(&secrets).expect("few secrets")
         });
-        Self { known }
+        Self { secrets: secrets.into(), known }
+    }
+
+    /// One that knows these secrets too.
+    #[must_use]
+    pub fn and(&self, more: Vec<String>) -> Self {
+        if more.is_empty() { self.clone() } else { Self::new(self.secrets.iter().chain(&more)) }
     }
 
     pub fn text<'a>(&self, text: &'a str) -> Cow<'a, str> {

@@ -29,11 +29,14 @@ pub struct Finding {
     pub name: String,
     pub verdict: Verdict,
     pub log: String,
+    /// Which check it was, since names repeat: its list and its position there, as in `flow.0`.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub key: String,
 }
 
 impl Finding {
     pub fn new(name: impl Into<String>, verdict: Verdict, log: impl Into<String>) -> Self {
-        Self { name: name.into(), verdict, log: log.into() }
+        Self { name: name.into(), verdict, log: log.into(), key: String::new() }
     }
 
     /// Turns a failure that a person has accepted into a pass that says so.

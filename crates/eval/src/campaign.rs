@@ -123,7 +123,7 @@ impl Campaign {
             _ if self.interrupt.is_cancelled() => "it was interrupted".to_owned(),
             _ if outages >= OUTAGES_TO_STOP => format!("the provider was unavailable to {outages} trials in a row"),
             _ if self.meter.left() > 0.0 => return None,
-            Some(_) => format!("it reached its cost cap of ${cap}, having spent {spent}"),
+            Some(_) => format!("it reached its cost cap of ${cap}, having spent {spent} so far"),
             None => "it has a cost cap, and a trial's cost is unknown: give its model or agent a `price`".to_owned(),
         })
     }

@@ -63,12 +63,22 @@ impl Summary<'_> {
                 format!("{}; the eval stopped early because {why}", conclusion.reason)
             }
             Some(why) => {
-                format!("the eval stopped early because {why}; the same command goes on with it")
+                format!(
+                    "the eval stopped early because {why}; with that mended, the same command goes on where it stopped"
+                )
             }
             None => conclusion.reason.clone(),
         };
+        // A gate in which nothing ever passes could not have seen a regression.
+        let is_blind = conclusion.outcome == Outcome::Pass
+            && trials.values().all(|trial| trial.verdict != Verdict::Pass);
+        let blind = (
+            Outcome::Error,
+            "no trial passed in either arm, so no regression could show".to_owned(),
+        );
+        let (verdict, reason) = if is_blind { blind } else { (conclusion.outcome, reason) };
         Report {
-            verdict: conclusion.outcome,
+            verdict,
             reason,
             agent_runs: trials.len() as u32,
             live_model_calls: trials.values().map(|trial| trial.model_calls).sum(),

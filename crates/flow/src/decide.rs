@@ -116,6 +116,9 @@ fn between_visits<'f>(flow: &'f Flow, state: &State) -> Next<'f> {
             )
         }
         (_, Ruling::Passed) if uncommitted => Next::Adopt,
+        (_, Ruling::Passed) if flow.all_checks().next().is_none() => {
+            Next::Stop(Status::Done, "every step ran; the flow has no checks".to_owned())
+        }
         (_, Ruling::Passed) => Next::Stop(Status::Done, "every check passed".to_owned()),
         (_, Ruling::Failed(why)) => {
             let what = if uncommitted { "the changes made by hand" } else { "the final tree" };

@@ -113,13 +113,18 @@ impl Report {
             head: state.tip.clone(),
             left_out: start.left_out,
             harness: state.harness.clone(),
-            cost: state.used.cost,
+            cost: if state.stopped.is_none() && state.active().any(Visit::has_unreported_cost) {
+                Cost::Unknown
+            } else {
+                state.used.cost
+            },
             usage: state.used.usage,
             seconds: state.used.seconds(),
             steps: state.visits.iter().map(VisitReport::new).collect(),
             checks: state.gate.findings.clone(),
             awaiting: (state.gates().find(|(_, gate)| matches!(gate.ruling, Ruling::Asking(_))))
-                .and_then(|(_, gate)| gate.tree.clone()),
+                .and_then(|(_, gate)| gate.tree.clone())
+                .filter(|_| status == Standing::Stopped(Status::Paused)),
         }
     }
 }

@@ -2,13 +2,14 @@
 
 use std::collections::BTreeSet;
 use std::ffi::OsStr;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::Stdio;
 use std::sync::Arc;
 
 use crate::lock::Hold;
 use crate::process::Pool;
 use crate::role::OwnProgram;
+use crate::secrets::secret_part;
 use crate::{Command, Environment, Lock, keys};
 
 /// Git sets these for its hooks. Inherited, they would turn any git call on the user's repository.
@@ -71,16 +72,16 @@ impl Host {
 
     /// The values to redact: of withheld variables, and of others whose name marks them secret.
     pub fn secrets(&self) -> Vec<String> {
-        let is_secret = |name: &str, value: &str| {
-            // `SSH_KEY=/home/me/.ssh/id` says where a secret is, and is none itself.
-            let is_location = || value.starts_with('/') && Path::new(value).exists();
-            self.withheld().any(|withheld| withheld == name)
-                || (keys::is_named_secret(name) && !is_location())
-        };
+        let is_withheld = |name: &str| self.withheld().any(|withheld| withheld == name);
         (self.environment.iter())
             .filter_map(|(name, value)| name.to_str().zip(value.to_str()))
-            .filter(|(name, value)| !value.is_empty() && is_secret(name, value))
-            .map(|(_, value)| value.to_owned())
+            .filter_map(
+                |(name, value)| {
+                    if is_withheld(name) { Some(value) } else { secret_part(name, value) }
+                },
+            )
+            .filter(|secret| !secret.is_empty())
+            .map(str::to_owned)
             .collect()
     }
 

@@ -9,6 +9,7 @@ mod process;
 mod relocate;
 mod role;
 mod sandbox;
+mod secrets;
 mod shell;
 
 pub use environment::Environment;
@@ -17,4 +18,5 @@ pub use lock::{Lock, LockError};
 pub use process::{Child, Command, Exit, Output};
 pub use role::hidden_role;
 pub use sandbox::{Sandbox, SandboxSpec};
+pub use secrets::secrets_in_settings;
 pub use shell::{Shell, ShellError, Site};

@@ -95,9 +95,10 @@ impl Narrator {
             E::Adopted { commit, .. } => {
                 format!("the changes made by hand are committed as {}", commit.short())
             }
-            E::Restored { .. } => {
-                "unchecked changes were put aside; their snapshot is in the trace".faint()
-            }
+            E::Restored { tree, kept } if tree != kept => format!(
+                "{} unchecked changes were put aside; `git diff {tree} {kept}` shows them",
+                "note:".notable()
+            ),
             E::Agent(activity) => self.activity(activity)?,
             E::Prepared { inputs, prepared, .. } if self.in_full => {
                 format!("inputs {inputs}, prepared {prepared}").faint()

@@ -32,8 +32,7 @@ fn advice(report: &Report) -> (String, Vec<(String, &'static str)>) {
         ((runs("diff"), "read the changes"), (runs("show") + " --trace", "see all that happened"));
     let kept = format!("The work so far is in {}", report.worktree.display());
     if let Some(case) = &report.case {
-        let again = (format!("tackroom eval --id {case}"), "try it again");
-        return (format!("This was a trial of case `{case}`."), vec![diff, trace, again]);
+        return (format!("This was a trial of case `{case}`."), vec![diff, trace]);
     }
     match report.status {
         Standing::Stopped(Status::Done) if report.head == report.base => {

@@ -66,6 +66,33 @@ fn a_later_change_is_asked_about_again() {
     assert_eq!(world.ask(&["runs", "approve", "last"]).paused("").steps("id"), json!(["a", "b"]));
 }
 
+#[test]
+fn an_approval_is_for_the_check_that_asked_and_not_for_others_of_its_name() {
+    let flow = "
+steps:
+  - { id: a, prompt: Go, checks: [{ run: 'echo style; false', on_fail: ask }] }
+  - { id: b, run: 'true', checks: [{ run: 'echo security; false', on_fail: ask }] }
+";
+    let world = World::with_flow(flow, "");
+    world.run().paused("style");
+    world.ask(&["runs", "approve", "last"]).paused("security");
+    world.ask(&["runs", "cancel", "last"]).exits(0);
+    assert_has(&world.say(&["runs", "approve", "last"]).exits(2).stderr, "is not waiting");
+}
+
+#[test]
+fn judges_that_waited_for_an_approval_still_run() {
+    let flow = "steps: [{ id: a, prompt: Go, attempts: 1, checks: [{ judge: Neat, on_fail: ask }, { judge: Safe }] }]";
+    let world = World::with_flow(flow, "");
+    world.configure("model: m\nmodels: { m: { script: replies.yaml } }");
+    let fail = |reason: &str| json!({"output": {"reason": reason, "verdict": "fail"}});
+    world
+        .repo
+        .write(".tackroom/replies.yaml", &json!([fail("untidy"), fail("unsafe")]).to_string());
+    world.run().paused("untidy");
+    world.ask(&["runs", "approve", "last"]).blocked("unsafe");
+}
+
 const PLANNED: &str = "
 steps:
   - { id: plan, prompt: 'Plan. {{ steps.agree.log }}' }

@@ -133,17 +133,13 @@ fn half_written_edits_are_kept_as_a_snapshot_and_never_committed() {
     let runner = world.start(&["run", "f", "the task"]);
     world.wait_for_note("started");
     kill(runner);
-    world.ask(&["runs", "show", "last"]).ends(0, "error", "died");
+    let found = world.ask(&["runs", "show", "last"]).ends(0, "error", "died");
+    assert_eq!(found.json["cost_usd"], json!(null));
 
     let ran = world.resume().done();
     assert_eq!(world.on_branch(&ran, "work"), "2");
-    let trace = world.ask(&["runs", "export", "last"]).json;
-    let resumed =
-        trace.as_array().unwrap().iter().find(|event| event["type"] == "run_resumed").unwrap();
-    assert_eq!(
-        world.repo.git(&["show", &format!("{}:work", resumed["tree"].as_str().unwrap())]),
-        "1"
-    );
+    let show = ran.stderr.split('`').find(|part| part.starts_with("git diff ")).unwrap();
+    assert_has(&world.repo.sh(show), "+++ b/work\n@@ -0,0 +1 @@\n+1");
     assert_eq!(world.processes(), [""; 0]);
 }
 

@@ -87,6 +87,11 @@ fn prose_is_not_output(agent: &str) {
     world(&provider, agent, flow).run().blocked("no structured output");
 }
 
+fn silence_is_not_an_answer(agent: &str) {
+    let provider = Provider::answering(|_| Reply::text(""));
+    assert_ne!(world(&provider, agent, ONE_STEP).run().text("status"), "done");
+}
+
 fn a_task_is_only_text(agent: &str) {
     let provider = Provider::answering(|_| Reply::text("Done."));
     let world = world(&provider, agent, ONE_STEP);
@@ -153,6 +158,7 @@ macro_rules! tests_of {
         mod $agent {
             tests_of!(@each $(#[$needs])? $agent a_bad_key_is_an_error);
             tests_of!(@each $(#[$needs])? $agent prose_is_not_output);
+            tests_of!(@each $(#[$needs])? $agent silence_is_not_an_answer);
             tests_of!(@each $(#[$needs])? $agent a_task_is_only_text);
             tests_of!(@each $(#[$needs])? $agent a_rate_limit_is_waited_out_on_the_first_attempt);
             tests_of!(@each $(#[$needs])? $agent a_stalled_stream_ends_at_the_idle_limit);

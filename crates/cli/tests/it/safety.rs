@@ -137,6 +137,20 @@ steps:
 }
 
 #[test]
+fn the_secrets_in_a_copied_file_are_not_stored_before_or_after_a_resume() {
+    let world = World::with_flow("steps: [{ id: a, run: 'cat .env; false' }]", "");
+    world.repo.sh(
+        "echo .env > .gitignore; printf 'MODE=development\\nDB_PASSWORD=hunter2hunter2' > .env",
+    );
+    world.repo.commit();
+    world.configure("copy: [.env]");
+    for ran in [world.run(), world.resume()] {
+        ran.blocked("MODE=development\nDB_PASSWORD=[redacted]");
+    }
+    assert!(!world.say(&["runs", "export", "last"]).stdout.contains("hunter2"));
+}
+
+#[test]
 fn a_copied_file_is_in_the_workspace_and_never_committed() {
     let world = World::with_flow(
         "steps: [{ id: a, prompt: Go }]",

@@ -132,4 +132,5 @@ fn a_folder_with_nothing_to_run_says_what_to_do() {
         &world.say(&["run", "fix", "--agent", "nobody"]).exits(2).stderr,
         "there is no agent `nobody`",
     );
+    assert_has(world.ask(&["run"]).exits(2).text("reason"), "<FLOW>");
 }

@@ -146,7 +146,7 @@ fn other_step(kind: &EventKind) -> Option<Value> {
             return Some(step);
         }
         EventKind::Waiting { reason, .. } => ("waiting", reason.clone()),
-        EventKind::Checked(Finding { name, verdict, log }) => {
+        EventKind::Checked(Finding { name, verdict, log, .. }) => {
             ("checked", format!("{name}: {verdict}\n{log}"))
         }
         EventKind::Asked { question, .. } => ("asked", question.clone()),

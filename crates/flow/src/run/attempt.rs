@@ -119,6 +119,9 @@ impl<'a> Driver<'a> {
         let shell =
             self.working_shell(step, self.step_shell(step, &self.visit(step).inputs, None)?);
         self.record(Some(step), EventKind::AttemptStarted { attempt, agent: None }).await?;
+        if step.may_write() {
+            self.run.desk.accept_ignored().await?;
+        }
 
         let stop = CancellationToken::new();
         let (sink, signals) = Sink::new();

@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use tackroom_agent::Agent;
 use tackroom_check::Memo;
-use tackroom_core::{EventKind, Place, Scope, Status, TreeId};
-use tackroom_host::Shell;
+use tackroom_core::{EventKind, Place, Scope, Source, Status, TreeId};
 use tackroom_host::git::Change;
+use tackroom_host::{Shell, secrets_in_settings};
 use tackroom_store::StoreError;
 use tokio_util::sync::CancellationToken;
 
@@ -60,6 +60,7 @@ impl<'a> Driver<'a> {
         if self.flow.agents(self.rig).any(|agent| agent.needs_workspace()) {
             std::fs::create_dir_all(self.run.folders.handouts()).map_err(Halt::error)?;
         }
+        self.learn_copied_secrets()?;
         if !self.state().has_begun() {
             self.check_agents()?;
         }
@@ -95,8 +96,23 @@ impl<'a> Driver<'a> {
         (self.flow.steps.iter()).try_for_each(|step| self.check_price(step))
     }
 
+    /// Files such as `.env` are copied in to be used, and an agent may well print them.
+    fn learn_copied_secrets(&mut self) -> Result<(), Halt> {
+        let checkout = self.run.desk.repository().root();
+        let texts = self
+            .run
+            .desk
+            .copied()?
+            .into_iter()
+            .filter_map(|path| Source::read(checkout, path).ok());
+        let secrets = texts.flat_map(|text| secrets_in_settings(text.text())).collect();
+        self.run.journal.learn_secrets(secrets);
+        Ok(())
+    }
+
     async fn set_up(&mut self) -> Result<(), Halt> {
         self.run.desk.copy_ignored().await?;
+        self.learn_copied_secrets()?;
         if let Some(setup) = &self.rig.setup {
             self.run.journal.record(None, EventKind::SettingUp { command: setup.clone() }).await?;
             let (workspace, tree) = (self.run.desk.open().await?, &self.state().tree);

@@ -15,6 +15,13 @@ use super::subject::{Owner, Subject};
 use crate::definition::Step;
 use crate::state::{Gate, Ruling};
 
+/// A check that a round is to run.
+struct Due<'a> {
+    check: &'a Check,
+    owner: Owner,
+    key: String,
+}
+
 impl<'a> Driver<'a> {
     /// Judges the visit to `step`, or with no step the run as a whole.
     pub(super) async fn judge(&mut self, step: Option<&'a Step>) -> Result<(), Halt> {
@@ -37,7 +44,7 @@ impl<'a> Driver<'a> {
         }
 
         let (mut asking, mut subjects) = (Vec::new(), BTreeMap::new());
-        for (check, owner) in self.checks_due(step) {
+        for Due { check, owner, key } in self.checks_due(step) {
             let all_passed = self.gate(step).findings.iter().all(Finding::passed);
             if check.stage() == Stage::Judge && !all_passed {
                 break;
@@ -46,9 +53,11 @@ impl<'a> Driver<'a> {
                 Entry::Occupied(made) => made.into_mut(),
                 Entry::Vacant(unmade) => unmade.insert(self.subject(owner, step).await?),
             };
-            let mut finding = self.run_check(check, subject, step).await?;
+            let mut finding = Finding { key, ..self.run_check(check, subject, step).await? };
             if check.asks() && finding.verdict == Verdict::Fail {
-                if self.state().approvals.contains(&(tree.clone(), finding.name.clone())) {
+                // The flow's checks come round again on the same tree. Each step's are its own.
+                let approved = (tree.clone(), finding.key.clone());
+                if owner == Owner::Flow && self.state().approvals.contains(&approved) {
                     finding.approve();
                 } else {
                     asking.push(self.gate(step).findings.len());
@@ -68,16 +77,26 @@ impl<'a> Driver<'a> {
     }
 
     /// The checks still to run in this round, cheapest first.
-    fn checks_due(&self, step: Option<&'a Step>) -> Vec<(&'a Check, Owner)> {
+    fn checks_due(&self, step: Option<&'a Step>) -> Vec<Due<'a>> {
         let (state, gate, grading) = (self.state(), self.gate(step), &self.flow.grading);
-        let of_step =
-            step.into_iter().flat_map(|step| [&step.guard].into_iter().chain(&step.checks));
-        let checks = (of_step.map(|check| (check, Owner::Step)))
-            .chain(self.flow.checks.iter().map(|check| (check, Owner::Flow)))
-            .chain(grading.checks.iter().map(|check| (check, Owner::Case)));
+        let guard =
+            step.map(|step| Due { check: &step.guard, owner: Owner::Step, key: String::new() });
+        let lists = [
+            (Owner::Step, "step", step.map_or([].as_slice(), |step| &step.checks)),
+            (Owner::Flow, "flow", &self.flow.checks),
+            (Owner::Case, "case", &grading.checks),
+        ];
+        let checks =
+            guard.into_iter().chain(lists.into_iter().flat_map(|(owner, list, checks)| {
+                checks.iter().enumerate().map(move |(index, check)| Due {
+                    check,
+                    owner,
+                    key: format!("{list}.{index}"),
+                })
+            }));
 
         let is_verified = state.verified.as_ref() == Some(&state.tree);
-        let is_due = |&(check, owner): &(&Check, Owner)| match (
+        let is_due = |&Due { check, owner, .. }: &Due<'_>| match (
             owner,
             step.map(|step| (step, self.visit(step))),
         ) {
@@ -96,11 +115,10 @@ impl<'a> Driver<'a> {
         };
         let mut due: Vec<_> = checks.filter(is_due).collect();
         if let Ruling::Approved(_) = gate.ruling {
-            let has_run =
-                |check: &Check| gate.findings.iter().any(|found| found.name == check.name());
-            due.retain(|(check, _)| check.stage() == Stage::Judge && !has_run(check));
+            let has_run = |key: &String| gate.findings.iter().any(|found| found.key == *key);
+            due.retain(|due| due.check.stage() == Stage::Judge && !has_run(&due.key));
         }
-        due.sort_by_key(|(check, _)| check.stage());
+        due.sort_by_key(|due| due.check.stage());
         due
     }
 

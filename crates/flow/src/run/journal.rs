@@ -88,6 +88,10 @@ impl Journal {
         &self.recorder.redactor
     }
 
+    pub(super) fn learn_secrets(&mut self, secrets: Vec<String>) {
+        self.recorder.redactor = self.recorder.redactor.and(secrets);
+    }
+
     pub(super) fn now(&self) -> Timestamp {
         (self.recorder.clock)()
     }

@@ -215,10 +215,11 @@ impl Run {
 
     /// Puts the branch where the trace has it, and the files back to `tree`.
     async fn restore(&mut self, tree: TreeId) -> Result<(), GitError> {
+        let kept = self.snapshot().await?;
         let workspace = self.desk.open().await?;
         workspace.advance(&self.state().tip).await?;
         workspace.restore(&tree).await?;
-        self.journal.note(None, EventKind::Restored { tree });
+        self.journal.note(None, EventKind::Restored { tree, kept });
         Ok(())
     }
 

@@ -10,14 +10,19 @@ const OUTPUT: &str = "output";
 
 /// `tree` is the workspace now.
 pub(super) fn faults(step: &Step, visit: &Visit, tree: &TreeId) -> Vec<Finding> {
-    unfinished(visit, tree).into_iter().chain(misshapen(step, visit)).collect()
+    let is_a_model = step.agent_work().is_some_and(|work| work.agent.remembers());
+    unfinished(visit, tree, is_a_model).into_iter().chain(misshapen(step, visit)).collect()
 }
 
 /// Once a person has changed the files, how the agent stopped no longer matters.
-fn unfinished(visit: &Visit, tree: &TreeId) -> Option<Finding> {
+fn unfinished(visit: &Visit, tree: &TreeId, is_a_model: bool) -> Option<Finding> {
     let (reply, _) =
         visit.reply.as_ref().filter(|(_, left)| visit.agent.is_some() && left == tree)?;
-    let log = format!("The attempt did not finish: {}", reply.failure.as_ref()?);
+    let is_silent = reply.text.trim().is_empty() && reply.output.is_none() && *tree == visit.before;
+    let silence = "it said nothing and changed nothing";
+    // A command has its exit code to speak for it.
+    let why = reply.failure.as_deref().or((is_silent && is_a_model).then_some(silence))?;
+    let log = format!("The attempt did not finish: {why}");
     Some(Finding::new("agent", Verdict::Fail, log))
 }
 

@@ -27,6 +27,9 @@ impl<'a> Driver<'a> {
             let what = format!("`prepare` of step `{}`", step.id);
             let shell = self.working_shell(step, self.step_shell(step, &inputs, None)?);
             self.run.journal.flush().await?;
+            if step.may_write() {
+                self.run.desk.accept_ignored().await?;
+            }
             let ran = self.require(&what, shell.script(script), Some(step)).await;
             // What a failed `prepare` left is half-done work, not a person's fix.
             let printed = match ran {

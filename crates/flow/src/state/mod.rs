@@ -40,7 +40,7 @@ pub struct State {
     pub(crate) gate: Gate,
     /// A tree that passed the flow's own checks, with nothing written since.
     pub(crate) verified: Option<TreeId>,
-    /// Trees that a person approved, each with a check that had asked.
+    /// Trees that a person approved, each with the key of a check that had asked.
     pub(crate) approvals: Vec<(TreeId, String)>,
     /// What the files must be put back to before anything else happens.
     pub(crate) restore: Option<TreeId>,
@@ -144,7 +144,7 @@ impl State {
         if let (EventKind::Answered { approved: true, .. }, Some(tree)) = (&event.kind, &gate.tree)
         {
             let asked = gate.findings.iter().filter(|finding| !finding.passed());
-            self.approvals.extend(asked.map(|finding| (tree.clone(), finding.name.clone())));
+            self.approvals.extend(asked.map(|finding| (tree.clone(), finding.key.clone())));
         }
         gate.apply(&event.kind);
     }
@@ -180,7 +180,7 @@ impl State {
             | E::AttemptEnded { tree, .. } => {
                 self.tree = tree.clone();
             }
-            E::Restored { tree } => (self.tree, self.restore) = (tree.clone(), None),
+            E::Restored { tree, .. } => (self.tree, self.restore) = (tree.clone(), None),
             E::Adopted { tree, commit } if !self.ready && self.visits.is_empty() => {
                 (self.tip, self.inherited) = (commit.clone(), Some(commit.clone()));
                 (self.tip_tree, self.tree) = (tree.clone(), tree.clone());
@@ -204,7 +204,9 @@ impl State {
         let by_hand = changed && stopped.is_some();
         let blocked = stopped == Some(Status::Blocked);
         self.tree = tree.clone();
-        self.verified.take_if(|_| reloaded);
+        if reloaded {
+            (self.verified, self.approvals) = (None, Vec::new());
+        }
         if blocked {
             self.forgiven = self.visits.len();
             if let (Some((target @ Target::Blocked, _)), Some(last)) =

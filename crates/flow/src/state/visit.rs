@@ -102,6 +102,11 @@ impl Visit {
         }
     }
 
+    /// Whether its agent is at work and has yet to say what that costs.
+    pub(crate) fn has_unreported_cost(&self) -> bool {
+        self.prompted && self.used.turns == 0 && matches!(self.phase, Phase::Working { .. })
+    }
+
     pub(crate) fn commit(&self) -> Option<&CommitId> {
         match &self.phase {
             Phase::Ended { commit, .. } => commit.as_ref(),

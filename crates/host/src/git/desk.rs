@@ -1,6 +1,6 @@
 //! Where a run's files are: a worktree of the user's repository, or a trial's plot.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use tackroom_core::TreeId;
 
@@ -66,6 +66,23 @@ impl Desk {
         match self {
             Self::Worktree(workspace) => workspace.copy_ignored().await.map(drop),
             Self::Plot(_) => Ok(()),
+        }
+    }
+
+    /// Ignored paths that appear between now and the next snapshot are the project's own.
+    pub async fn accept_ignored(&self) -> Result<()> {
+        self.open().await?.accept_ignored().await
+    }
+
+    /// What `copy` has brought in so far, in order. Nothing, for a plot that is not opened.
+    pub fn copied(&self) -> Result<Vec<PathBuf>> {
+        self.opened().map_or(Ok(Vec::new()), Workspace::copied)
+    }
+
+    fn opened(&self) -> Option<&Workspace> {
+        match self {
+            Self::Worktree(workspace) => Some(workspace),
+            Self::Plot(plot) => plot.opened(),
         }
     }
 

@@ -75,8 +75,10 @@ fn each_arm_has_its_own_flows_context_and_agents() {
 }
 
 #[test]
-fn an_agent_that_is_missing_in_both_arms_is_no_pass() {
+fn an_agent_that_is_missing_or_crashes_in_both_arms_is_no_pass() {
     let world = ruled(&["ant"]);
     world.agent("exit 127");
     assert_eq!(world.eval(&["--against", "HEAD"]).exits(3).cases("verdict"), json!(["error"]));
+    world.agent("exit 1");
+    assert!(world.eval(&["--against", "HEAD"]).exits(3).text("reason").contains("no trial passed"));
 }
