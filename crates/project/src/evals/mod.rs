@@ -150,9 +150,11 @@ impl Runs {
                 if report.verdict == Outcome::Pass { Outcome::Error } else { report.verdict };
         }
         if is_finished {
-            self.store
-                .finish_eval(&report.eval, serde_json::to_string(&report).unwrap_or_default())
-                .await?;
+            // What each case came to is in its trials already.
+            let cases = std::mem::take(&mut report.cases);
+            let verdict = serde_json::to_string(&report).unwrap_or_default();
+            self.store.finish_eval(&report.eval, verdict).await?;
+            report.cases = cases;
         }
         Ok(report)
     }
