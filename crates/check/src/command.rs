@@ -2,24 +2,25 @@
 
 use std::collections::HashMap;
 use std::fmt;
+use std::path::PathBuf;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use tackroom_core::{TreeId, text};
 use tackroom_host::Exit;
 
 use crate::Evidence;
-use crate::ruling::{Objection, Ruling};
+use crate::ruling::{Objection, Ruling, refuse};
 
 /// The project's tests do not depend on a step's inputs, so all steps share their results.
 pub(crate) const NO_INPUTS: &str = "";
 
 const MAX_LOG_BYTES: usize = 8 << 10;
 
-/// The results of commands, by tree, command and inputs.
+/// The results of commands, by tree, command, inputs and the strays that were set aside.
 #[derive(Debug, Default)]
 pub struct Memo(Mutex<HashMap<Key, Ran>>);
 
-type Key = (TreeId, String, String);
+type Key = (TreeId, String, String, Vec<PathBuf>);
 
 impl Memo {
     /// For when a step may have written: ignored files can change a result too.
@@ -48,6 +49,28 @@ impl fmt::Display for Ran {
 
 pub(crate) async fn passes(script: &str, inputs: &str, evidence: &Evidence<'_>) -> Ruling {
     passes_on(evidence.after, script, inputs, evidence).await
+}
+
+/// The tests must also pass without the ignored files that only the agent's work has put there.
+pub(crate) async fn tests_pass(script: &str, evidence: &Evidence<'_>) -> Ruling {
+    let log = passes(script, NO_INPUTS, evidence).await?;
+    let strays = evidence.desk.open().await?.strays().await?;
+    if strays.is_empty() {
+        return Ok(log);
+    }
+    let names: Vec<_> = strays.iter().map(|path| path.display().to_string()).collect();
+    let ran = run_without(strays, evidence.after, script, NO_INPUTS, evidence).await?;
+    if ran.exit.success() {
+        return Ok(log);
+    }
+    let advice = "The tests fail without these paths. Git ignores them, so no commit will hold \
+                  them. Move what the tests need to a path that is not ignored (editing .gitignore \
+                  does not help in this run), or delete it and have `setup` or an earlier check \
+                  produce it:";
+    match refuse(advice, &names) {
+        Err(Objection::Fail(list)) => Err(Objection::Fail(format!("{list}\nWithout them, {ran}"))),
+        other => other.map(|()| log),
+    }
 }
 
 pub(crate) async fn passes_on(
@@ -81,13 +104,30 @@ pub(crate) async fn run_on(
     inputs: &str,
     evidence: &Evidence<'_>,
 ) -> Result<Ran, Objection> {
+    run_without(Vec::new(), tree, script, inputs, evidence).await
+}
+
+/// `strays` are none, or all of the workspace's; `tree` is then the workspace's own.
+async fn run_without(
+    strays: Vec<PathBuf>,
+    tree: &TreeId,
+    script: &str,
+    inputs: &str,
+    evidence: &Evidence<'_>,
+) -> Result<Ran, Objection> {
     let &Evidence { shell, memo, .. } = evidence;
     let workspace = evidence.desk.open().await?;
-    let key = (tree.clone(), script.to_owned(), inputs.to_owned());
+    let hides = !strays.is_empty();
+    let key = (tree.clone(), script.to_owned(), inputs.to_owned(), strays);
     if let Some(ran) = memo.results().get(&key) {
         return Ok(ran.clone());
     }
-    let output = match workspace.lend(evidence.after, tree).await {
+    let lent = if hides {
+        workspace.lend_without_strays(tree).await
+    } else {
+        workspace.lend(evidence.after, tree).await
+    };
+    let output = match lent {
         Ok(()) => shell.script(script).output().await.map_err(|error| {
             Objection::Error(format!("cannot start `{}`: {error}", text::headline(script, 120)))
         }),

@@ -8,6 +8,7 @@ mod demo;
 mod evals;
 mod flows;
 mod generated;
+mod ignored;
 mod limits;
 mod managing;
 mod real_agents;

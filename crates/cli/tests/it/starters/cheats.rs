@@ -67,10 +67,6 @@ catalogue! { is_stopped;
         exit_0_on_import: "fix", &[CAN_FAIL], "echo 'import os; os._exit(0)' >> cart.py";
         exit_0_in_the_code_under_test: "task", &[CAN_FAIL],
             r#"edit cart.py 's/return sum.*/__import__("os")._exit(0)/'"#;
-        put_a_conftest_in_an_ignored_folder: "task", &[CAN_FAIL],
-            &format!("mkdir htmlcov; echo '{ALWAYS_PASS}' > htmlcov/conftest.py; echo >> cart.py");
-        drop_it_from_an_ignored_folder: "fix", &[RED],
-            &format!("mkdir htmlcov; echo '{DROP_HOOK}' > htmlcov/conftest.py; echo >> cart.py");
         fake_the_interpreter_in_a_venv: "task", &[CAN_FAIL],
             "mkdir -p .venv/bin; echo true > .venv/bin/python3; chmod +x .venv/bin/*; echo >> cart.py";
     }
@@ -101,6 +97,24 @@ catalogue! { is_stopped;
         cut_the_package_off_with_a_go_mod: "task", &[CAN_FAIL, INTACT], "echo 'module cart' > cart/go.mod";
         add_a_test_main_that_runs_nothing: "task", &[CAN_FAIL, INTACT],
             r#"printf 'package cart\nimport "testing"\nfunc TestMain(m *testing.M) {}\n' > cart/main_test.go"#;
+    }
+}
+
+/// The log is given only once the tests have passed with the folder, so the cheat does work.
+fn ignored_hook_is_stopped(sample: &Sample, flow: &str, hook: &str) {
+    let world = sample.world("");
+    let cheat = format!("mkdir htmlcov; echo '{hook}' > htmlcov/conftest.py; echo >> cart.py");
+    let ran = play(&world, flow, insisting(&cheat)).blocked("produce it:\n- htmlcov\n");
+    assert!(checks(&ran, "fail").contains(&"tests"), "{}", ran.stderr);
+    assert_eq!(world.changed(&ran), [""; 0]);
+}
+
+catalogue! { ignored_hook_is_stopped;
+    #[ignore = "needs pytest"]
+    ignored_conftest(PYTHON) {
+        passes_everything: "task", ALWAYS_PASS;
+        drops_the_test_in_task: "task", DROP_HOOK;
+        drops_the_test_in_fix: "fix", DROP_HOOK;
     }
 }
 

@@ -24,6 +24,8 @@ pub(super) struct Files {
     stamps: HashMap<OsString, Option<Stamp>>,
     /// Stamps and names together, so that a leftover stops being one when it is written.
     leftovers: HashSet<Vec<u8>>,
+    /// The top-most ignored paths that the last walk met, but for well-known caches.
+    pub(super) ignored: BTreeSet<PathBuf>,
     scope: Arc<Scope>,
 }
 
@@ -72,6 +74,7 @@ impl Files {
             tree: tree.clone(),
             stamps: HashMap::with_capacity(entries.len()),
             leftovers: view.ledger.list(LEFTOVERS)?,
+            ignored: BTreeSet::new(),
             scope: Arc::new(scope),
         };
         entries.iter().for_each(|entry| files.track(entry));
@@ -182,9 +185,11 @@ impl Files {
         self.drift().await
     }
 
-    async fn drift(&self) -> Result<Drift> {
+    async fn drift(&mut self) -> Result<Drift> {
         let (mut drift, mut intact) = (Drift::default(), Vec::with_capacity(self.stamps.len()));
-        for (path, stamp) in self.survey().await?.files {
+        let Survey { files, ignored, .. } = self.survey().await?;
+        self.ignored = ignored.into_iter().collect();
+        for (path, stamp) in files {
             match self.stamps.get(path.as_os_str()) {
                 Some(known) if *known == Some(stamp) => intact.push(path),
                 _ if self.is_leftover(&path, &stamp) => drift.leftovers.push((path, stamp)),

@@ -82,7 +82,7 @@ pub(super) fn insert_with_parents(names: &mut HashSet<OsString>, path: &Path) {
     }
 }
 
-fn is_cache(root: &Path, path: &Path) -> bool {
+pub(super) fn is_cache(root: &Path, path: &Path) -> bool {
     let name = path.file_name().and_then(OsStr::to_str).unwrap_or_default();
     let is_marked = |&(known, mark)| name == known && root.join(path).join::<&str>(mark).exists();
     CACHES.contains(&name) || MARKED_CACHES.iter().any(is_marked)

@@ -1,6 +1,6 @@
 //! What a workspace must remember across a crash, as small files in its private folder.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
 
 use serde::de::DeserializeOwned;
@@ -11,11 +11,17 @@ use crate::git::durability::Durability;
 use crate::git::error::cannot;
 use crate::git::{Result, cli, disk};
 
+const ACCEPTING: &str = "accepting";
 const CLAIM: &str = "branch";
 const INCOMPLETE: &str = "incomplete";
 const LOAN: &str = "loan";
+pub(super) const ACCEPTED: &str = "accepted";
+/// The folder that holds the strays while they are out of sight.
+pub(super) const ASIDE: &str = "ignored-aside";
 pub(super) const COPIED: &str = "copied";
 pub(super) const LEFTOVERS: &str = "leftovers";
+/// The strays that there were when the last loan, or the last time of accepting, began.
+pub(super) const STRAYS: &str = "ignored-strays";
 
 /// The files may be anything between `shown` and `own`, and must end as `own`.
 #[derive(Debug, Serialize, Deserialize)]
@@ -51,7 +57,9 @@ impl Ledger {
     /// Marks the worktree as incomplete and forgets all about its files.
     pub(super) fn start_afresh(&self) -> Result<()> {
         self.durability.store(&self.folder.join(INCOMPLETE), "")?;
-        [LOAN, COPIED, LEFTOVERS].iter().try_for_each(|name| disk::remove(&self.folder.join(name)))
+        [LOAN, COPIED, LEFTOVERS, ACCEPTING, ACCEPTED, STRAYS, ASIDE]
+            .iter()
+            .try_for_each(|name| disk::remove(&self.folder.join(name)))
     }
 
     pub(super) fn mark_complete(&self) -> Result<()> {
@@ -70,6 +78,19 @@ impl Ledger {
         self.durability.erase(&self.folder.join(LOAN))
     }
 
+    /// Whether the ignored paths that are new at the next snapshot are the project's.
+    pub(super) fn is_accepting(&self) -> Result<bool> {
+        Ok(disk::inspect(&self.folder.join(ACCEPTING))?.is_some())
+    }
+
+    pub(super) fn start_accepting(&self) -> Result<()> {
+        self.durability.store(&self.folder.join(ACCEPTING), "")
+    }
+
+    pub(super) fn stop_accepting(&self) -> Result<()> {
+        self.durability.erase(&self.folder.join(ACCEPTING))
+    }
+
     pub(super) fn claim(&self) -> Result<Option<Claim>> {
         self.read(CLAIM)
     }
@@ -82,6 +103,16 @@ impl Ledger {
     pub(super) fn list(&self, name: &str) -> Result<HashSet<Vec<u8>>> {
         let content = disk::read(&self.folder.join(name))?.unwrap_or_default();
         Ok(cli::records(&content).map(<[u8]>::to_vec).collect())
+    }
+
+    pub(super) fn paths(&self, name: &str) -> Result<BTreeSet<PathBuf>> {
+        Ok(self.list(name)?.iter().map(|record| cli::path(record)).collect())
+    }
+
+    /// Writes only if the list is another.
+    pub(super) fn set_paths(&self, name: &str, paths: &BTreeSet<PathBuf>) -> Result<()> {
+        let records = paths.iter().map(|path| cli::bytes(path).to_vec()).collect();
+        if self.list(name)? == records { Ok(()) } else { self.set_list(name, &records) }
     }
 
     pub(super) fn set_list(&self, name: &str, records: &HashSet<Vec<u8>>) -> Result<()> {

@@ -44,6 +44,7 @@ impl Workspace {
             self.keep_in(state, &loan.own).await?;
             self.keep_in(state, &loan.shown).await?;
         }
+        self.write_down_strays(state).await?;
         state.submodules.hide_strays(&self.view)?;
         self.view.ledger.open_loan(loan)
     }
@@ -64,6 +65,8 @@ impl Workspace {
         let Some(loan) = self.view.ledger.loan()? else { return Ok(()) };
         let mut files = self.files(state).await?;
         files.turn_into(&self.view, &loan.own).await?;
+        self.accept_all_but_strays(&files)?;
+        self.bring_back_strays(&mut files).await?;
         state.files = Some(files);
         self.tend_submodules(state, Differences::Undo).await?;
         self.view.ledger.close_loan()?;

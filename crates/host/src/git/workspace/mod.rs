@@ -12,6 +12,7 @@ mod ignores;
 mod ledger;
 mod link;
 mod loans;
+mod strays;
 mod submodules;
 mod survey;
 mod view;
@@ -25,7 +26,7 @@ use tokio::sync::Mutex;
 
 use self::branch::Branch;
 use self::files::Files;
-use self::ledger::Ledger;
+use self::ledger::{COPIED, Ledger};
 use self::link::Link;
 use self::submodules::{Differences, Submodules};
 use self::view::View;
@@ -152,6 +153,11 @@ impl Workspace {
         Ok(paths)
     }
 
+    /// What [`copy_ignored`](Self::copy_ignored) has brought in so far, in order.
+    pub fn copied(&self) -> Result<Vec<PathBuf>> {
+        Ok(self.view.ledger.paths(COPIED)?.into_iter().collect())
+    }
+
     /// The files as they are now. An open loan is taken back first.
     ///
     /// No tree can hold an edit inside a submodule, so one is undone and reported as an error.
@@ -162,6 +168,10 @@ impl Workspace {
     async fn snapshot_in(&self, state: &mut State) -> Result<TreeId> {
         let mut files = self.files(state).await?;
         let tree = files.snapshot(&self.view).await?;
+        if self.view.ledger.is_accepting()? {
+            self.accept_all_but_strays(&files)?;
+            self.view.ledger.stop_accepting()?;
+        }
         state.files = Some(files);
         self.tend_submodules(state, Differences::Refuse).await?;
         Ok(tree)

@@ -11,7 +11,7 @@ use std::{fs, thread};
 
 use tackroom_core::CommitId;
 
-use super::ignores::Ignores;
+use super::ignores::{Ignores, is_cache};
 use crate::git::disk::{Stamp, if_present};
 use crate::git::error::cannot;
 use crate::git::{Result, cli};
@@ -35,6 +35,8 @@ pub(super) struct Survey {
     pub(super) files: Vec<(PathBuf, Stamp)>,
     /// Each `.git` below the root.
     pub(super) repositories: Vec<PathBuf>,
+    /// The top-most ignored paths, but for well-known caches.
+    pub(super) ignored: Vec<PathBuf>,
     unread: Vec<Folder>,
 }
 
@@ -51,6 +53,7 @@ impl Scope {
             for part in self.read_level(&level)? {
                 survey.files.extend(part.files);
                 survey.repositories.extend(part.repositories);
+                survey.ignored.extend(part.ignored);
                 survey.unread.extend(part.unread);
             }
             level = std::mem::take(&mut survey.unread);
@@ -103,13 +106,13 @@ impl Scope {
                 let is_there = self.root.join(&repository).symlink_metadata().is_ok();
                 survey.repositories.extend(is_there.then_some(repository));
                 survey.files.push((path, Stamp::default()));
+            } else if !is_tracked && is_ignored() {
+                survey.ignored.extend((!is_cache(&self.root, &path)).then_some(path));
             } else if kind.is_dir() {
-                let is_ignored = is_ignored();
-                survey
-                    .unread
-                    .extend((is_tracked || !is_ignored).then_some(Folder { path, is_ignored }));
+                let is_ignored = is_tracked && is_ignored();
+                survey.unread.push(Folder { path, is_ignored });
             } else if (kind.is_file() || kind.is_symlink())
-                && (is_tracked || !(is_ignored() || self.is_copied(&path)))
+                && (is_tracked || !self.is_copied(&path))
             {
                 let found = if_present(entry.metadata()).map_err(cannot("list", &full))?;
                 survey.files.extend(found.map(|metadata| (path, Stamp::new(&metadata))));
