@@ -75,7 +75,15 @@ class Machine:
         timed = ["time", "--quiet", "--format=%M", f"--output={peak}", *command]
         with open(self.root / "stdout", "w+") as stdout, open(self.root / "stderr", "w") as stderr:
             used, began = cpu_of_children(), time.perf_counter()
-            process = subprocess.run(timed, cwd=self.repo, env=self.env, stdin=subprocess.DEVNULL, stdout=stdout, stderr=stderr, check=False)
+            process = subprocess.run(
+                timed,
+                cwd=self.repo,
+                env=self.env,
+                stdin=subprocess.DEVNULL,
+                stdout=stdout,
+                stderr=stderr,
+                check=False,
+            )
             wall = time.perf_counter() - began
             cpu = cpu_of_children() - used
             stdout.seek(0)
@@ -96,7 +104,9 @@ def machine() -> Iterator[Machine]:
     root = Path(tempfile.mkdtemp(prefix="tackroom-bench-"))
     for folder in ("home", "repo", "bin"):
         (root / folder).mkdir()
-    (root / "home/.gitconfig").write_text("[user]\nname = Bench\nemail = bench@example.invalid\n[gc]\nauto = 0\n")
+    (root / "home/.gitconfig").write_text(
+        "[user]\nname = Bench\nemail = bench@example.invalid\n[gc]\nauto = 0\n"
+    )
     env = {"HOME": str(root / "home"), "PATH": f"{root / 'bin'}:{PEERS}:{os.environ['PATH']}"}
     env |= {name: os.environ[name] for name in ("PYENV_ROOT",) if name in os.environ}
     try:

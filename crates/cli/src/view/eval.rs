@@ -97,10 +97,7 @@ fn comparison(compared: &Comparison) -> String {
     lines.extend(compared.cost_ratio.map(|cost| ratio("Cost", cost)));
     lines.extend(compared.time_ratio.map(|time| ratio("Time", time)));
     lines.extend(
-        compared
-            .could_have_missed
-            .as_ref()
-            .map(|missed| format!("Not ruled out: {missed}.")),
+        compared.could_have_missed.as_ref().map(|missed| format!("Not ruled out: {missed}.")),
     );
     format!("{}\n  {}", format!("Against {with}").strong(), lines.join("\n  ").plain())
 }

@@ -17,5 +17,6 @@ mod resuming;
 mod safety;
 mod starters;
 mod text;
+mod upgrading;
 mod validating;
 mod world;

@@ -1,0 +1,2 @@
+- { call: read_file, with: { path: README.md } }
+- { output: { n: 7 } }

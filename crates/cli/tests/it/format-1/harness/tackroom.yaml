@@ -1,0 +1,3 @@
+agent: { kind: builtin, model: m }
+models: { m: { script: replies.yaml } }
+sandbox: off
