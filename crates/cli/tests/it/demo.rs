@@ -57,7 +57,7 @@ fn it_says_what_is_scripted_what_happened_and_what_to_type_next() {
         (r"in /\S+", "in DIR"),
         (r"Run \w{10}", "Run ID"),
         (r"(diff|apply) \w{10} +", "$1 ID  "),
-        (r"show \w{10}", "show ID"),
+        (r"show \w{10}-\d+", "show ID"),
         (r"shipping-\w{10}", "shipping-ID"),
         (r"committed \w{10}", "committed SHA"),
         (r"\d+(\.\d)?s\b", "TIME"),

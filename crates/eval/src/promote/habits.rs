@@ -19,9 +19,9 @@ const LEAST_SECONDS: f64 = 120.0;
 #[derive(Debug)]
 pub struct Habits {
     pub tools: Vec<&'static str>,
-    /// Absent if the cost is unknown.
+    /// Absent if the cost is unknown. Both are if the run stopped before any work was done.
     pub max_cost_usd: Option<f64>,
-    pub max_seconds: u64,
+    pub max_seconds: Option<u64>,
 }
 
 impl Habits {
@@ -42,11 +42,13 @@ impl Habits {
             None => (passage.report.cost, passage.report.seconds),
         };
         let headroom = if passage.is_finished() { HEADROOM } else { HEADROOM_IF_UNFINISHED };
-        let usd = cost.usd();
+        let has_worked =
+            passage.events.iter().any(|event| matches!(event.kind, EventKind::AttemptEnded { .. }));
+        let usd = cost.usd().filter(|_| has_worked);
         Self {
             tools: STAPLES.into_iter().filter(used).chain(way.copied()).collect(),
             max_cost_usd: usd.map(|usd| ((usd * headroom * 100.0).ceil() / 100.0).max(LEAST_USD)),
-            max_seconds: (seconds * headroom).max(LEAST_SECONDS).ceil() as u64,
+            max_seconds: has_worked.then(|| (seconds * headroom).max(LEAST_SECONDS).ceil() as u64),
         }
     }
 }

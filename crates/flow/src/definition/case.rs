@@ -95,7 +95,7 @@ fn home_of(
     if let Some(flow) = flow {
         return Ok((flow.value.clone(), read(root, flow).map_err(|error| error.at(&flow.span))?));
     }
-    if root.join(super::step::STEPS).join(&id.value).is_dir() {
+    if root.join(super::folder::STEPS).join(&id.value).is_dir() {
         let step = Spanned {
             value: StepSpec { uses: Some(id.clone()), ..StepSpec::default() },
             span: id.span.clone(),

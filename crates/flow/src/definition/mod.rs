@@ -3,6 +3,7 @@
 mod binding;
 mod case;
 mod context;
+mod folder;
 mod graph;
 mod inputs;
 mod names;
@@ -98,7 +99,7 @@ impl Flow {
     pub fn named_files(root: &Path) -> Vec<PathBuf> {
         let inline = Self::names(root).into_iter().filter_map(|name| read(root, &name).ok());
         let inline = inline.flat_map(|flow| flow.steps.value).map(|step| step.value);
-        let steps = inline.chain(step::in_folders(root));
+        let steps = inline.chain(folder::all(root));
         let entries = steps.filter_map(|step| step.context).flat_map(|entries| entries.value);
         entries.map(|entry| context::path_of(&entry).0.into()).collect()
     }

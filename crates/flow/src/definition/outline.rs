@@ -5,7 +5,7 @@ use std::path::Path;
 use tackroom_check::{Check, CheckSpec};
 use tackroom_core::{Diagnostic, Scope, Spanned, StepId};
 
-use super::step::{STEPS, read_folder};
+use super::folder::{self, STEPS};
 use super::{Flow, StepWork, read};
 use crate::State;
 
@@ -33,7 +33,7 @@ impl Flow {
         let mut steps = Vec::new();
         for (step, Spanned { value: mut written, .. }) in self.steps.iter().zip(spec.steps.value) {
             if let Some(uses) = written.uses.clone() {
-                written = written.over(read_folder(&uses, &Path::new(STEPS).join(&*uses), root)?);
+                written = written.over(folder::read(&uses, &Path::new(STEPS).join(&*uses), root)?);
             }
             steps.push(StepOutline {
                 id: step.id.clone(),

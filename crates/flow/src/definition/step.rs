@@ -5,19 +5,16 @@ use std::path::{Path, PathBuf};
 
 use tackroom_agent::NamedAgent;
 use tackroom_check::Check;
-use tackroom_core::{
-    Diagnostic, Diagnostics, Expr, Globs, Schema, Source, Span, Spanned, StepId, Template, script,
-    yaml,
-};
+use tackroom_core::{Diagnostics, Expr, Globs, Schema, Span, Spanned, StepId, Template, script};
 
 use super::context::Context;
+use super::folder::{self, STEPS};
 use super::inputs::Inputs;
 use super::routes::{Routes, Target};
 use super::spec::Access;
 use super::{FLOWS, Library, StepSpec, load_checks};
 use crate::Limits;
 
-pub(super) const STEPS: &str = ".tackroom/steps";
 const DEFAULT_ATTEMPTS: u32 = 3;
 const DEFAULT_MAX_VISITS: u32 = 10;
 
@@ -72,7 +69,7 @@ impl Step {
         let (mut spec, folder) = match &spec.uses {
             Some(uses) => {
                 let folder = Path::new(STEPS).join(&uses.value);
-                let held = read_folder(uses, &folder, library.root)?;
+                let held = folder::read(uses, &folder, library.root)?;
                 (spec.value.over(held), folder)
             }
             None => (spec.value, FLOWS.into()),
@@ -282,57 +279,6 @@ pub(super) fn ids(steps: &[Spanned<StepSpec>]) -> Result<Vec<Spanned<String>>, D
 
 pub(super) fn is_name(name: &str) -> bool {
     !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_' || c == '-')
-}
-
-/// The steps in folders that can be read.
-pub(super) fn in_folders(root: &Path) -> impl Iterator<Item = StepSpec> {
-    folder_names(root).filter_map(move |name| {
-        read_folder(&Spanned::given(name.clone()), &Path::new(STEPS).join(name), root).ok()
-    })
-}
-
-fn folder_names(root: &Path) -> impl Iterator<Item = String> {
-    let entries = std::fs::read_dir(root.join(STEPS)).into_iter().flatten().flatten();
-    entries.filter_map(|entry| entry.file_name().into_string().ok())
-}
-
-/// What `step.yaml`, `prompt.md` and `output.schema.json` say together.
-pub(super) fn read_folder(
-    uses: &Spanned<String>,
-    folder: &Path,
-    root: &Path,
-) -> Result<StepSpec, Diagnostic> {
-    if !is_name(uses) || !root.join(folder).is_dir() {
-        let known = folder_names(root);
-        return Err(uses
-            .span
-            .error(format!("there is no folder {}", folder.display()))
-            .suggest(uses, known));
-    }
-    let read = |name: &str| {
-        let path = folder.join(name);
-        root.join(&path).exists().then(|| Source::read(root, &path)).transpose()
-    };
-    let twice = |span: &Span, file: &Source| {
-        span.error(format!("{} gives this too; keep one", file.name()))
-    };
-
-    let mut spec: StepSpec =
-        read("step.yaml")?.as_ref().map(yaml::parse).transpose()?.unwrap_or_default();
-    if let Some(uses) = &spec.uses {
-        return Err(uses.span.error("only a flow can say `uses`"));
-    }
-    if let Some(file) = read("prompt.md")?
-        && let Some(inline) = spec.prompt.replace((&file).into())
-    {
-        return Err(twice(&inline.span, &file));
-    }
-    if let Some(file) = read("output.schema.json")?
-        && let Some(inline) = spec.output.replace(yaml::parse(&file)?)
-    {
-        return Err(twice(&inline.span, &file));
-    }
-    Ok(spec)
 }
 
 fn place<T>(value: &Option<Spanned<T>>) -> Option<&Span> {

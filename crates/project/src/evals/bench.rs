@@ -3,9 +3,10 @@
 use std::collections::{BTreeMap, HashMap};
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU32, Ordering};
 
 use tackroom_check::Check;
-use tackroom_core::{Diagnostics, Digest, Event, Globs, Redactor, Start, Work};
+use tackroom_core::{Diagnostics, Digest, Event, Globs, Redactor, RunId, Start, Work};
 use tackroom_eval::sampling::Arm;
 use tackroom_eval::{Case, Stage};
 use tackroom_flow::{Flow, Folders, Library, Observer, Recorder, Rig, TrialRun};
@@ -27,6 +28,8 @@ pub(crate) struct Bench {
     /// Takes the place of the default agent.
     agent: Option<String>,
     machine: Machine,
+    id: RunId,
+    begun: AtomicU32,
     state: PathBuf,
     host: Host,
     redactor: Redactor,
@@ -64,7 +67,8 @@ impl Bench {
         agent: Option<&str>,
         cases: &mut [Case],
     ) -> Result<Self> {
-        let (dir, lock) = home.yard(&(machine.new_id)()).await?;
+        let id = (machine.new_id)();
+        let (dir, lock) = home.yard(&id).await?;
         let host = machine.host.clone().withholding(project.models.key_variables()).holding(&lock);
         let checkout = checkout.with_host(&host);
         let nursery = Nursery::open(&checkout, &dir.join("nursery")).await?;
@@ -106,6 +110,8 @@ impl Bench {
             grounds,
             agent: agent.map(str::to_owned),
             machine: machine.clone(),
+            id,
+            begun: AtomicU32::new(0),
             state,
             redactor: Redactor::new(host.secrets()),
             host,
@@ -176,7 +182,9 @@ impl Bench {
         let seed = seeds[*arm as usize].get_or_try_init(|| self.yard.seed(ground, version)).await?;
         let (flow, rig, copy) = self.cast(&order)?;
 
-        let run = (self.machine.new_id)();
+        // Ids in order keep an eval's rows together in the store, however large that has grown.
+        let run =
+            RunId::new(format!("{}-{:06}", self.id, self.begun.fetch_add(1, Ordering::Relaxed)));
         let folders = Folders { state: self.state.clone(), run: self.yard.dir.join(run.as_str()) };
         let plot = Plot::new(seed, &self.host, &folders.run, copy);
         let work = Work {

@@ -30,6 +30,14 @@ impl World {
 }
 
 #[test]
+fn a_run_that_did_no_work_gives_no_budgets() {
+    let world = World::with_flow("steps: [{ id: a, prompt: Go }]", "exit 127");
+    world.run().errs("could not start");
+    world.say(&["eval", "promote", "last", "--id", "early"]).exits(0);
+    assert!(!world.repo.read(".tackroom/evals/early.yaml").contains("max_"));
+}
+
+#[test]
 fn a_run_from_a_deleted_branch_with_uncommitted_work_replays_in_a_fresh_clone() {
     let world =
         World::with_flow(WRITES, "test -f side && test -f loose && cmp blob copy && touch made");
