@@ -23,7 +23,7 @@ use crate::{Error, Home, Machine, Project, Result};
 #[derive(Debug)]
 pub(crate) struct Bench {
     pub(super) yard: Yard,
-    pub(super) arms: BTreeMap<Arm, (Version, Project)>,
+    pub(super) arms: BTreeMap<Arm, (Version, Arc<Project>)>,
     grounds: HashMap<Stage, (Ground, [OnceCell<Seed>; 2])>,
     /// Takes the place of the default agent.
     agent: Option<String>,
@@ -105,7 +105,7 @@ impl Bench {
         };
         let shell = Shell::new(&host, site).map_err(|error| Error::Unusable(error.to_string()))?;
         Ok(Self {
-            arms: BTreeMap::from([(Arm::Candidate, (version, frozen))]),
+            arms: BTreeMap::from([(Arm::Candidate, (version, frozen.into()))]),
             yard,
             grounds,
             agent: agent.map(str::to_owned),
@@ -128,7 +128,7 @@ impl Bench {
         let project = project.map_err(|mistakes| {
             Error::invalid(format!("the harness at {revision} cannot be loaded: {mistakes}"))
         })?;
-        self.arms.insert(Arm::Reference, (version, project));
+        self.arms.insert(Arm::Reference, (version, project.into()));
         Ok(())
     }
 
@@ -219,16 +219,12 @@ impl Bench {
 
     /// The arm's agents and flows. What measures them, and the sandbox, are the working tree's.
     fn cast(&self, order: &Order<'_>) -> Result<(Flow, Rig, Globs), Diagnostics> {
-        let (own, measure) = (self.fresh(order.arm)?, self.fresh(Arm::Candidate)?);
-        let own = own.as_ref().unwrap_or(&self.arms[&order.arm].1);
+        let own = self.project(order.arm)?;
         let measure =
-            measure.as_ref().filter(|_| order.arm != Arm::Candidate).unwrap_or(match order.arm {
-                Arm::Candidate => own,
-                Arm::Reference => &self.arms[&Arm::Candidate].1,
-            });
+            if order.arm == Arm::Candidate { own.clone() } else { self.project(Arm::Candidate)? };
         let idle = (order.effort != Effort::Real).then(|| own.library().agents.idle());
-        let library =
-            Library { agents: idle.as_ref().unwrap_or(own.library().agents), ..own.library() };
+        let agents = idle.as_ref().unwrap_or(own.library().agents);
+        let library = Library { agents, tests: &measure.rig.tests, ..own.library() };
         let is_set_up = order.case.stage.is_the_project() && order.effort != Effort::IdleAndBare;
         let rig = Rig {
             setup: measure.rig.setup.clone().filter(|_| is_set_up),
@@ -243,11 +239,13 @@ impl Bench {
         Ok((order.case.flow(library, order.checks.clone())?, rig, copy))
     }
 
-    /// The arm's project loaded anew if it has scripts, since each trial plays them from the start.
-    fn fresh(&self, arm: Arm) -> Result<Option<Project>, Diagnostics> {
+    /// The arm's project, loaded anew if it has scripts, since each trial plays them from the start.
+    fn project(&self, arm: Arm) -> Result<Arc<Project>, Diagnostics> {
         let (version, project) = &self.arms[&arm];
-        let load = || Project::load(&version.root, self.host.environment(), self.agent.as_deref());
-        (!project.models.script_files().is_empty()).then(load).transpose()
+        if project.models.script_files().is_empty() {
+            return Ok(project.clone());
+        }
+        Project::load(&version.root, self.host.environment(), self.agent.as_deref()).map(Arc::new)
     }
 }
 

@@ -12,7 +12,7 @@ mod seeds;
 mod since;
 mod version;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Instant;
 
@@ -134,20 +134,9 @@ impl Runs {
             Summary { eval, cases: &cases, findings, harness, yardstick, cost, seconds, is_fixed }
                 .report();
 
-        if order.save_baseline
-            && is_finished
-            && report.cases.iter().all(|case| case.tally.trials > 0)
-        {
-            let mut saved = Baseline::new(&report, &cases, baseline);
-            if is_whole {
-                saved.others_than(&all_ids).iter().for_each(|id| drop(saved.cases.remove(id)));
-            }
-            save(&saved, &root.join(baseline::FILE))?;
-            report.baseline_saved = true;
-        } else if order.save_baseline {
-            report.reason += "; no baseline was saved, since not every case was judged";
-            report.verdict =
-                if report.verdict == Outcome::Pass { Outcome::Error } else { report.verdict };
+        if order.save_baseline {
+            let kept = is_whole.then_some(all_ids.as_slice());
+            save_baseline(&mut report, is_finished, &cases, baseline, kept, &root)?;
         }
         if is_finished {
             // What each case came to is in its trials already.
@@ -174,6 +163,31 @@ impl EvalOrder {
     }
 }
 
+/// Saves over `earlier`, unless a case was not judged. If `ids` is given, no other case stays.
+fn save_baseline(
+    report: &mut Report,
+    is_finished: bool,
+    cases: &[Case],
+    earlier: Option<Baseline>,
+    ids: Option<&[String]>,
+    root: &Path,
+) -> Result<()> {
+    if !is_finished || report.cases.iter().any(|case| case.tally.trials == 0) {
+        report.reason += "; no baseline was saved, since not every case was judged";
+        if report.verdict == Outcome::Pass {
+            report.verdict = Outcome::Error;
+        }
+        return Ok(());
+    }
+    let mut saved = Baseline::new(report, cases, earlier);
+    for id in ids.map(|ids| saved.others_than(ids)).unwrap_or_default() {
+        saved.cases.remove(&id);
+    }
+    save(&saved, &root.join(baseline::FILE))?;
+    report.baseline_saved = true;
+    Ok(())
+}
+
 fn price(cases: &[Case], baseline: Option<&Baseline>) -> Option<Happening<'static>> {
     let usual: Option<f64> = cases.iter().map(|case| baseline?.entry(case)?.cost_usd).sum();
     let allowed = || {
@@ -188,7 +202,7 @@ fn price(cases: &[Case], baseline: Option<&Baseline>) -> Option<Happening<'stati
 }
 
 /// Whole or not at all.
-fn save(record: &impl serde::Serialize, file: &std::path::Path) -> Result<()> {
+fn save(record: &impl serde::Serialize, file: &Path) -> Result<()> {
     let draft = file.with_extension("json.new");
     let write = || {
         file.parent().into_iter().try_for_each(std::fs::create_dir_all)?;

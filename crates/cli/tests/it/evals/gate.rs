@@ -75,6 +75,19 @@ fn each_arm_has_its_own_flows_context_and_agents() {
 }
 
 #[test]
+fn both_arms_are_measured_by_todays_test_command() {
+    let world = World::with_flow(
+        "steps: [{ id: a, prompt: Go, attempts: 1, checks: [{ tests: true }] }]",
+        "",
+    );
+    world.cases(&[json!({"id": "a", "flow": "f"})]);
+    world.configure("test: 'false'");
+    world.repo.commit();
+    world.configure("test: 'true'");
+    assert_eq!(world.eval(&["--against", "HEAD"]).exits(0).json["cases"][0]["before"]["passes"], 2);
+}
+
+#[test]
 fn an_agent_that_is_missing_or_crashes_in_both_arms_is_no_pass() {
     let world = ruled(&["ant"]);
     world.agent("exit 127");
