@@ -84,5 +84,5 @@ async fn only_an_absolute_path_is_called_missing() {
 fn mistakes_in_its_yaml_are_found() {
     assert!(mistakes("{ kind: command }").contains("needs `run`"));
     let found = mistakes("{ kind: command, run: 'agent ${{ ctx.work.body }}', cost_usd: -1 }");
-    assert!(found.contains("not evaluated") && found.contains("0 or more"), "{found}");
+    assert!(found.contains("cannot stand in a command") && found.contains("0 or more"), "{found}");
 }

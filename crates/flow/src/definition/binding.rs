@@ -95,24 +95,25 @@ mod tests {
     use super::*;
 
     fn eval(value: Value) -> Result<Value, Diagnostic> {
-        let scope = json!({"list": [1, 2], "task": "${{ list }}"});
+        let scope = json!({"items": [1, 2], "task": "${{ items }}"});
         Binding::parse(&value, &Source::new("f", "").whole())?.eval(scope.as_object().unwrap())
     }
 
     #[test]
     fn a_lone_expression_keeps_its_type_and_one_within_text_is_written_out() {
-        let value = json!({"a": "${{ list }}", "b": ["n=${{ list }}/${{ list.size() }}", 3, ""]});
+        let value =
+            json!({"a": "${{ items }}", "b": ["n=${{ items }}/${{ items.size() }}", 3, ""]});
         assert_eq!(eval(value).unwrap(), json!({"a": [1, 2], "b": ["n=[1,2]/2", 3, ""]}));
     }
 
     #[test]
     fn what_an_expression_yields_stays_text() {
-        assert_eq!(eval(json!("<${{ task }}>")).unwrap(), json!("<${{ list }}>"));
+        assert_eq!(eval(json!("<${{ task }}>")).unwrap(), json!("<${{ items }}>"));
     }
 
     #[test]
     fn braces_may_stand_inside_an_expression() {
         assert_eq!(eval(json!("${{ {'a': {'b': '}}'}}}}")).unwrap(), json!({"a": {"b": "}}"}}));
-        assert!(eval(json!("${{ list")).unwrap_err().message.contains("never closed"));
+        assert!(eval(json!("${{ items")).unwrap_err().message.contains("never closed"));
     }
 }
