@@ -81,6 +81,9 @@ async fn a_venv_elsewhere_with_an_import_finder_is_redirected_too() {
 async fn so_is_an_install_without_a_venv_and_the_users_own_sitecustomize_still_runs() {
     let mut stage = Stage::new();
     write_project(&stage, "src", "");
+    // The `python3` on PATH may be a virtualenv's, which has no user site.
+    let base = succeeds(stage.by_user("python3 -c 'import sys; print(sys.base_prefix)'")).await;
+    stage.put_on_path(&Path::new(&base).join("bin"));
     let site = succeeds(stage.by_user("python3 -c 'import site; print(site.USER_SITE)'")).await;
     fs::create_dir_all(&site).unwrap();
     write(Path::new(&site), &[("shop.pth", stage.checkout.join("src").to_str().unwrap())]);
