@@ -79,6 +79,8 @@ pub enum EventKind {
     Adopted { tree: TreeId, commit: CommitId },
     /// All that a trial changed, as a patch, since its repository is not kept.
     Changed { diff: String },
+    /// The model's replies came from `tape`. `stale` says why they no longer fit, if they do not.
+    Replayed { tape: String, stale: Option<String> },
     /// The run is again as it was after its first `keep` events. What it spent stays spent.
     Rewound { keep: usize },
     /// The workspace's files were put back to `tree`. They were `kept`.

@@ -110,6 +110,7 @@ impl Redactor {
                 reply.output.iter_mut().for_each(|output| self.json(output));
                 reply.failure.iter_mut().for_each(|failure| self.string(failure));
             }
+            E::Replayed { stale, .. } => stale.iter_mut().for_each(|cause| self.string(cause)),
             E::Checked(finding) => self.string(&mut finding.log),
             E::RunStopped { reason: text, .. }
             | E::SettingUp { command: text }

@@ -24,7 +24,7 @@ pub struct ConfigSpec {
     pub(crate) agent: Option<Choice>,
     /// Agents by name. `claude` and `codex` are predefined.
     pub(crate) agents: BTreeMap<String, Spanned<AgentSpec>>,
-    /// The model for judges. By default, the default agent without its tools.
+    /// The model for judges, chat and labelling. By default, the default agent without its tools.
     pub(crate) model: Option<Text>,
     /// Models by name. `anthropic/NAME` and `openai/NAME` are predefined.
     pub(crate) models: BTreeMap<String, Spanned<ModelSpec>>,
@@ -43,6 +43,12 @@ pub struct ConfigSpec {
     pub(crate) limits: Limits,
     /// `off`, or more paths that commands may write.
     pub(crate) sandbox: SandboxSpec,
+    /// What `tackroom hook install` adds to everyday claude and codex sessions.
+    pub(crate) hooks: tackroom_hook::HooksSpec,
+    /// The tools that use cases may call, by name.
+    pub(crate) tools: BTreeMap<String, Spanned<tackroom_tool::ToolSpec>>,
+    /// Settings for all conversations.
+    pub(crate) chat: tackroom_chat::ChatSpec,
 }
 
 impl ConfigSpec {

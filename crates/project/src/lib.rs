@@ -1,5 +1,6 @@
 //! A repository's `.tackroom/`: loads it, wires the parts together, and offers what the commands do.
 
+pub mod chat;
 mod config;
 mod demo;
 mod doctor;
@@ -7,11 +8,13 @@ mod error;
 mod evals;
 mod harness;
 mod home;
+pub mod hook;
 mod init;
 mod launch;
 mod manage;
 mod project;
 mod records;
+pub mod transcripts;
 mod validate;
 
 pub use config::ConfigSpec;

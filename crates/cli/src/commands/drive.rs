@@ -7,7 +7,8 @@ use tackroom_core::{Diagnostics, Source};
 use tackroom_flow::Report;
 use tackroom_project::{Attendant, Order, Runs};
 
-use crate::args::{RunArgs, WhichRun};
+use crate::args::RunArgs;
+use crate::args::runs::WhichRun;
 use crate::exit::Exit;
 use crate::terminal::Terminal;
 use crate::view::{self, Live};

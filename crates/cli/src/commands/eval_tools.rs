@@ -1,10 +1,10 @@
-//! The subcommands of `eval`: `promote`, `compare` and `calibrate`.
+//! The subcommands of `eval`: `compare`, `calibrate`, `blame` and `split`.
 
 use tackroom_core::Diagnostic;
-use tackroom_project::{CalibrateOrder, CompareOrder, PromoteOrder, Runs};
+use tackroom_project::{CalibrateOrder, CompareOrder, Runs};
 
 use super::evals::attend;
-use crate::args::{EvalCommand, RepeatArgs};
+use crate::args::eval::{EvalCommand, RepeatArgs};
 use crate::exit::Exit;
 use crate::terminal::Terminal;
 use crate::view;
@@ -15,17 +15,7 @@ pub(super) async fn dispatch(
     terminal: Terminal,
 ) -> anyhow::Result<Exit> {
     match command {
-        EvalCommand::Promote { run: None, .. } => {
-            terminal.result(&runs.candidates().await?, |found| view::candidates(found))?;
-            Ok(Exit::Done)
-        }
-        EvalCommand::Promote { run: Some(run), step, visit, id } => {
-            let order = PromoteOrder { step, visit, id };
-            let promotion = runs.promote(&runs.find(&run).await?, &order).await?;
-            warn(&promotion.warnings, terminal);
-            terminal.result(&promotion, view::promotion)?;
-            Ok(Exit::Done)
-        }
+        EvalCommand::Promote(args) => super::promote::promote(runs, args, terminal).await,
         EvalCommand::Compare { run, step, variants, visit, repeat } => {
             let RepeatArgs { trials, jobs, max_cost: max_cost_usd } = repeat;
             let order =

@@ -7,7 +7,7 @@ use anyhow::Context;
 use tackroom_eval::{Report, Selection, render};
 use tackroom_project::{Audience, EvalOrder, Runs};
 
-use crate::args::EvalArgs;
+use crate::args::eval::EvalArgs;
 use crate::exit::Exit;
 use crate::terminal::Terminal;
 use crate::view::{self, Tracker};

@@ -1,15 +1,22 @@
 //! Each command: calls the library, and hands what comes back to a view.
 
+mod chat;
 mod demo;
 mod drive;
 mod eval_tools;
 mod evals;
+mod hook;
+mod init;
+mod promote;
 mod runs;
+mod serve;
 mod set_up;
+mod transcripts;
 
 use tackroom_project::{Machine, Runs};
 
-use crate::args::{Command, RunsCommand};
+use crate::args::Command;
+use crate::args::runs::RunsCommand;
 use crate::exit::Exit;
 use crate::terminal::Terminal;
 
@@ -19,9 +26,7 @@ pub(crate) async fn dispatch(
     terminal: Terminal,
 ) -> anyhow::Result<Exit> {
     match command {
-        Command::Init { test, standards, ci } => {
-            set_up::init(&machine, test, standards, ci, terminal).await
-        }
+        Command::Init(args) => init::init(&machine, args, terminal).await,
         Command::Validate { flows } => set_up::validate(&machine, &flows, terminal).await,
         Command::Doctor => set_up::doctor(&machine, terminal).await,
         Command::Graph { flow } => set_up::graph(&machine, &flow, terminal).await,
@@ -39,6 +44,10 @@ pub(crate) async fn dispatch(
         Command::Eval { command: None, args } => {
             with_runs(machine, async |runs| evals::eval(runs, *args, terminal).await).await
         }
+        Command::Transcripts(args) => transcripts::dispatch(machine, args, terminal).await,
+        Command::Hook(args) => hook::dispatch(machine, args, terminal).await,
+        Command::Chat(args) => chat::dispatch(machine, args, terminal).await,
+        Command::Serve(args) => serve::dispatch(machine, args, terminal).await,
         Command::Runs { command, list } => {
             let command = command.unwrap_or(RunsCommand::List(list));
             with_runs(machine, async |runs| runs::dispatch(runs, command, terminal).await).await

@@ -8,7 +8,7 @@ use tackroom_host::git::{Change, DiffStyle};
 use tackroom_project::{Error, Record, Runs};
 
 use super::drive;
-use crate::args::{Format, RunsCommand, WhichRun};
+use crate::args::runs::{Format, RunsCommand, WhichRun};
 use crate::exit::Exit;
 use crate::terminal::Terminal;
 use crate::view;

@@ -1,4 +1,4 @@
-//! The commands that start no run: `init`, `validate`, `doctor` and `graph`.
+//! The commands that start no run: `validate`, `doctor` and `graph`.
 
 use serde_json::json;
 use tackroom_project::{Health, Machine, Project};
@@ -6,18 +6,6 @@ use tackroom_project::{Health, Machine, Project};
 use crate::exit::Exit;
 use crate::terminal::Terminal;
 use crate::view;
-
-pub(super) async fn init(
-    machine: &Machine,
-    test: Option<String>,
-    standards: Option<String>,
-    ci: bool,
-    terminal: Terminal,
-) -> anyhow::Result<Exit> {
-    let scaffold = tackroom_project::init(machine, test, standards, ci).await?;
-    terminal.result(&scaffold, view::scaffold)?;
-    Ok(if scaffold.lacks_tests() { Exit::Invalid } else { Exit::Done })
-}
 
 pub(super) async fn validate(
     machine: &Machine,

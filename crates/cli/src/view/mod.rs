@@ -1,17 +1,21 @@
 //! Text for people. Whatever a task, an agent or a file name supplied goes through [`Paint`].
 
 mod calibrate;
+pub(crate) mod chat;
 mod compare;
 mod demo;
 mod eval;
+pub(crate) mod hook;
+pub(crate) mod init;
 mod live;
 mod narrator;
 mod paint;
-mod promote;
+pub(crate) mod promote;
 mod report;
 mod set_up;
-mod table;
+pub(crate) mod table;
 mod tracker;
+pub(crate) mod transcripts;
 
 pub(crate) use calibrate::{calibration, calls};
 pub(crate) use compare::{lineup, outlay};
@@ -20,7 +24,6 @@ pub(crate) use eval::{eval, eval_verdict};
 pub(crate) use live::Live;
 pub(crate) use narrator::trace;
 pub(crate) use paint::Paint;
-pub(crate) use promote::{candidates, promotion};
 pub(crate) use report::{applied, cleaned, cut_short, ending, list, run};
-pub(crate) use set_up::{demo_opening, health, scaffold, validation};
+pub(crate) use set_up::{demo_opening, health, validation};
 pub(crate) use tracker::Tracker;

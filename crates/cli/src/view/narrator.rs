@@ -95,6 +95,10 @@ impl Narrator {
             E::Adopted { commit, .. } => {
                 format!("the changes made by hand are committed as {}", commit.short())
             }
+            E::Replayed { tape, stale: None } => format!("replayed from {tape}").faint(),
+            E::Replayed { tape, stale: Some(cause) } => {
+                format!("{} {}", format!("{tape} is stale:").notable(), cause.plain())
+            }
             E::Restored { tree, kept } if tree != kept => format!(
                 "{} unchecked changes were put aside; `git diff {tree} {kept}` shows them",
                 "note:".notable()

@@ -2,12 +2,14 @@
 #![allow(clippy::unwrap_used, clippy::expect_used, reason = "a test fails by panicking")]
 
 mod approvals;
+mod chat;
 mod checkout;
 mod crashes;
 mod demo;
 mod evals;
 mod flows;
 mod generated;
+mod hook;
 mod ignored;
 mod limits;
 mod managing;
@@ -15,8 +17,11 @@ mod real_agents;
 mod repositories;
 mod resuming;
 mod safety;
+mod serve;
 mod starters;
+mod tapes;
 mod text;
+mod transcripts;
 mod upgrading;
 mod validating;
 mod world;

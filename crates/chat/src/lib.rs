@@ -1,0 +1,4 @@
+//! Conversations that follow typed contracts.
+
+#[derive(Clone, Debug, Default, serde::Deserialize, schemars::JsonSchema)]
+pub struct ChatSpec {}

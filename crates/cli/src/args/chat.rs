@@ -1,0 +1,6 @@
+//! The arguments of `chat`.
+
+use clap::Args;
+
+#[derive(Debug, Args)]
+pub(crate) struct ChatArgs {}

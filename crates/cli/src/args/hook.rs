@@ -1,0 +1,6 @@
+//! The arguments of `hook`.
+
+use clap::Args;
+
+#[derive(Debug, Args)]
+pub(crate) struct HookArgs {}

@@ -1,0 +1,16 @@
+//! The arguments of `init`.
+
+use clap::Args;
+
+#[derive(Debug, Args)]
+pub(crate) struct InitArgs {
+    /// The project's test command [default: found from its files]
+    #[arg(long, value_name = "COMMAND")]
+    pub(crate) test: Option<String>,
+    /// The Markdown file of rules that reviews apply [default: found by its name]
+    #[arg(long, value_name = "FILE")]
+    pub(crate) standards: Option<String>,
+    /// Also write a GitHub Actions workflow that runs the evals
+    #[arg(long)]
+    pub(crate) ci: bool,
+}

@@ -1,0 +1,105 @@
+//! The arguments of `runs`.
+
+use clap::{Args, Subcommand, ValueEnum};
+
+#[derive(Debug, Args)]
+pub(crate) struct WhichRun {
+    /// A run's id, a unique prefix of one, or `last`
+    pub(crate) run: String,
+}
+
+#[derive(Debug, Args)]
+pub(crate) struct ListArgs {
+    /// Include the runs of other repositories
+    #[arg(long)]
+    pub(crate) all: bool,
+    /// The most runs to list [default: 20, or all with --json]
+    #[arg(long, value_name = "N")]
+    pub(crate) limit: Option<u32>,
+}
+
+#[derive(Debug, Subcommand)]
+pub(crate) enum RunsCommand {
+    /// List this repository's runs, newest first
+    List(ListArgs),
+    /// Show a run's steps and checks, and how it stands
+    Show {
+        #[command(flatten)]
+        run: WhichRun,
+        /// Show every prompt, tool call and log
+        #[arg(long, conflicts_with = "json")]
+        trace: bool,
+    },
+    /// Print a run's changes, unchecked ones included
+    Diff {
+        #[command(flatten)]
+        run: WhichRun,
+        /// Only those of the last visit to this step
+        #[arg(long, value_name = "ID")]
+        step: Option<String>,
+        /// Count the changed lines of each file
+        #[arg(long)]
+        stat: bool,
+    },
+    /// Put a finished run's changes into the checkout's files
+    Apply(WhichRun),
+    /// Print a run's trace
+    Export {
+        #[command(flatten)]
+        run: WhichRun,
+        #[arg(long, value_enum, default_value_t)]
+        format: Format,
+    },
+    /// Approve what a paused run asks about, and continue it
+    Approve {
+        #[command(flatten)]
+        run: WhichRun,
+        /// A remark for the record
+        #[arg(long, value_name = "TEXT")]
+        reason: Option<String>,
+    },
+    /// Reject what a paused run asks about, and continue it
+    Reject {
+        #[command(flatten)]
+        run: WhichRun,
+        /// What is wrong; the agent or the routes are told
+        #[arg(long, value_name = "TEXT")]
+        reason: String,
+    },
+    /// Take a run back to an earlier step, files and state together
+    Rewind {
+        #[command(flatten)]
+        run: WhichRun,
+        /// The step that `resume` will start with
+        #[arg(long, value_name = "STEP")]
+        to: String,
+        /// Which visit to it [default: the last]
+        #[arg(long, value_name = "N")]
+        visit: Option<u32>,
+        /// Keep the first N turns of the built-in agent's conversation
+        #[arg(long, value_name = "N")]
+        turn: Option<u32>,
+    },
+    /// Stop a run and keep its work
+    Cancel(WhichRun),
+    /// Free the workspaces of finished runs; never one with unsaved work
+    Clean {
+        /// These runs, finished or not [default: this repository's done and cancelled ones]
+        #[arg(value_name = "RUN")]
+        runs: Vec<String>,
+        /// Include the runs of other repositories
+        #[arg(long, conflicts_with = "runs")]
+        all: bool,
+    },
+}
+
+#[derive(Clone, Copy, Debug, Default, ValueEnum)]
+pub(crate) enum Format {
+    /// One event a line
+    #[default]
+    Jsonl,
+    /// Harbor's Agent Trajectory Interchange Format
+    Atif,
+    /// OpenTelemetry spans, as OTLP/JSON
+    Otlp,
+}

@@ -1,0 +1,6 @@
+//! The arguments of `serve`.
+
+use clap::Args;
+
+#[derive(Debug, Args)]
+pub(crate) struct ServeArgs {}

@@ -1,0 +1,19 @@
+//! `init`.
+
+use tackroom_project::Machine;
+
+use crate::args::init::InitArgs;
+use crate::exit::Exit;
+use crate::terminal::Terminal;
+use crate::view::init::scaffold;
+
+pub(super) async fn init(
+    machine: &Machine,
+    args: InitArgs,
+    terminal: Terminal,
+) -> anyhow::Result<Exit> {
+    let InitArgs { test, standards, ci } = args;
+    let written = tackroom_project::init(machine, test, standards, ci).await?;
+    terminal.result(&written, scaffold)?;
+    Ok(if written.lacks_tests() { Exit::Invalid } else { Exit::Done })
+}

@@ -1,0 +1,25 @@
+//! `eval promote`.
+
+use tackroom_project::{PromoteOrder, Runs};
+
+use super::eval_tools::warn;
+use crate::args::promote::PromoteArgs;
+use crate::exit::Exit;
+use crate::terminal::Terminal;
+use crate::view::promote::{candidates, promotion};
+
+pub(super) async fn promote(
+    runs: &Runs,
+    args: PromoteArgs,
+    terminal: Terminal,
+) -> anyhow::Result<Exit> {
+    let PromoteArgs { run, step, visit, id } = args;
+    let Some(run) = run else {
+        terminal.result(&runs.candidates().await?, |found| candidates(found))?;
+        return Ok(Exit::Done);
+    };
+    let made = runs.promote(&runs.find(&run).await?, &PromoteOrder { step, visit, id }).await?;
+    warn(&made.warnings, terminal);
+    terminal.result(&made, promotion)?;
+    Ok(Exit::Done)
+}

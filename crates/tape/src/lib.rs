@@ -1,0 +1,1 @@
+//! Records model traffic and replays it.

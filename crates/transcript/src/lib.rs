@@ -1,0 +1,1 @@
+//! Reads and scores the transcripts of claude and codex.

@@ -1,0 +1,1 @@
+//! tackroom's HTTP interface.
