@@ -1,8 +1,20 @@
-//! Tools that other programs provide.
+//! Tools that other programs provide: over HTTP, from an MCP server, or as a command.
 
+mod address;
+mod brief;
+mod call;
+mod command;
+mod connection;
+mod http;
 mod mcp;
+mod outcome;
+mod spec;
+mod tool;
+mod tools;
 
+pub use call::{Call, Purpose};
 pub use mcp::{McpServer, McpSpec, McpTool};
-
-#[derive(Clone, Debug, serde::Deserialize, schemars::JsonSchema)]
-pub struct ToolSpec {}
+pub use outcome::{Effect, Envelope, Outcome, Status};
+pub use spec::ToolSpec;
+pub use tool::Tool;
+pub use tools::Tools;

@@ -1,4 +1,4 @@
-//! An MCP server on standard input and output, supervised and confined like any other command.
+//! A session with an MCP server. One that we start is supervised and confined like any command.
 
 use std::collections::BTreeMap;
 use std::num::NonZeroU64;
@@ -9,7 +9,8 @@ use rmcp::model::{
     Implementation, ResourceContents,
 };
 use rmcp::service::RunningService;
-use rmcp::{RoleClient, ServiceError, ServiceExt};
+use rmcp::transport::IntoTransport;
+use rmcp::{Peer, RoleClient, ServiceError, ServiceExt};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Map, Value};
@@ -65,27 +66,31 @@ impl McpServer {
             spec.env.iter().fold(command, |command, (key, value)| command.env(key, value));
         let mut process = command.spawn().map_err(|error| failed(error.to_string()))?;
         let pipes = process.take_pipes().ok_or_else(|| failed("it has no pipes".to_owned()))?;
-        let greeting = async {
-            let us = Implementation::new("tackroom", env!("CARGO_PKG_VERSION"));
-            let client = ClientConfig::new(ClientCapabilities::default(), us).serve(pipes).await;
-            let client = client.map_err(|error| error.to_string())?;
-            let tools = client.list_all_tools().await.map_err(|error| error.to_string())?;
-            Ok::<_, String>((client, tools))
-        };
         let seconds = spec.timeout_seconds.map_or(DEFAULT_TIMEOUT_SECONDS, NonZeroU64::get);
         let patience = Duration::from_secs(seconds);
-        let (client, tools) = match timeout(patience, greeting).await {
+        let (client, tools) = match timeout(patience, greet(pipes)).await {
             Ok(Ok(greeted)) => greeted,
             Ok(Err(error)) => return Err(failed(last_words(process).await.unwrap_or(error))),
             Err(_) => return Err(failed(silence(patience))),
         };
-        let tools = tools.into_iter().map(|tool| McpTool {
-            name: tool.name.into(),
-            description: tool.description.unwrap_or_default().into(),
-            parameters: Map::clone(&tool.input_schema).into(),
-        });
-        let (name, tools) = (name.to_owned(), tools.collect());
-        Ok(Self { name, tools, patience, client, process: Ok(process) })
+        Ok(Self { name: name.to_owned(), tools, patience, client, process: Ok(process) })
+    }
+
+    /// Opens a session with a server that runs elsewhere, and asks for its tools.
+    pub(super) async fn join<E: std::error::Error + Send + Sync + 'static, A>(
+        name: &str,
+        transport: impl IntoTransport<RoleClient, E, A>,
+        patience: Duration,
+    ) -> Result<Self, String> {
+        let greeted = timeout(patience, greet(transport)).await;
+        let (client, tools) = (greeted.unwrap_or_else(|_| Err(silence(patience))))
+            .map_err(|why| format!("cannot reach the MCP server `{name}`: {why}"))?;
+        Ok(Self { name: name.to_owned(), tools, patience, client, process: Err(closed()) })
+    }
+
+    /// For calls side by side.
+    pub(super) fn peer(&self) -> &Peer<RoleClient> {
+        self.client.peer()
     }
 
     pub fn tools(&self) -> &[McpTool] {
@@ -114,7 +119,6 @@ impl McpServer {
     }
 
     async fn ending(&mut self) -> String {
-        let closed = || "it closed the connection".to_owned();
         let ending = match std::mem::replace(&mut self.process, Err(closed())) {
             Ok(process) => last_words(process).await.unwrap_or_else(closed),
             Err(ending) => ending,
@@ -122,6 +126,25 @@ impl McpServer {
         self.process = Err(ending.clone());
         ending
     }
+}
+
+async fn greet<E: std::error::Error + Send + Sync + 'static, A>(
+    transport: impl IntoTransport<RoleClient, E, A>,
+) -> Result<(RunningService<RoleClient, ClientConfig>, Vec<McpTool>), String> {
+    let us = Implementation::new("tackroom", env!("CARGO_PKG_VERSION"));
+    let client = ClientConfig::new(ClientCapabilities::default(), us).serve(transport).await;
+    let client = client.map_err(|error| error.to_string())?;
+    let tools = client.list_all_tools().await.map_err(|error| error.to_string())?;
+    let tools = tools.into_iter().map(|tool| McpTool {
+        name: tool.name.into(),
+        description: tool.description.unwrap_or_default().into(),
+        parameters: Map::clone(&tool.input_schema).into(),
+    });
+    Ok((client, tools.collect()))
+}
+
+fn closed() -> String {
+    "it closed the connection".to_owned()
 }
 
 fn silence(patience: Duration) -> String {
@@ -133,7 +156,7 @@ async fn last_words(process: Child) -> Option<String> {
     Some(format!("it ended with {exit}\n{}", text::clip(&stderr, 2000)).trim_end().to_owned())
 }
 
-fn text_of(result: CallToolResult) -> String {
+pub(super) fn text_of(result: CallToolResult) -> String {
     if result.content.is_empty() {
         return result.structured_content.map(|value| value.to_string()).unwrap_or_default();
     }
