@@ -1,5 +1,8 @@
 //! What can go wrong with the store.
 
+use std::sync::Arc;
+
+use sqlx::error::ErrorKind;
 use tackroom_core::RunId;
 
 #[derive(Debug, thiserror::Error)]
@@ -18,10 +21,21 @@ pub enum StoreError {
     Unstorable { run: RunId, source: serde_json::Error },
     #[error("another process has taken over run {0}")]
     LeaseLost(RunId),
+    #[error(
+        "the store's log still holds deleted data, as another process is reading it: delete again"
+    )]
+    LogInUse,
+    /// What a transaction failed with, told to each who had a part in it.
+    #[error(transparent)]
+    Shared(Arc<Self>),
 }
 
 impl StoreError {
     pub fn no_start(run: &RunId) -> Self {
         Self::Damaged { run: run.clone(), seq: 0, cause: "it is not the start of a run".to_owned() }
+    }
+
+    pub(crate) fn breaks_constraint(&self) -> bool {
+        matches!(self, Self::Database(sqlx::Error::Database(error)) if error.kind() != ErrorKind::Other)
     }
 }

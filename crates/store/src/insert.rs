@@ -2,7 +2,7 @@
 
 use std::fmt::Write;
 
-use sqlx::any::AnyArguments;
+use sqlx::any::{AnyArguments, AnyRow};
 use sqlx::query::Query;
 use sqlx::{Any, AssertSqlSafe, Transaction};
 
@@ -41,10 +41,19 @@ pub(crate) async fn insert<const N: usize>(
     target: &'static str,
     rows: Vec<[Cell; N]>,
 ) -> Result<()> {
-    let mut rows = rows.into_iter();
+    with_rows(into, [&format!("INSERT INTO {target}"), ""], rows).await.map(drop)
+}
+
+/// Runs the SQL that stands before and after a `VALUES` list of `rows`, and gives what it returns.
+pub(crate) async fn with_rows<const N: usize>(
+    into: &mut Transaction<'_, Any>,
+    [head, tail]: [&str; 2],
+    rows: Vec<[Cell; N]>,
+) -> Result<Vec<AnyRow>> {
+    let (mut rows, mut returned) = (rows.into_iter(), Vec::new());
     while rows.len() > 0 {
         let count = rows.len().min(PARAMETERS / N);
-        let mut sql = format!("INSERT INTO {target} VALUES (");
+        let mut sql = format!("{head} VALUES (");
         for index in 0..count * N {
             let before = match (index, index % N) {
                 (0, _) => "",
@@ -53,10 +62,10 @@ pub(crate) async fn insert<const N: usize>(
             };
             write!(sql, "{before}${}", index + 1).ok();
         }
-        let query = sqlx::query(AssertSqlSafe(sql + ")"));
+        let query = sqlx::query(AssertSqlSafe(sql + ") " + tail));
         let query =
             rows.by_ref().take(count).flatten().fold(query, |query, cell| cell.bind_to(query));
-        query.execute(&mut **into).await?;
+        returned.extend(query.fetch_all(&mut **into).await?);
     }
-    Ok(())
+    Ok(returned)
 }

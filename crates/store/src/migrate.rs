@@ -8,7 +8,8 @@ use sqlx::AnyPool;
 use crate::{Result, StoreError};
 
 /// A database has format N once the first N of these have run.
-const MIGRATIONS: [&str; 1] = [include_str!("../migrations/1_runs.sql")];
+const MIGRATIONS: [&str; 2] =
+    [include_str!("../migrations/1_runs.sql"), include_str!("../migrations/2_conversations.sql")];
 
 const LATEST: i64 = MIGRATIONS.len() as i64;
 
@@ -24,7 +25,11 @@ pub(crate) async fn to_latest(pool: &AnyPool, path: &Path) -> Result<()> {
         .await
         .map_err(std::io::Error::other)??;
     sqlx::raw_sql("PRAGMA journal_mode = WAL").execute(pool).await?;
+    apply(pool).await
+}
 
+/// Runs the migrations that the database lacks.
+pub(crate) async fn apply(pool: &AnyPool) -> Result<()> {
     let mut transaction = pool.begin_with("BEGIN IMMEDIATE").await?;
     let ledger = "CREATE TABLE IF NOT EXISTS migrations (format BIGINT PRIMARY KEY)";
     sqlx::raw_sql(ledger).execute(&mut *transaction).await?;

@@ -1,6 +1,8 @@
 //! The store, on real SQLite files.
 #![allow(clippy::unwrap_used, reason = "a test fails by panicking")]
 
+mod conversations;
+
 use std::path::{Path, PathBuf};
 
 use serde_json::json;
