@@ -7,6 +7,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use tackroom_core::{TreeId, text};
 use tackroom_host::Exit;
+use tackroom_host::git::Desk;
 
 use crate::Evidence;
 use crate::ruling::{Objection, Ruling, refuse};
@@ -54,7 +55,10 @@ pub(crate) async fn passes(script: &str, inputs: &str, evidence: &Evidence<'_>) 
 /// The tests must also pass without the ignored files that only the agent's work has put there.
 pub(crate) async fn tests_pass(script: &str, evidence: &Evidence<'_>) -> Ruling {
     let log = passes(script, NO_INPUTS, evidence).await?;
-    let strays = evidence.desk.open().await?.strays().await?;
+    let strays = match evidence.desk {
+        Desk::Checkout(_) => Vec::new(),
+        desk => desk.open().await?.strays().await?,
+    };
     if strays.is_empty() {
         return Ok(log);
     }
@@ -88,6 +92,7 @@ pub(crate) async fn passes_on(
     }
     // A missing program is the machine's fault, and a deleted script the agent's.
     if tree != evidence.before
+        && !matches!(evidence.desk, Desk::Checkout(_))
         && run_on(evidence.before, script, inputs, evidence).await?.exit != ran.exit
     {
         return Err(Objection::Fail(format!("Your change keeps this from starting.\n{ran}")));
@@ -115,26 +120,33 @@ async fn run_without(
     inputs: &str,
     evidence: &Evidence<'_>,
 ) -> Result<Ran, Objection> {
-    let &Evidence { shell, memo, .. } = evidence;
-    let workspace = evidence.desk.open().await?;
+    let &Evidence { desk, shell, memo, .. } = evidence;
     let hides = !strays.is_empty();
     let key = (tree.clone(), script.to_owned(), inputs.to_owned(), strays);
     if let Some(ran) = memo.results().get(&key) {
         return Ok(ran.clone());
     }
-    let lent = if hides {
-        workspace.lend_without_strays(tree).await
-    } else {
-        workspace.lend(evidence.after, tree).await
-    };
-    let output = match lent {
-        Ok(()) => shell.script(script).output().await.map_err(|error| {
+    let run = async || {
+        shell.script(script).output().await.map_err(|error| {
             Objection::Error(format!("cannot start `{}`: {error}", text::headline(script, 120)))
-        }),
-        Err(error) => Err(error.into()),
+        })
     };
-    workspace.take_back().await?;
-    let output = output?;
+    let output = if matches!(desk, Desk::Checkout(_)) && tree == evidence.after {
+        run().await?
+    } else {
+        let workspace = desk.open().await?;
+        let lent = if hides {
+            workspace.lend_without_strays(tree).await
+        } else {
+            workspace.lend(evidence.after, tree).await
+        };
+        let output = match lent {
+            Ok(()) => run().await,
+            Err(error) => Err(error.into()),
+        };
+        workspace.take_back().await?;
+        output?
+    };
     let log = text::clip(output.log.trim_end(), MAX_LOG_BYTES).into_owned();
     let ran = Ran { script: script.to_owned(), exit: output.exit, log };
     if !ran.exit.could_not_start() {

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::ffi::OsStr;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::Stdio;
 use std::sync::Arc;
 
@@ -68,6 +68,10 @@ impl Host {
 
     pub fn environment(&self) -> &Environment {
         &self.environment
+    }
+
+    pub fn own_program(&self) -> &Path {
+        self.supervisors.own_program.path()
     }
 
     /// The values to redact: of withheld variables, and of others whose name marks them secret.

@@ -17,6 +17,6 @@ pub use host::Host;
 pub use lock::{Lock, LockError};
 pub use process::{Child, Command, Exit, Output};
 pub use role::hidden_role;
-pub use sandbox::{Sandbox, SandboxSpec};
+pub use sandbox::{Sandbox, SandboxSpec, resolved};
 pub use secrets::secrets_in_settings;
 pub use shell::{Shell, ShellError, Site};

@@ -52,6 +52,10 @@ impl OwnProgram {
         Self { path, image }
     }
 
+    pub(crate) fn path(&self) -> &Path {
+        &self.path
+    }
+
     /// The supervisor stays outside the sandbox, so it gets neither the command's folder nor its
     /// environment, through which the workspace could have it load a library.
     pub(crate) fn supervisor(&self) -> Command {

@@ -237,5 +237,7 @@ fn relocated(host: &Host, site: Site<'_>) -> Result<Environment, ShellError> {
     for name in ["TMPDIR", "TMP", "TEMP"] {
         environment = environment.with(name, &tmp);
     }
+    // For our own hooks, which must answer alike whether or not we are on PATH.
+    environment = environment.with("TACKROOM_PROGRAM", host.own_program());
     Relocation::new(site).apply(environment.without("OLDPWD"))
 }

@@ -101,11 +101,18 @@ impl Check {
         )
     }
 
+    /// Whether it needs more of an agent than its final answer.
+    pub fn reads_trace(&self) -> bool {
+        self.needs_agent() && !matches!(self.kind, Kind::Includes(_) | Kind::Matches(_))
+    }
+
     pub fn runs_tests(&self) -> bool {
-        matches!(
-            self.kind,
-            Kind::Tests(_) | Kind::OriginalTests(_) | Kind::FailsBefore(_) | Kind::TestsCanFail(_)
-        )
+        matches!(self.kind, Kind::Tests(_)) || self.swaps_files()
+    }
+
+    /// Whether it runs the tests on other files than those that are there.
+    pub fn swaps_files(&self) -> bool {
+        matches!(self.kind, Kind::OriginalTests(_) | Kind::FailsBefore(_) | Kind::TestsCanFail(_))
     }
 
     pub fn needs_grader(&self) -> bool {

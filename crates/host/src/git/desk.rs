@@ -1,16 +1,18 @@
-//! Where a run's files are: a worktree of the user's repository, or a trial's plot.
+//! Where the files under judgement are: a run's worktree, a trial's plot, or the user's checkout.
 
 use std::path::{Path, PathBuf};
 
 use tackroom_core::TreeId;
 
-use super::{Plot, Repository, Result, Workspace};
+use super::{GitError, Plot, Repository, Result, Workspace};
 
 /// Answers what it can without opening a plot, which most trials never need.
 #[derive(Debug)]
 pub enum Desk {
     Worktree(Box<Workspace>),
     Plot(Box<Plot>),
+    /// With the repository of its [`Mirror`](super::Mirror). It cannot be opened.
+    Checkout(Box<Repository>),
 }
 
 impl From<Workspace> for Desk {
@@ -24,6 +26,7 @@ impl Desk {
         match self {
             Self::Worktree(workspace) => workspace.dir(),
             Self::Plot(plot) => plot.dir(),
+            Self::Checkout(repository) => repository.root(),
         }
     }
 
@@ -34,6 +37,7 @@ impl Desk {
             Self::Plot(plot) => {
                 plot.opened().map_or(plot.seed().repository(), Workspace::repository)
             }
+            Self::Checkout(repository) => repository,
         }
     }
 
@@ -41,6 +45,7 @@ impl Desk {
         match self {
             Self::Worktree(workspace) => Ok(workspace),
             Self::Plot(plot) => plot.workspace().await,
+            Self::Checkout(_) => Err(GitError::NotAWorkspace(self.dir().to_owned())),
         }
     }
 
@@ -57,7 +62,7 @@ impl Desk {
             Self::Plot(plot) if plot.opened().is_none() && plot.is_untouched().await? => {
                 Ok(plot.seed().tip_tree().clone())
             }
-            Self::Plot(plot) => plot.workspace().await?.snapshot().await,
+            _ => self.open().await?.snapshot().await,
         }
     }
 
@@ -65,7 +70,7 @@ impl Desk {
     pub async fn copy_ignored(&self) -> Result<()> {
         match self {
             Self::Worktree(workspace) => workspace.copy_ignored().await.map(drop),
-            Self::Plot(_) => Ok(()),
+            Self::Plot(_) | Self::Checkout(_) => Ok(()),
         }
     }
 
@@ -83,6 +88,7 @@ impl Desk {
         match self {
             Self::Worktree(workspace) => Some(workspace),
             Self::Plot(plot) => plot.opened(),
+            Self::Checkout(_) => None,
         }
     }
 
@@ -90,7 +96,7 @@ impl Desk {
     pub async fn hand_over(&self, finished: bool) -> Result<()> {
         match self {
             Self::Worktree(workspace) => workspace.hand_over(finished).await,
-            Self::Plot(_) => Ok(()),
+            Self::Plot(_) | Self::Checkout(_) => Ok(()),
         }
     }
 
@@ -98,6 +104,7 @@ impl Desk {
         match self {
             Self::Worktree(workspace) => workspace.remove().await,
             Self::Plot(plot) => plot.remove().await,
+            Self::Checkout(_) => Ok(()),
         }
     }
 }

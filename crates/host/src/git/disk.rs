@@ -12,7 +12,7 @@ use super::error::cannot;
 
 /// What the file system says about a file. Its change time cannot be set back, so an equal stamp
 /// means an untouched file.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub(super) struct Stamp {
     pub(super) inode: u64,
     pub(super) size: u64,

@@ -46,6 +46,13 @@ pub enum GitError {
         path.display()
     )]
     Unfiltered { path: PathBuf, filter: String },
+    #[error(
+        "the checkout has {} of {} MiB that git neither tracks nor ignores, which is too much for a snapshot; commit them, or add them to .gitignore",
+        text::count(*files, "file"), bytes >> 20
+    )]
+    TooMuchUntracked { files: usize, bytes: u64 },
+    #[error("{} is your own checkout, whose files are never swapped", .0.display())]
+    NotAWorkspace(PathBuf),
     #[error("cannot {action} {}: {error}", path.display())]
     Io { action: &'static str, path: PathBuf, error: io::Error },
 }

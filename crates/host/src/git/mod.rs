@@ -20,4 +20,4 @@ pub use error::{GitError, Result};
 pub use objects::{Change, DiffStyle, Entry, Graft, Mode};
 pub use plot::{Nursery, Plot, Seed};
 pub use repository::Repository;
-pub use workspace::{Layout, Workspace};
+pub use workspace::{Layout, Mirror, Shot, Workspace};

@@ -55,6 +55,20 @@ impl Repository {
         Ok(repository)
     }
 
+    /// Sets a key of this clone's own configuration, or with `None` removes it.
+    pub async fn configure(&self, key: &str, value: Option<&Path>) -> Result<()> {
+        /// What git exits with when there is no such key to remove.
+        const ABSENT: i32 = 5;
+        let git = self.git();
+        let set = match value {
+            Some(value) => {
+                git.call("config --local --replace-all").arg(key).arg(value).exiting(&[0])
+            }
+            None => git.call("config --local --unset-all").arg(key).exiting(&[0, ABSENT]),
+        };
+        set.await.map(drop)
+    }
+
     #[must_use]
     pub fn with_host(&self, host: &Host) -> Self {
         Self { host: host.clone(), ..self.clone() }

@@ -103,7 +103,7 @@ pub(crate) fn outermost(mut paths: Vec<PathBuf>) -> Vec<PathBuf> {
 }
 
 /// The path without links, as far as it exists.
-pub(crate) fn resolved(path: &Path) -> PathBuf {
+pub fn resolved(path: &Path) -> PathBuf {
     path.canonicalize().unwrap_or_else(|_| match path.parent().zip(path.file_name()) {
         Some((parent, name)) => resolved(parent).join(name),
         None => path.to_owned(),

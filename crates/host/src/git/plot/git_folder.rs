@@ -24,7 +24,7 @@ const NEUTRAL: &str = "\
 ";
 
 /// Makes a git folder with no refs, and returns its full path. `id` is of any object in `objects`.
-pub(super) fn make(dir: &Path, head: &str, id: &str, objects: &Path) -> Result<PathBuf> {
+pub(in crate::git) fn make(dir: &Path, head: &str, id: &str, objects: &Path) -> Result<PathBuf> {
     disk::make_folder(&dir.join("refs"))?;
     let config = [borrower::format_of(id), NEUTRAL.as_bytes(), OVERRIDES.as_bytes()];
     disk::write(&dir.join("config"), config.concat())?;

@@ -1,7 +1,7 @@
 //! A trial's own repository and folder, made only as far as the trial needs them.
 
 mod bed;
-mod git_folder;
+pub(super) mod git_folder;
 mod index_file;
 mod inventory;
 mod nursery;

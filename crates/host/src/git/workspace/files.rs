@@ -69,6 +69,7 @@ impl Files {
             tracked: HashSet::new(),
             submodules: BTreeMap::new(),
             copied: view.ledger.list(COPIED)?,
+            enters_clones: true,
         };
         let mut files = Self {
             tree: tree.clone(),

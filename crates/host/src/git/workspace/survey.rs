@@ -28,11 +28,15 @@ pub(super) struct Scope {
     pub(super) tracked: HashSet<OsString>,
     pub(super) submodules: BTreeMap<PathBuf, CommitId>,
     pub(super) copied: HashSet<Vec<u8>>,
+    /// Whether an untracked folder counts even if it is a repository of its own.
+    pub(super) enters_clones: bool,
 }
 
 #[derive(Default)]
 pub(super) struct Survey {
     pub(super) files: Vec<(PathBuf, Stamp)>,
+    /// Each folder that was read.
+    pub(super) folders: Vec<PathBuf>,
     /// Each `.git` below the root.
     pub(super) repositories: Vec<PathBuf>,
     /// The top-most ignored paths, but for well-known caches.
@@ -56,6 +60,7 @@ impl Scope {
                 survey.ignored.extend(part.ignored);
                 survey.unread.extend(part.unread);
             }
+            survey.folders.extend(level.into_iter().map(|folder| folder.path));
             level = std::mem::take(&mut survey.unread);
         }
         Ok(survey)
@@ -110,7 +115,9 @@ impl Scope {
                 survey.ignored.extend((!is_cache(&self.root, &path)).then_some(path));
             } else if kind.is_dir() {
                 let is_ignored = is_tracked && is_ignored();
-                survey.unread.push(Folder { path, is_ignored });
+                if is_tracked || self.enters_clones || !entry.path().join(".git").exists() {
+                    survey.unread.push(Folder { path, is_ignored });
+                }
             } else if (kind.is_file() || kind.is_symlink())
                 && (is_tracked || !self.is_copied(&path))
             {

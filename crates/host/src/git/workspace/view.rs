@@ -18,6 +18,13 @@ pub(super) struct Rules {
     pub(super) text: Vec<u8>,
 }
 
+impl Rules {
+    pub(super) fn new(folder: &Path, text: &[u8]) -> Self {
+        let text = text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(text);
+        Self { folder: folder.to_owned(), text: text.to_vec() }
+    }
+}
+
 #[derive(Debug)]
 pub(super) struct View {
     pub(super) repository: Repository,
@@ -72,7 +79,7 @@ impl View {
 
 fn users(file: Option<&Path>) -> Result<Option<Rules>> {
     let text = file.map(disk::read).transpose()?.flatten();
-    Ok(text.map(|text| rules(Path::new(""), &text)))
+    Ok(text.map(|text| Rules::new(Path::new(""), &text)))
 }
 
 async fn committed(repository: &Repository, base: &[Entry], name: &str) -> Result<Vec<Rules>> {
@@ -81,10 +88,5 @@ async fn committed(repository: &Repository, base: &[Entry], name: &str) -> Resul
     files.sort_by_key(|entry| entry.path.components().count());
     let texts = repository.blobs(&files).await?;
     let folders = files.iter().map(|entry| entry.path.parent().unwrap_or(Path::new("")));
-    Ok(folders.zip(&texts).map(|(folder, text)| rules(folder, text)).collect())
-}
-
-fn rules(folder: &Path, text: &[u8]) -> Rules {
-    let text = text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(text);
-    Rules { folder: folder.to_owned(), text: text.to_vec() }
+    Ok(folders.zip(&texts).map(|(folder, text)| Rules::new(folder, text)).collect())
 }
