@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::{Activity, CommitId, Finding, RunId, Spend, StepId, TreeId, Verdict};
+use crate::{Activity, CommitId, Decision, Finding, RunId, Spend, StepId, TreeId, Verdict};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Event {
@@ -85,6 +85,9 @@ pub enum EventKind {
     Rewound { keep: usize },
     /// The workspace's files were put back to `tree`. They were `kept`.
     Restored { tree: TreeId, kept: TreeId },
+
+    /// A stage of a conversation's turn came to a conclusion.
+    Decided(Decision),
 
     #[serde(untagged)]
     Agent(Activity),

@@ -2,6 +2,7 @@
 
 mod activity;
 mod cost;
+mod decision;
 mod diagnostic;
 mod digest;
 mod event;
@@ -19,6 +20,7 @@ pub mod yaml;
 
 pub use activity::{Action, Activity, Spend, ToolCall, ToolResult};
 pub use cost::{Cost, Usage};
+pub use decision::Decision;
 pub use diagnostic::{Diagnostic, Diagnostics};
 pub use digest::Digest;
 pub use event::{Event, EventKind, Harness, Place, Reply, Start, Status, Work};

@@ -120,6 +120,11 @@ impl Redactor {
             | E::Asked { question: text, .. }
             | E::Answered { reason: text, .. }
             | E::Routed { reason: text, .. } => self.string(text),
+            E::Decided(decision) => {
+                let (json, text) = decision.content();
+                json.into_iter().for_each(|json| self.json(json));
+                text.into_iter().for_each(|text| self.string(text));
+            }
             E::Agent(activity) => self.activity(activity),
             E::WorkspaceReady
             | E::RunResumed { .. }

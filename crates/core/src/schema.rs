@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use jsonschema::Validator;
+use jsonschema::{ValidationOptions, Validator};
 use serde_json::Value;
 
 use crate::{Diagnostic, text};
@@ -16,7 +16,16 @@ pub struct Schema(Arc<(Value, Validator)>);
 
 impl Schema {
     pub fn new(json: Value) -> Result<Self, Diagnostic> {
-        let validator = jsonschema::validator_for(&json).map_err(|error| {
+        Self::build(json, jsonschema::options())
+    }
+
+    /// One in which `format`, such as `date` or `email`, is a rule and not only a remark.
+    pub fn with_formats(json: Value) -> Result<Self, Diagnostic> {
+        Self::build(json, jsonschema::options().should_validate_formats(true))
+    }
+
+    fn build(json: Value, options: ValidationOptions<'_>) -> Result<Self, Diagnostic> {
+        let validator = options.build(&json).map_err(|error| {
             Diagnostic::new(format!("this is not a valid JSON Schema: {}", describe(&error)))
         })?;
         Ok(Self(Arc::new((json, validator))))

@@ -13,6 +13,10 @@ pub struct Format {
     schema: Schema,
     object: Value,
     wrapped: bool,
+    /// The same system prompt comes with many questions, so it is worth caching.
+    pub(crate) routine: bool,
+    /// The likeliest answer is wanted, not a sample.
+    pub(crate) greedy: bool,
 }
 
 impl Format {
@@ -33,7 +37,14 @@ impl Format {
         } else if object.get("properties").is_none() {
             object["properties"] = json!({});
         }
-        Self { schema: schema.clone(), object, wrapped }
+        Self { schema: schema.clone(), object, wrapped, routine: false, greedy: false }
+    }
+
+    /// For a question that is asked again and again under one system prompt. If `greedy`, a server
+    /// of chat completions is asked for temperature 0, which some models refuse.
+    #[must_use]
+    pub fn routine(self, greedy: bool) -> Self {
+        Self { routine: true, greedy, ..self }
     }
 
     pub fn tool(&self) -> Tool {

@@ -1,4 +1,4 @@
-//! A model that gives the replies of a YAML file, in order, whatever it is asked.
+//! A model that gives the replies of a YAML file, in order, or each `when` its cue is said.
 
 use std::path::{Component, Path, PathBuf};
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -7,11 +7,12 @@ use serde::Deserialize;
 use serde_json::{Map, Value};
 use tackroom_core::{Cost, Diagnostic, Diagnostics, Source, Spanned, Spend, Usage, text, yaml};
 
-use crate::{Answer, Call, Ending, Failure, Format, Question, Said};
+use crate::{Answer, Call, Ending, Failure, Format, Message, Question, Said};
 
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 struct ReplySpec {
+    when: Option<String>,
     say: Option<String>,
     call: Option<String>,
     with: Option<Map<String, Value>>,
@@ -30,6 +31,7 @@ struct CallSpec {
 
 #[derive(Debug)]
 struct Reply {
+    cue: Option<String>,
     say: String,
     calls: Vec<CallSpec>,
     output: Option<Value>,
@@ -45,7 +47,8 @@ impl Reply {
             _ => {
                 let with = spec.with.unwrap_or_default();
                 let calls = spec.call.map_or(spec.calls, |call| vec![CallSpec { call, with }]);
-                return Ok(Self { say: spec.say.unwrap_or_default(), calls, output: spec.output });
+                let say = spec.say.unwrap_or_default();
+                return Ok(Self { cue: spec.when, say, calls, output: spec.output });
             }
         };
         Err(span.error(problem))
@@ -90,6 +93,11 @@ impl Script {
                 source.whole().error("this script has no replies").help("add `- say: Done.`"),
             );
         }
+        if let Some(odd) = specs.iter().find(|spec| spec.when.is_some() != specs[0].when.is_some())
+        {
+            let mixed = odd.span.error("either every reply of a script has `when`, or none has");
+            found.push(mixed.help("`when: \"\"` fits whatever is said"));
+        }
         let replies = specs.into_iter().filter_map(|spec| found.take(Reply::new(spec))).collect();
         found.or(Self { file, replies, used: AtomicUsize::new(0) })
     }
@@ -105,15 +113,29 @@ impl Script {
         self.used.store(own.map(|spend| spend.calls as usize).sum(), Ordering::SeqCst);
     }
 
+    fn reply(&self, number: usize, question: &Question<'_>) -> Result<&Reply, String> {
+        let file = self.file.display();
+        if self.replies.iter().all(|reply| reply.cue.is_none()) {
+            let calls = text::count(self.replies.len(), "model call");
+            let ran_out =
+                || format!("the script {file} has run out after {calls}; add a reply to it");
+            return self.replies.get(number).ok_or_else(ran_out);
+        }
+        let last = match question.messages.last() {
+            Some(Message::User { texts, .. }) => texts.last().map_or("", String::as_str),
+            _ => "",
+        };
+        // A conversation quotes what its user said.
+        let said = serde_json::from_str(last).unwrap_or_else(|_| last.to_owned());
+        let fits = |reply: &&Reply| reply.cue.as_ref().is_some_and(|cue| said.contains(cue));
+        self.replies.iter().find(fits).ok_or_else(|| {
+            format!("no `when` of the script {file} is in {:?}", text::headline(&said, 200))
+        })
+    }
+
     pub(crate) fn answer(&self, question: &Question<'_>) -> Result<Answer, Failure> {
         let number = self.used.fetch_add(1, Ordering::SeqCst);
-        let reply = self.replies.get(number).ok_or_else(|| Failure::Broken {
-            reason: format!(
-                "the script {} has run out after {}; add a reply to it",
-                self.file.display(),
-                text::count(self.replies.len(), "model call"),
-            ),
-        })?;
+        let reply = self.reply(number, question).map_err(|reason| Failure::Broken { reason })?;
         let call = |place: usize, name: &str, input| Call {
             id: format!("call_{}_{}", number + 1, place + 1),
             name: name.to_owned(),

@@ -62,6 +62,9 @@ impl Wire<'_> {
             extra["input"] = messages.flat_map(input_items).collect();
         }
         if let Some(format) = question.format.filter(|_| question.tools.is_empty()) {
+            if format.greedy && self.api == Api::OpenaiChat {
+                extra["temperature"] = 0.into();
+            }
             let mut loose = json!({"name": "answer", "schema": format.object(), "strict": false});
             match self.api {
                 api if format.is_plain(api == Api::Anthropic) => {
@@ -86,7 +89,7 @@ impl Wire<'_> {
         let mut messages: Vec<_> = question.messages.iter().flat_map(|m| self.message(m)).collect();
         let system = Some(question.system).filter(|text| !text.trim().is_empty());
         let mut request = ChatRequest::default();
-        // Writing to the cache costs extra, and only a conversation with tools reads it again.
+        // Writing to the cache costs extra, and only tools or a routine question read it again.
         if self.api == Api::Anthropic && !question.tools.is_empty() {
             let cached = |message: ChatMessage| message.with_options(CacheControl::Ephemeral);
             // The last message is written; the one that was last before is read.
@@ -94,6 +97,9 @@ impl Wire<'_> {
                 message.options = Some(CacheControl::Ephemeral.into());
             }
             request.messages.extend(system.map(ChatMessage::system).map(cached));
+        } else if self.api == Api::Anthropic && question.format.is_some_and(|it| it.routine) {
+            let system = system.map(ChatMessage::system);
+            request.messages.extend(system.map(|it| it.with_options(CacheControl::Ephemeral)));
         } else {
             request.system = system.map(str::to_owned);
         }
