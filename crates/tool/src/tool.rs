@@ -109,7 +109,8 @@ impl Tool {
         }
         let attempt = match &self.transport {
             Transport::Http(http) => http.send(call, self.patience, in_doubt).await,
-            Transport::Mcp(mcp) => mcp.send(call, self.patience).await,
+            // Its future is so large that every call would pay for it.
+            Transport::Mcp(mcp) => Box::pin(mcp.send(call, self.patience)).await,
             Transport::Command(command) => command.send(call, self.patience).await,
         };
         match &self.ok {

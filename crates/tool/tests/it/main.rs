@@ -1,60 +1,60 @@
-//! MCP servers, played by a shell script.
+//! Tools against real servers on loopback and real commands.
 #![allow(clippy::unwrap_used, clippy::expect_used, reason = "a test fails by panicking")]
 
-use serde_json::{Map, json};
-use tackroom_host::Shell;
+mod command;
+mod http;
+mod mcp;
+mod servers;
+mod settings;
+
+use serde_json::{Value, json};
+use tackroom_core::{Diagnostics, Source, yaml};
+use tackroom_host::Host;
 use tackroom_testkit::Scratch;
-use tackroom_tool::{McpServer, McpSpec};
+use tackroom_tool::{Call, Effect, Outcome, Purpose, Tools};
 
-const SERVER: &str = include_str!("server.sh");
+const ACT: Purpose = Purpose::Act { key: "key-1", again: false };
+const ACT_AGAIN: Purpose = Purpose::Act { key: "key-1", again: true };
 
-fn shell(scratch: &Scratch) -> Shell {
-    let workspace = scratch.path().join("workspace");
-    std::fs::create_dir_all(&workspace).unwrap();
-    scratch.shell(&workspace)
+/// Some tools, in a scratch folder that is their project.
+struct Rig {
+    tools: Tools,
+    scratch: Scratch,
 }
 
-async fn start(shell: &Shell, run: &str, seconds: u64) -> Result<McpServer, String> {
-    let spec = json!({"run": run, "env": {"GREETING": "Ahoy"}, "timeout_seconds": seconds});
-    McpServer::start("least", &serde_json::from_value::<McpSpec>(spec).unwrap(), shell).await
-}
+impl Rig {
+    fn new(settings: &str) -> Self {
+        Self::load(settings).unwrap()
+    }
 
-#[tokio::test]
-async fn tools_are_listed_and_called_and_the_server_ends_when_dropped() {
-    let scratch = Scratch::new();
-    let shell = shell(&scratch);
-    let mut server = start(&shell, &format!("sleep 600 &\n{SERVER}"), 60).await.unwrap();
-    assert_eq!(server.tools()[0].description, "Does greet.");
-    let arguments = Map::from_iter([("who".to_owned(), json!("you"))]);
-    assert_eq!(server.call("greet", arguments, 100).await.unwrap(), "Ahoy, you");
-    assert_eq!(server.call("refuse", Map::new(), 100).await.unwrap_err(), "not today");
-    assert!(server.call("flood", Map::new(), 100).await.unwrap().contains("49900 bytes left out"));
-    drop(server);
-    tokio::time::timeout(std::time::Duration::from_secs(60), shell.settled()).await.unwrap();
-}
+    fn load(settings: &str) -> Result<Self, Diagnostics> {
+        let scratch = Scratch::new();
+        let environment = (scratch.environment().with("API_AUTH", "Bearer open-sesame\n"))
+            .with("OPENAI_API_KEY", "for the model alone");
+        let host = Host::new(environment, std::env::current_exe().unwrap());
+        let specs = yaml::parse(&Source::new("tools.yaml", settings))?;
+        Ok(Self { tools: Tools::new(&specs, &host, scratch.path(), &scratch.state())?, scratch })
+    }
 
-#[tokio::test]
-async fn a_dead_server_is_reported_in_its_own_words() {
-    let scratch = Scratch::new();
-    let shell = shell(&scratch);
-    let why = start(&shell, "echo no database >&2; exit 2", 60).await.unwrap_err();
-    assert_eq!(why, "the MCP server `least` did not start: it ended with exit 2\nno database");
+    async fn call(&self, tool: &str, purpose: Purpose<'_>, arguments: Value) -> Outcome {
+        let (arguments, user) = (arguments.as_object().unwrap(), &json!({"id": "ü/1", "tier": 2}));
+        let call = Call { arguments, user, conversation: "c 1", purpose };
+        self.tools.get(tool).unwrap().call(call).await
+    }
 
-    let mut server = start(&shell, SERVER, 60).await.unwrap();
-    for tool in ["die", "greet"] {
-        let why = server.call(tool, Map::new(), 1000).await.unwrap_err();
-        assert_eq!(why, "the MCP server `least` failed: it ended with exit 3\nout of luck");
+    fn file(&self, name: &str) -> String {
+        std::fs::read_to_string(self.scratch.path().join(name)).unwrap_or_default()
     }
 }
 
-#[tokio::test]
-async fn a_silent_server_is_given_up_on() {
-    let scratch = Scratch::new();
-    let shell = shell(&scratch);
-    assert!(start(&shell, "sleep 600", 1).await.unwrap_err().contains("no answer in 1 s"));
+fn gist(outcome: &Outcome) -> (Effect, &str) {
+    (outcome.effect, outcome.envelope.reason_code.as_deref().unwrap_or("ok"))
+}
 
-    let mut server = start(&shell, SERVER, 5).await.unwrap();
-    assert!(
-        server.call("unheard", Map::new(), 1000).await.unwrap_err().contains("no answer in 5 s")
-    );
+/// Serves `app` on loopback until the test ends, and gives its URL.
+async fn listen(app: axum::Router) -> String {
+    let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
+    let url = format!("http://{}", listener.local_addr().unwrap());
+    tokio::spawn(axum::serve(listener, app).into_future());
+    url
 }

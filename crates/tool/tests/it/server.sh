@@ -7,7 +7,7 @@ tool() {
 }
 
 while read -r line; do
-    id=$(printf %s "$line" | sed -n 's/.*"id":\([0-9]*\).*/\1/p')
+    id=$(printf %s "$line" | sed -n 's/.*"id":\([0-9][0-9]*\).*/\1/p')
     case $line in
     *'"initialize"'*)
         answer '{"protocolVersion":"2025-06-18","capabilities":{"tools":{}},"serverInfo":{"name":"least","version":"1"}}' ;;
