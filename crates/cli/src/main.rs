@@ -10,8 +10,9 @@ mod view;
 use std::process::ExitCode;
 
 use clap::Parser;
+use tokio::runtime::Builder;
 
-use crate::args::Cli;
+use crate::args::{Cli, Command};
 use crate::exit::Exit;
 use crate::terminal::Terminal;
 
@@ -32,7 +33,11 @@ fn main() -> ExitCode {
 
 fn run(cli: Cli, terminal: Terminal) -> anyhow::Result<Exit> {
     let machine = machine::this_one()?;
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    let mut builder = match cli.command {
+        Command::Serve(_) => Builder::new_multi_thread(),
+        _ => Builder::new_current_thread(),
+    };
+    let runtime = builder.enable_all().build()?;
     let exit = runtime.block_on(commands::dispatch(cli.command, machine, terminal));
     // A search that was interrupted is not worth waiting for.
     runtime.shutdown_background();

@@ -20,7 +20,7 @@ impl Cli {
     }
 
     /// The file that holds a project's hooks, from the root of its repository.
-    pub fn hooks_file(self) -> &'static str {
+    pub const fn hooks_file(self) -> &'static str {
         match self {
             Self::Claude => ".claude/settings.json",
             Self::Codex => ".codex/hooks.json",

@@ -1,12 +1,27 @@
-//! Answers the hook events of claude and codex.
+//! Answers the hook events of claude and codex, and tries other people's hooks on recorded ones.
+//!
+//! A prompt begins a [`Turn`], which holds the settings and the files as they stood. The [`Guard`]
+//! and the gate go by that turn, so nothing that an agent does in it can loosen them.
 
 mod cli;
 mod decision;
+mod gate;
+mod guard;
+mod payload;
 mod probe;
+mod response;
+mod shelf;
+mod spec;
+mod turn;
+pub mod wiring;
 
 pub use cli::Cli;
 pub use decision::Decision;
+pub use gate::Round;
+pub use guard::Guard;
+pub use payload::{Event, Part, Payload};
 pub use probe::{Answer, Moment, Probe, REPLAYING, Recorded};
-
-#[derive(Clone, Debug, Default, serde::Deserialize, schemars::JsonSchema)]
-pub struct HooksSpec {}
+pub use response::Response;
+pub use shelf::Shelf;
+pub use spec::{Hooks, HooksSpec};
+pub use turn::Turn;

@@ -53,6 +53,15 @@ pub struct ConfigSpec {
 
 impl ConfigSpec {
     pub(crate) fn read(root: &Path) -> Result<Self, Diagnostic> {
+        Self::parse(&Self::text(root)?)
+    }
+
+    pub(crate) fn parse(text: &str) -> Result<Self, Diagnostic> {
+        Ok(yaml::parse::<Option<Self>>(&Source::new(FILE, text))?.unwrap_or_default())
+    }
+
+    /// Empty if the project has no file of settings.
+    pub(crate) fn text(root: &Path) -> Result<String, Diagnostic> {
         if !root.join(FOLDER).is_dir() {
             let error = Diagnostic::new(format!("{} has no {FOLDER} folder", root.display()));
             return Err(error.help("`tackroom init` writes one"));
@@ -63,8 +72,8 @@ impl ConfigSpec {
             return Err(error.help(format!("the settings belong in {FILE}")));
         }
         if !root.join(FILE).exists() {
-            return Ok(Self::default());
+            return Ok(String::new());
         }
-        Ok(yaml::parse::<Option<Self>>(&Source::read(root, FILE)?)?.unwrap_or_default())
+        Source::read_exactly(root, FILE)
     }
 }

@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use jiff::Timestamp;
 use tackroom_core::RunId;
 use tackroom_flow::Folders;
+use tackroom_hook::Shelf;
 use tackroom_host::git::Repository;
 use tackroom_host::{Host, Lock};
 
@@ -51,7 +52,10 @@ impl Home {
             }
             path.canonicalize()
         };
-        open().map(Self).map_err(Error::writing(path))
+        let home = open().map(Self).map_err(Error::writing(path))?;
+        // Here, so that snapshots expire even where the hooks have been taken out.
+        Shelf::new(home.path()).sweep(Timestamp::now());
+        Ok(home)
     }
 
     pub fn path(&self) -> &Path {

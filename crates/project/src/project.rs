@@ -6,6 +6,7 @@ use tackroom_agent::{NamedAgent, Roster};
 use tackroom_check::Tests;
 use tackroom_core::{Diagnostics, Globs, Spanned, script};
 use tackroom_flow::{Flow, Library, Rig};
+use tackroom_hook::Hooks;
 use tackroom_host::Environment;
 use tackroom_model::Models;
 
@@ -20,6 +21,7 @@ pub struct Project {
     pub(crate) models: Models,
     pub(crate) harness: Globs,
     pub(crate) copy: Globs,
+    pub(crate) hooks: Hooks,
     agents: Roster,
 }
 
@@ -30,7 +32,15 @@ impl Project {
         environment: &Environment,
         agent: Option<&str>,
     ) -> Result<Self, Diagnostics> {
-        let config = ConfigSpec::read(root)?;
+        Self::new(ConfigSpec::read(root)?, root, environment, agent)
+    }
+
+    pub(crate) fn new(
+        config: ConfigSpec,
+        root: &Path,
+        environment: &Environment,
+        agent: Option<&str>,
+    ) -> Result<Self, Diagnostics> {
         let mut found = Diagnostics::default();
         let mut globs =
             |patterns: &[Spanned<String>]| found.take(Globs::parse(patterns)).unwrap_or_default();
@@ -41,19 +51,18 @@ impl Project {
         let (test, setup) = (command(&config.test), command(&config.setup));
         let sandbox = found.take(config.sandbox.resolve(environment)).unwrap_or_default();
 
-        let Some((models, agents, grader)) = found.take(cast(&config, root, environment, agent))
+        let tests = Tests { command: test, files };
+        // What `hooks` builds on must be sound first, or its mistakes would be reported twice.
+        let hooks = found.is_empty().then(|| config.hooks.check(&config.protect, &tests));
+        let hooks = hooks.and_then(|hooks| found.take(hooks));
+
+        let (Some((models, agents, grader)), Some(hooks)) =
+            (found.take(cast(&config, root, environment, agent)), hooks)
         else {
             return Err(found);
         };
-        let rig = Rig {
-            tests: Tests { command: test, files },
-            protected,
-            setup,
-            limits: config.limits,
-            sandbox,
-            grader,
-        };
-        found.or(Self { root: root.to_owned(), rig, models, harness, copy, agents })
+        let rig = Rig { tests, protected, setup, limits: config.limits, sandbox, grader };
+        found.or(Self { root: root.to_owned(), rig, models, harness, copy, hooks, agents })
     }
 
     pub fn flow(&self, name: &str) -> Result<Flow, Diagnostics> {

@@ -1,1 +1,5 @@
-//! `hook`.
+//! What the `hook` commands say.
+
+mod install;
+
+pub(crate) use install::{installation, removal};

@@ -1,0 +1,150 @@
+//! Refuses an edit to a protected path before it is made.
+
+use std::path::{Component, Path, PathBuf};
+
+use serde_json::Value;
+use tackroom_check::Check;
+use tackroom_core::{Diagnostic, Globs, Spanned};
+use tackroom_host::resolved;
+
+use crate::{Cli, Payload, Response, wiring};
+
+/// claude itself writes this when a person allows a tool for good, in the middle of a turn.
+const LOCAL_SETTINGS: &str = ".claude/settings.local.json";
+
+/// What decides whether the hooks run, and what they ask for.
+const OWN: [&str; 5] = [
+    ".tackroom",
+    Cli::Claude.hooks_file(),
+    LOCAL_SETTINGS,
+    Cli::Codex.hooks_file(),
+    ".codex/config.toml",
+];
+
+/// What the headers of a codex patch begin with.
+const PATCH_HEADERS: [&str; 4] =
+    ["*** Add File: ", "*** Update File: ", "*** Delete File: ", "*** Move to: "];
+
+/// As many as Linux follows.
+const MAX_LINKS: usize = 40;
+
+#[derive(Clone, Debug)]
+pub struct Guard {
+    protected: Globs,
+    except: Globs,
+}
+
+impl Guard {
+    pub(crate) fn new(
+        protect: &[Spanned<String>],
+        unprotect: &[Spanned<String>],
+    ) -> Result<Self, Diagnostic> {
+        let own = OWN.map(|path| Spanned::given(path.to_owned()));
+        let protected = Globs::parse(&[protect, &own].concat())?;
+        Ok(Self { protected, except: Globs::parse(unprotect)? })
+    }
+
+    pub fn protected(&self) -> &Globs {
+        &self.protected
+    }
+
+    /// The same rule for a whole turn, which also sees what shell commands wrote.
+    pub(crate) fn check(&self) -> Result<Check, Diagnostic> {
+        let except = self.except.union(&Globs::new([LOCAL_SETTINGS])?)?;
+        Ok(Check::protect(self.protected.clone(), except))
+    }
+
+    /// `roots` are the checkouts that the rules hold in. Relative paths start at `cwd`.
+    pub fn rule(&self, paths: &[PathBuf], cwd: &Path, roots: &[PathBuf]) -> Response {
+        let forbidden = |path: &PathBuf| {
+            aliases(&cwd.join(path)).iter().find_map(|alias| {
+                let mut names = roots.iter().filter_map(|root| alias.strip_prefix(root).ok());
+                let name =
+                    names.find(|it| self.protected.matches(it) && !self.except.matches(it))?;
+                Some(name.display().to_string())
+            })
+        };
+        match Vec::from_iter(paths.iter().filter_map(forbidden)).join(", ") {
+            names if names.is_empty() => Response::default(),
+            names => Response::refusal(format!(
+                "This project protects {names}, so the edit was not made. Do not make it by other \
+                 means. If the task needs it, say so: a person can make the change, or allow it \
+                 with `hooks.unprotect` in .tackroom/tackroom.yaml."
+            )),
+        }
+    }
+
+    /// The answer of a guard that cannot tell whether an edit is allowed.
+    pub fn undecided(why: impl std::fmt::Display) -> Response {
+        Response::refusal(format!(
+            "tackroom cannot tell whether this edit is allowed, so it was not made: {why}"
+        ))
+    }
+}
+
+impl Payload {
+    /// The files that a tool call is about to write. Empty for a tool that is no editor.
+    pub fn edits(&self) -> Result<Vec<PathBuf>, String> {
+        let tool = self.tool_name.as_deref().ok_or("the event names no tool")?;
+        let field = |key: &str| self.tool_input.as_ref().and_then(|input| input[key].as_str());
+        let paths: Vec<_> = match tool {
+            "Edit" | "MultiEdit" | "Write" => field("file_path").into_iter().collect(),
+            "NotebookEdit" => field("notebook_path").into_iter().collect(),
+            "apply_patch" => field("command").into_iter().flat_map(patched).collect(),
+            _ => return Ok(Vec::new()),
+        };
+        if paths.is_empty() || paths.contains(&"") {
+            return Err(format!("the call to {tool} names no file"));
+        }
+        Ok(paths.into_iter().map(PathBuf::from).collect())
+    }
+
+    /// Whether the settings file that changed would, once claude took it up, stop our hooks.
+    pub fn disarms(&self, root: &Path) -> bool {
+        let Some(file) = &self.file_path else { return false };
+        let settings: Value =
+            serde_json::from_slice(&std::fs::read(file).unwrap_or_default()).unwrap_or_default();
+        let mut variables = settings["env"].as_object().into_iter().flat_map(|env| env.keys());
+        let holds_ours = resolved(file) == resolved(&root.join(Cli::Claude.hooks_file()));
+        settings["disableAllHooks"] == true
+            || variables.any(|name| name.starts_with("TACKROOM_"))
+            || holds_ours && !wiring::is_complete(&settings, Cli::Claude)
+    }
+}
+
+/// codex takes a header however it is indented.
+fn patched(patch: &str) -> impl Iterator<Item = &str> {
+    let header = |line| PATCH_HEADERS.iter().find_map(|start| str::strip_prefix(line, start));
+    patch.lines().map(str::trim).filter_map(header).map(str::trim)
+}
+
+/// Every name by which a write to `path` arrives: a protected folder may be a link, and any link
+/// may lead to a protected file, even to one that is not there yet.
+fn aliases(path: &Path) -> Vec<PathBuf> {
+    let follow = |link: &PathBuf| Some(link.parent()?.join(link.read_link().ok()?));
+    // Tools differ in whether `..` goes before links are followed or after.
+    let starts = [path.to_owned(), plain(path)];
+    let hops =
+        starts.into_iter().flat_map(|it| std::iter::successors(Some(it), follow).take(MAX_LINKS));
+    let mut hops = Vec::from_iter(hops);
+    hops.dedup();
+    let mut aliases = Vec::new();
+    for hop in &hops {
+        let partly = |folder: &Path| Some(resolved(folder).join(hop.strip_prefix(folder).ok()?));
+        aliases.extend(hop.ancestors().filter_map(partly).map(|alias| plain(&alias)));
+    }
+    aliases.dedup();
+    aliases
+}
+
+/// Without `.` and `..`.
+fn plain(path: &Path) -> PathBuf {
+    let mut plain = PathBuf::new();
+    for part in path.components() {
+        match part {
+            Component::ParentDir => drop(plain.pop()),
+            part => plain.push(part),
+        }
+    }
+    plain
+}

@@ -1,0 +1,99 @@
+//! What a CLI tells a hook on stdin. Fields and events that we do not know are passed over.
+
+use std::io::Read;
+use std::path::PathBuf;
+use std::str::FromStr;
+
+use serde::{Deserialize, Serialize};
+
+/// Far more than a model can write in one call.
+const MAX_BYTES: u64 = 64 << 20;
+
+/// How claude's own prompt begins when a background task has ended.
+const NOTIFICATION: &str = "<task-notification>";
+
+#[derive(Debug, Deserialize)]
+pub struct Payload {
+    #[serde(rename = "hook_event_name")]
+    pub event: Event,
+    #[serde(default)]
+    pub session_id: String,
+    prompt_id: Option<String>,
+    turn_id: Option<String>,
+    pub transcript_path: Option<PathBuf>,
+    pub cwd: Option<PathBuf>,
+    #[serde(default)]
+    pub prompt: String,
+    pub(crate) tool_name: Option<String>,
+    pub(crate) tool_input: Option<serde_json::Value>,
+    /// Whether a Stop hook has sent the agent back already.
+    #[serde(default)]
+    pub stop_hook_active: bool,
+    pub last_assistant_message: Option<String>,
+    /// The settings file that changed.
+    pub(crate) file_path: Option<PathBuf>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Event {
+    UserPromptSubmit,
+    PreToolUse,
+    /// claude is about to take up settings that were changed while it runs.
+    ConfigChange,
+    Stop,
+    #[serde(other)]
+    Other,
+}
+
+/// One of the jobs of our hook.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Part {
+    Primer,
+    Capture,
+    Guard,
+    Gate,
+}
+
+impl Part {
+    pub const ALL: [Self; 4] = [Self::Primer, Self::Capture, Self::Guard, Self::Gate];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Primer => "primer",
+            Self::Capture => "capture",
+            Self::Guard => "guard",
+            Self::Gate => "gate",
+        }
+    }
+}
+
+impl FromStr for Part {
+    type Err = &'static str;
+
+    fn from_str(name: &str) -> Result<Self, Self::Err> {
+        let part = Self::ALL.into_iter().find(|part| part.name() == name);
+        part.ok_or("it must be primer, capture, guard or gate")
+    }
+}
+
+impl Payload {
+    pub fn read(input: impl Read) -> Result<Self, String> {
+        let unreadable = |why: &dyn std::fmt::Display| format!("cannot read the event: {why}");
+        let mut bytes = Vec::new();
+        input.take(MAX_BYTES + 1).read_to_end(&mut bytes).map_err(|error| unreadable(&error))?;
+        if bytes.len() as u64 > MAX_BYTES {
+            return Err(unreadable(&format!("it is over the limit of {} MiB", MAX_BYTES >> 20)));
+        }
+        serde_json::from_slice(&bytes).map_err(|error| unreadable(&error))
+    }
+
+    /// The CLI's name for the turn, which its transcript has too.
+    pub fn turn_id(&self) -> Option<&str> {
+        self.prompt_id.as_deref().or(self.turn_id.as_deref())
+    }
+
+    /// Whether the prompt is the CLI's own, and so begins no new turn.
+    pub fn is_notification(&self) -> bool {
+        self.prompt.trim_start().starts_with(NOTIFICATION)
+    }
+}
