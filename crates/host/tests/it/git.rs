@@ -5,6 +5,7 @@ mod branch;
 mod crash;
 mod hiding;
 mod loans;
+mod mirror;
 mod plots;
 mod repository;
 mod revisions;
