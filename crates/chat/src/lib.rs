@@ -1,4 +1,32 @@
-//! Conversations that follow typed contracts.
+//! Conversations that follow typed contracts. A model says what a message means; code decides
+//! whether that is valid, does it, and says what happened.
+//!
+//! Load [`Contracts`], put them into an [`Engine`] with an [`Interpreter`], a [`Backend`] and a
+//! store, and [`Engine::send`] it messages.
 
-#[derive(Clone, Debug, Default, serde::Deserialize, schemars::JsonSchema)]
-pub struct ChatSpec {}
+mod answer;
+mod backend;
+mod command;
+mod contract;
+mod engine;
+mod error;
+mod interpreter;
+mod message;
+mod phrase;
+mod settings;
+mod state;
+mod turn;
+mod typed;
+
+pub use answer::{
+    Answer, CollectedFact, Ending, FormField, FormOption, Handover, History, Origin, PendingAction,
+    Phase, Role, Standing, ToolReport, Utterance, word,
+};
+pub use backend::Backend;
+pub use contract::{Contracts, FOLDER, Outline, UseCaseSpec};
+pub use engine::{Engine, Listed, Observer, Parts, Realm};
+pub use error::ChatError;
+pub use interpreter::{Direct, Interpretation, Interpreter, Prompt, Silence};
+pub use message::{Attachment, Message, OperatorReply};
+pub use phrase::Stock;
+pub use settings::ChatSpec;
