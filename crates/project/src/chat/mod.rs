@@ -1,1 +1,106 @@
-//! `chat`.
+//! Conversations: a project's use cases, tools, model and store, made into an engine.
+
+mod stand_in;
+
+use std::path::Path;
+use std::sync::Arc;
+
+use tackroom_chat::{ChatError, Contracts, Direct, Engine, Interpreter, Observer, Parts, Realm};
+use tackroom_core::{Diagnostic, Diagnostics, Redactor};
+use tackroom_host::Host;
+use tackroom_model::Model;
+use tackroom_store::Store;
+use tackroom_tool::Tools;
+
+use self::stand_in::StandIn;
+use crate::config::{ConfigSpec, FOLDER};
+use crate::{Error, Home, Machine, Project, Result};
+
+/// What a project's files say about conversations.
+#[derive(Debug)]
+pub(crate) struct Chat {
+    pub(crate) contracts: Arc<Contracts>,
+    tools: Tools,
+    realm: Realm,
+    /// The project's model, unless an agent answers in its place.
+    model: Option<Model>,
+    host: Host,
+}
+
+/// The engine of the nearest project, which need not be in a repository.
+pub async fn open(machine: &Machine) -> Result<Engine> {
+    open_watched(machine, None).await
+}
+
+pub async fn open_watched(machine: &Machine, observer: Option<Observer>) -> Result<Engine> {
+    let project = Project::load(nearest(&machine.dir), machine.host.environment(), None)?;
+    let chat = Chat::load(&project, machine)?;
+    if chat.contracts.names().next().is_none() {
+        let none = Diagnostic::new(format!("there is no use case in {}", tackroom_chat::FOLDER));
+        return Err(none
+            .help("write NAME.yaml there, with a `description` and its `fields`")
+            .into());
+    }
+    chat.tools.ready().map_err(Error::invalid)?;
+    chat.engine(project, machine, observer).await
+}
+
+/// The same engine for looking at what is stored, for which no tool has to be ready.
+pub async fn open_records(machine: &Machine) -> Result<Engine> {
+    let project = Project::load(nearest(&machine.dir), machine.host.environment(), None)?;
+    Chat::load(&project, machine)?.engine(project, machine, None).await
+}
+
+pub(crate) fn nearest(dir: &Path) -> &Path {
+    dir.ancestors().find(|folder| folder.join(FOLDER).is_dir()).unwrap_or(dir)
+}
+
+impl Chat {
+    pub(crate) fn load(project: &Project, machine: &Machine) -> Result<Self, Diagnostics> {
+        let (root, config) = (&project.root, ConfigSpec::read(&project.root)?);
+        let host = machine.host.clone().withholding(project.models.key_variables());
+        let tools = Tools::new(&config.tools, &host, root, &machine.state)?;
+        let contracts = Contracts::load(root, &config.chat, &tools)?.into();
+        let realm = match &config.chat.name {
+            Some(name) => Realm::new(name),
+            None => Realm::new(root.as_os_str().as_encoded_bytes()),
+        };
+        let model = config.model.and_then(|name| project.models.get(&name).ok());
+        Ok(Self { contracts, tools, realm, model, host })
+    }
+
+    /// A model that is not ready stops nothing: forms and buttons need none.
+    async fn engine(
+        self,
+        project: Project,
+        machine: &Machine,
+        observer: Option<Observer>,
+    ) -> Result<Engine> {
+        let home = Home::open(&machine.state)?;
+        let interpreter: Arc<dyn Interpreter> = match self.model {
+            Some(model) => Arc::new(Direct::new(model)),
+            None => Arc::new(StandIn::new(project.rig, &self.host, &project.root, home.path())),
+        };
+        Ok(Engine::new(Parts {
+            contracts: self.contracts,
+            interpreter,
+            redactor: Redactor::new(self.host.secrets()).and(self.tools.secrets()),
+            backend: Arc::new(self.tools),
+            store: Store::open(&home.database()).await?,
+            realm: self.realm,
+            clock: machine.clock,
+            new_id: machine.new_id,
+            observer,
+        }))
+    }
+}
+
+impl From<ChatError> for Error {
+    fn from(error: ChatError) -> Self {
+        match error {
+            ChatError::Store(error) => error.into(),
+            ChatError::Busy | ChatError::Damaged(_) => Self::Unusable(error.to_string()),
+            refusal => Self::invalid(refusal),
+        }
+    }
+}
