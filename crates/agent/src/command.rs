@@ -4,9 +4,10 @@ use std::io;
 use std::path::Path;
 
 use tackroom_core::{Activity, Cost, Diagnostics, Reply, Spanned, Spend, Usage, script, text};
-use tackroom_host::{Exit, Host, Output};
+use tackroom_host::{Environment, Exit, Host, Output};
+use tackroom_tape::Via;
 
-use crate::{AgentSpec, Outcome, Request, Sink};
+use crate::{AgentSpec, Outcome, Request, Sink, detour};
 
 /// `EX_TEMPFAIL`, by which a command asks to be tried again later.
 const TRY_LATER: Exit = Exit::Code(75);
@@ -16,6 +17,7 @@ const LOG_BYTES: usize = 4000;
 pub struct CommandAgent {
     script: String,
     cost: Cost,
+    pub(crate) via: Option<Via>,
 }
 
 impl CommandAgent {
@@ -32,7 +34,7 @@ impl CommandAgent {
             found.push(usd.span.error("`cost_usd` is a number of US dollars, 0 or more"));
         }
         let cost = spec.cost_usd.as_ref().map_or(Cost::Unknown, |usd| Cost::Known(usd.value));
-        found.or(Self { script, cost })
+        found.or(Self { script, cost, via: None })
     }
 
     pub(crate) fn probe(&self, host: &Host) -> Result<String, String> {
@@ -93,6 +95,9 @@ impl CommandAgent {
         let pulse = sink.clone();
         let command = request.shell.script(&self.script).with_keys().stdin(prompt);
         let command = command.on_output(move || pulse.alive());
+        let detour =
+            self.via.iter().flat_map(|via| variables(via, request.shell.host().environment()));
+        let command = detour.fold(command, |command, (name, value)| command.env(name, value));
         let Some(schema) = request.output else {
             return command.env_remove("TACKROOM_OUTPUT_SCHEMA").output().await;
         };
@@ -102,6 +107,19 @@ impl CommandAgent {
         std::fs::remove_file(file).ok();
         output
     }
+}
+
+/// What the providers' own SDKs read.
+fn variables(via: &Via, environment: &Environment) -> Vec<(&'static str, String)> {
+    let mut variables = detour::past_proxies(environment).to_vec();
+    for (url, usual, key) in [
+        ("ANTHROPIC_BASE_URL", detour::ANTHROPIC, "ANTHROPIC_API_KEY"),
+        ("OPENAI_BASE_URL", detour::OPENAI, "OPENAI_API_KEY"),
+    ] {
+        variables.push((url, via.instead_of(environment.get(url).unwrap_or(usual))));
+        variables.extend((!via.is_live()).then(|| (key, Via::NO_KEY.to_owned())));
+    }
+    variables
 }
 
 fn conclude(Output { exit, stdout, log, .. }: Output, wants_output: bool) -> Outcome {

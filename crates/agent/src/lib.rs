@@ -5,6 +5,7 @@ mod builtin;
 mod claude;
 mod codex;
 mod command;
+mod detour;
 mod headless;
 mod idle;
 mod request;
@@ -12,7 +13,10 @@ mod roster;
 mod sink;
 mod spec;
 
-use tackroom_host::Host;
+use std::path::Path;
+
+use tackroom_host::{Environment, Host};
+use tackroom_tape::Via;
 
 pub use builtin::Builtin;
 pub use claude::Claude;
@@ -67,6 +71,27 @@ impl Agent {
             Self::Claude(_) => claude::PROGRAM.release(host).await.map(Some),
             Self::Codex(_) => codex::PROGRAM.release(host).await.map(Some),
             Self::Command(_) | Self::Builtin(_) | Self::Idle => Ok(None),
+        }
+    }
+
+    /// From now on its model calls go through a gateway.
+    fn reroute(&mut self, via: Via) {
+        match self {
+            Self::Claude(agent) => agent.via = Some(via),
+            Self::Codex(agent) => agent.via = Some(via),
+            Self::Command(agent) => agent.via = Some(via),
+            Self::Builtin(agent) => agent.reroute(&via),
+            Self::Idle => {}
+        }
+    }
+
+    /// Says how its calls would be recorded in `dir`, or why they cannot be. It reads no secret.
+    pub fn recordable(&self, environment: &Environment, dir: &Path) -> Result<String, String> {
+        match self {
+            Self::Claude(_) => claude::recordable(environment, dir),
+            Self::Codex(agent) => agent.recordable(environment, dir),
+            Self::Command(_) => Ok("if it calls ANTHROPIC_BASE_URL or OPENAI_BASE_URL".to_owned()),
+            Self::Builtin(_) | Self::Idle => Ok("with any model".to_owned()),
         }
     }
 

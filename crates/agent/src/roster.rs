@@ -6,6 +6,7 @@ use std::ops::Deref;
 use tackroom_core::yaml::WordOr;
 use tackroom_core::{Diagnostic, Diagnostics, Spanned};
 use tackroom_model::Models;
+use tackroom_tape::Via;
 
 use crate::{Agent, AgentSpec, Kind};
 
@@ -14,6 +15,16 @@ use crate::{Agent, AgentSpec, Kind};
 pub struct NamedAgent {
     pub name: String,
     agent: Agent,
+}
+
+impl NamedAgent {
+    /// The same agent, calling its model through a gateway.
+    #[must_use]
+    pub fn through(&self, via: Via) -> Self {
+        let mut named = self.clone();
+        named.agent.reroute(via);
+        named
+    }
 }
 
 impl Deref for NamedAgent {

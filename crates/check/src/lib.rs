@@ -33,4 +33,4 @@ pub use evidence::{Evidence, Grader, Tests};
 pub use spec::CheckSpec;
 pub use specimen::Specimen;
 pub use start::tests_can_start;
-pub use trace::tools_called;
+pub use trace::{ENVELOPES, tools_called};

@@ -80,7 +80,8 @@ impl CheckSpec {
 
     pub fn tools_used(names: List) -> Spanned<Self> {
         let span = names.span.clone();
-        let used = ToolsSpec { used: Some(names), never: None, only: None, order: None };
+        let used =
+            ToolsSpec { used: Some(names), never: None, only: None, order: None, mentions: None };
         let tools = Some(Spanned { value: used, span: span.clone() });
         Spanned { span, value: Self { tools, ..Self::default() } }
     }
@@ -139,6 +140,8 @@ pub(crate) struct ToolsSpec {
     pub(crate) only: Option<List>,
     /// These were called in this order, with any others in between.
     pub(crate) order: Option<List>,
+    /// Each of these texts stands in the arguments of some call.
+    pub(crate) mentions: Option<List>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]

@@ -30,7 +30,7 @@ impl From<Outcome> for Exit {
         match outcome {
             Outcome::Pass => Self::Done,
             Outcome::Fail => Self::Blocked,
-            Outcome::Error | Outcome::Inconclusive => Self::Undecided,
+            Outcome::Error | Outcome::Inconclusive | Outcome::Stale => Self::Undecided,
         }
     }
 }

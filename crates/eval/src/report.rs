@@ -1,9 +1,10 @@
 //! The result of an eval, as people, scripts and the renderers see it.
 
+use std::collections::BTreeMap;
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
-use tackroom_core::{Cost, Finding, Harness, RunId, Verdict};
+use tackroom_core::{Cost, Finding, Harness, RunId, Verdict, text};
 
 use crate::sampling::Interval;
 
@@ -26,6 +27,8 @@ pub struct Report {
     pub regressed: Vec<String>,
     pub compared: Option<Comparison>,
     pub baseline_saved: bool,
+    /// Present if tapes were replayed or recorded.
+    pub tapes: Option<Tapes>,
     pub cases: Vec<CaseReport>,
 }
 
@@ -38,6 +41,18 @@ pub enum Outcome {
     Error,
     /// The most trials allowed left a doubt.
     Inconclusive,
+    /// A tape does not fit, so only a live run can tell.
+    Stale,
+}
+
+impl From<Verdict> for Outcome {
+    fn from(verdict: Verdict) -> Self {
+        match verdict {
+            Verdict::Pass => Self::Pass,
+            Verdict::Fail => Self::Fail,
+            Verdict::Error => Self::Error,
+        }
+    }
 }
 
 impl fmt::Display for Outcome {
@@ -47,7 +62,49 @@ impl fmt::Display for Outcome {
             Self::Fail => "fail",
             Self::Error => "error",
             Self::Inconclusive => "inconclusive",
+            Self::Stale => "stale",
         })
+    }
+}
+
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct Tapes {
+    /// How many cases were judged on their tapes, and how many had none that fits.
+    pub replayed: usize,
+    pub stale: usize,
+    /// What one live trial of each replayed case took when it was recorded.
+    pub model_calls_saved: u32,
+    pub usd_saved: Option<f64>,
+    /// The files that were written.
+    pub recorded: Vec<String>,
+    /// Why a case got no new tape, by its id.
+    pub unrecorded: BTreeMap<String, String>,
+    /// Files of the harness that no case shows to a model. Absent unless every case has a tape.
+    pub never_loaded: Option<Vec<String>>,
+}
+
+impl Tapes {
+    /// What a person should know of them, a sentence each.
+    pub fn notes(&self) -> Vec<String> {
+        let list = |names: &[String]| text::headline(&names.join(", "), 600);
+        let mut notes = Vec::new();
+        if self.replayed > 0 {
+            let money = self.usd_saved.map(|usd| format!(" and {}", Cost::Known(usd)));
+            notes.push(format!(
+                "Replayed {}, which saved {}{}.",
+                text::count(self.replayed, "case"),
+                text::count(self.model_calls_saved as usize, "model call"),
+                money.unwrap_or_default()
+            ));
+        }
+        if !self.recorded.is_empty() {
+            let tapes = text::count(self.recorded.len(), "tape");
+            notes.push(format!("Recorded {tapes}, to be committed: {}.", list(&self.recorded)));
+        }
+        notes.extend(self.unrecorded.iter().map(|(id, why)| format!("No tape of {id}: {why}.")));
+        let unloaded = self.never_loaded.iter().filter(|files| !files.is_empty());
+        notes.extend(unloaded.map(|files| format!("No case loads {}.", list(files))));
+        notes
     }
 }
 
@@ -77,9 +134,13 @@ pub struct CaseReport {
     /// The file that holds it.
     pub suite: String,
     pub tags: Vec<String>,
-    pub verdict: Verdict,
+    pub verdict: Outcome,
     /// Why it did not pass, in a line.
     pub reason: String,
+    /// It was judged on a tape's replies. That is no sample, so its `trials` are 0.
+    pub replayed: bool,
+    /// Why its tape does not fit, whether or not it was then run live.
+    pub stale: Option<String>,
     #[serde(flatten)]
     pub tally: Tally,
     /// Its pass rate with a 95% interval, if any trial was judged.

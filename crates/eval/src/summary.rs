@@ -35,7 +35,6 @@ pub struct Summary<'a> {
     pub yardstick: Option<Yardstick<'a>>,
     /// Trials that were stopped half way count here, and nowhere else.
     pub cost: Cost,
-    pub seconds: f64,
     /// Whether every case got the same number of trials, which pass^k needs.
     pub is_fixed: bool,
 }
@@ -49,6 +48,7 @@ struct Measure<'a> {
 }
 
 impl Summary<'_> {
+    /// Its `seconds` are left to whoever holds the clock.
     pub fn report(self) -> Report {
         let Findings { conclusion, trials, cut_short } = &self.findings;
         let cases: Vec<_> = conclusion
@@ -83,10 +83,11 @@ impl Summary<'_> {
             agent_runs: trials.len() as u32,
             live_model_calls: trials.values().map(|trial| trial.model_calls).sum(),
             cost: self.cost,
-            seconds: self.seconds,
+            seconds: 0.0,
             regressed: regressed.map(|case| case.id.clone()).collect(),
             compared: self.yardstick.as_ref().map(|yardstick| self.compare(yardstick, &cases)),
             baseline_saved: false,
+            tapes: None,
             cases,
             harness: self.harness,
             eval: self.eval,
@@ -123,8 +124,10 @@ impl Summary<'_> {
             id: case.id.clone(),
             suite: case.suite.path.display().to_string(),
             tags: case.tags.clone(),
-            verdict: concluded.verdict,
+            verdict: concluded.verdict.into(),
             reason,
+            replayed: false,
+            stale: None,
             tally,
             rate: wilson(tally),
             pass_k: if self.is_fixed { pass_k(tally) } else { Vec::new() },

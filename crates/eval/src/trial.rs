@@ -28,6 +28,12 @@ pub struct Trial {
     pub harness: Option<Harness>,
     /// It gave up waiting for its provider.
     pub met_outage: bool,
+    /// Its replies came from a tape, so it is no sample of the model, and `cost` was not spent.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub replayed: bool,
+    /// It had no tape that fits, for the `reason` given.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub stale: bool,
 }
 
 impl Trial {
@@ -75,6 +81,8 @@ impl Trial {
             agent_version,
             harness: Some(report.harness),
             met_outage: waited && verdict == Verdict::Error,
+            replayed: false,
+            stale: false,
         }
     }
 
@@ -94,6 +102,8 @@ impl Trial {
             agent_version: None,
             harness: None,
             met_outage: false,
+            replayed: false,
+            stale: false,
         }
     }
 }

@@ -1,7 +1,5 @@
 //! Where a model's requests go, and which key goes with them.
 
-use std::net::IpAddr;
-
 use reqwest::Url;
 use secrecy::{ExposeSecret, SecretString};
 use tackroom_core::Diagnostic;
@@ -50,6 +48,8 @@ pub(crate) struct Endpoint {
     /// The variable that must hold its key, if it takes one.
     pub(crate) key_env: Option<String>,
     key: Option<SecretString>,
+    /// A gateway that stands before `url`.
+    detour: Option<Url>,
 }
 
 impl Endpoint {
@@ -63,7 +63,7 @@ impl Endpoint {
                 full_url(api, base.as_deref().unwrap_or(provider.origin), provider.base_url_env)?
             }
         };
-        let mut endpoint = Self { api, url, key_env: None, key: None };
+        let mut endpoint = Self { api, url, key_env: None, key: None, detour: None };
         endpoint.key_env = match &spec.key_env {
             Some(name) if !is_variable_name(name) => {
                 let problem = name.span.error("this is not the name of an environment variable");
@@ -87,11 +87,19 @@ impl Endpoint {
         self.origin() == self.api.provider().origin
     }
 
-    /// Plain HTTP on this machine.
-    pub(crate) fn is_local(&self) -> bool {
-        let host = self.url.host_str().unwrap_or_default().trim_matches(['[', ']']);
-        let loopback = host == "localhost" || host.parse().is_ok_and(|ip: IpAddr| ip.is_loopback());
-        loopback && self.url.scheme() == "http"
+    /// Where requests are sent.
+    pub(crate) fn called(&self) -> &Url {
+        self.detour.as_ref().unwrap_or(&self.url)
+    }
+
+    /// See [`Model::through`](crate::Model::through).
+    pub(crate) fn reroute(&mut self, base: impl FnOnce(&str) -> String, sends_key: bool) {
+        let (mut provider, route) = (self.url.clone(), self.api.route());
+        provider.set_path(self.url.path().trim_end_matches(route));
+        self.detour = Url::parse(&format!("{}{route}", base(provider.as_str()))).ok();
+        if !sends_key {
+            (self.key_env, self.key) = (None, None);
+        }
     }
 
     /// The headers of a request, or why there can be none.

@@ -23,6 +23,16 @@ pub(crate) enum Replies {
 }
 
 impl Model {
+    /// The same model behind a gateway. `base` is given the provider's base URL, and names the one
+    /// to call in its place. A script stays as it is.
+    #[must_use]
+    pub fn through(&self, base: impl FnOnce(&str) -> String, sends_key: bool) -> Self {
+        let Replies::Remote(remote) = &self.0 else { return self.clone() };
+        let mut remote = Remote::clone(remote);
+        remote.endpoint.reroute(base, sends_key);
+        Self(Replies::Remote(remote.into()))
+    }
+
     /// What the trace calls it.
     pub fn name(&self) -> String {
         match &self.0 {

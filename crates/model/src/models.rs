@@ -8,9 +8,9 @@ use tackroom_core::{Diagnostic, Diagnostics, Spanned, Spend};
 
 use crate::endpoint::Endpoint;
 use crate::model::Replies;
-use crate::remote::{Clients, Remote};
+use crate::remote::Remote;
 use crate::script::Script;
-use crate::{Api, Model, ModelSpec};
+use crate::{Api, Clients, Model, ModelSpec};
 
 const PREDEFINED: [(&str, Api); 2] =
     [("anthropic/", Api::Anthropic), ("openai/", Api::OpenaiResponses)];
@@ -94,6 +94,10 @@ impl Models {
     pub fn key_variables(&self) -> Vec<String> {
         let models = self.configured.values().flatten();
         models.filter_map(Model::key_variable).map(str::to_owned).collect()
+    }
+
+    pub fn clients(&self) -> &Arc<Clients> {
+        &self.clients
     }
 
     /// Relative to the root.

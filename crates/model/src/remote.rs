@@ -1,46 +1,20 @@
 //! A model behind an HTTP API: one streamed call, and what it cost.
 
 use std::sync::{Arc, OnceLock};
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use futures::StreamExt;
+use genai::ServiceTarget;
 use genai::chat::{ChatStreamEvent, StreamEnd};
 use genai::resolver::AuthData;
-use genai::{Client, ServiceTarget};
 use tackroom_core::{Cost, Diagnostic, Spanned, Spend, Usage};
 
 use crate::endpoint::{Endpoint, Var};
 use crate::price::listed_context_window;
 use crate::wire::Wire;
-use crate::{Answer, Failure, ModelSpec, Price, Question, list_price};
+use crate::{Answer, Clients, Failure, ModelSpec, Price, Question, list_price};
 
-const CONNECT_TIMEOUT: Duration = Duration::from_secs(15);
-
-/// The HTTP clients that all models share, each made on first use.
-#[derive(Debug, Default)]
-pub(crate) struct Clients {
-    /// For plain HTTP on this machine, which needs no certificates and must bypass any proxy.
-    local: OnceLock<Result<Client, String>>,
-    distant: OnceLock<Result<Client, String>>,
-}
-
-impl Clients {
-    fn reaching(&self, endpoint: &Endpoint) -> Result<&Client, String> {
-        let local = endpoint.is_local();
-        let client = if local { &self.local } else { &self.distant }.get_or_init(|| {
-            // A redirect would carry the key to a server that the user never named.
-            let http = reqwest::Client::builder().redirect(reqwest::redirect::Policy::none());
-            let http = if local { http.no_proxy().tls_certs_only([]) } else { http };
-            let http = http.connect_timeout(CONNECT_TIMEOUT).build().map_err(|error| {
-                format!("cannot set up HTTPS ({error}); are this machine's certificates installed?")
-            })?;
-            Client::builder().with_reqwest(http).build().map_err(|error| error.to_string())
-        });
-        client.as_ref().map_err(Clone::clone)
-    }
-}
-
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct Remote {
     pub(crate) name: String,
     pub(crate) endpoint: Endpoint,
@@ -147,11 +121,11 @@ impl Remote {
     ) -> Result<StreamEnd, Failure> {
         let broken = |reason| Failure::Broken { reason };
         let headers = self.endpoint.headers().map_err(broken)?.into();
-        let client = self.clients.reaching(&self.endpoint).map_err(broken)?;
+        let client = self.clients.for_models(self.endpoint.called()).map_err(broken)?;
         let server = self.endpoint.origin();
         let target = ServiceTarget {
             endpoint: genai::resolver::Endpoint::from_owned(server.clone()),
-            auth: AuthData::RequestOverride { url: self.endpoint.url.to_string(), headers },
+            auth: AuthData::RequestOverride { url: self.endpoint.called().to_string(), headers },
             model: wire.identity(),
         };
         let failed = |error| {

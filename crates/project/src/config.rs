@@ -43,6 +43,8 @@ pub struct ConfigSpec {
     pub(crate) limits: Limits,
     /// `off`, or more paths that commands may write.
     pub(crate) sandbox: SandboxSpec,
+    /// Regular expressions for noise in your tools' output, which tapes are to pass over.
+    pub(crate) masks: Vec<Text>,
     /// What `tackroom hook install` adds to everyday claude and codex sessions.
     pub(crate) hooks: tackroom_hook::HooksSpec,
     /// The tools that use cases may call, by name.

@@ -54,6 +54,8 @@ impl Demo {
             suites: Vec::new(),
             selection: Selection::default(),
             against: Some("HEAD".to_owned()),
+            replaying: None,
+            record: false,
             trials: None,
             jobs: 4,
             max_cost_usd: None,
@@ -102,6 +104,7 @@ impl Demo {
             dir,
             order: Order {
                 flow: "demo".to_owned(),
+                record: false,
                 task: TASK.to_owned(),
                 agent,
                 ..Order::default()

@@ -110,9 +110,12 @@ async fn project(
         Health::Problem
     };
     items.push(Item::new("test", test_command(machine, &project).await, otherwise));
+    // Cases use the default agent, whether or not a flow does.
+    let default = project.library().agents.for_step(None).ok().filter(|_| flows.is_empty());
     let agents: BTreeMap<_, _> = flows
         .iter()
         .flat_map(|flow| flow.agents(&project.rig))
+        .chain(&default)
         .map(|agent| (&agent.name, agent))
         .collect();
     for (name, agent) in agents {
@@ -121,6 +124,9 @@ async fn project(
             agent.probe(&machine.host).await,
             Health::Problem,
         ));
+        let recordable = agent.recordable(machine.host.environment(), root);
+        let recordable = recordable.map(|how| format!("can be recorded {how}"));
+        items.push(Item::new(&format!("tapes {name}"), recordable, Health::Note));
     }
     Some(project)
 }

@@ -27,6 +27,8 @@ pub struct Order {
     pub dirty: bool,
     /// Start anew, even if the same order has an unfinished run.
     pub fresh: bool,
+    /// Keep a tape of its model calls.
+    pub record: bool,
 }
 
 /// Whoever waits for a run: is shown its events, and may interrupt it.
@@ -51,7 +53,7 @@ impl std::fmt::Debug for Attendant {
 /// A run that this process holds, with the frozen project that it is judged by.
 pub(crate) struct Held {
     pub(crate) run: Run,
-    project: Project,
+    pub(crate) project: Project,
     _lock: Lock,
 }
 
@@ -69,7 +71,7 @@ impl Runs {
             .part(&order.flow)
             .part(&order.task)
             .part(order.agent.as_deref().unwrap_or_default())
-            .part([u8::from(order.dirty)])
+            .part([order.dirty, order.record].map(u8::from))
             .finish();
 
         let held = match self.unfinished(&key).await?.filter(|_| !order.fresh) {
@@ -80,6 +82,9 @@ impl Runs {
             Some(held) => held,
             None => self.begin(order, key, &project, &flow, &repository, attendant).await?,
         };
+        if order.record && !held.run.state().has_begun() {
+            return self.drive_recorded(held, attendant).await;
+        }
         self.drive(held, attendant).await
     }
 
@@ -113,7 +118,7 @@ impl Runs {
         self.drive(held, attendant).await
     }
 
-    async fn drive(&self, held: Held, attendant: &Attendant) -> Result<Report> {
+    pub(crate) async fn drive(&self, held: Held, attendant: &Attendant) -> Result<Report> {
         let Start { run, flow, .. } = held.run.state().start.clone();
         match held.project.flow(&flow) {
             Ok(flow) => held.run.drive(&flow, &held.project.rig, &attendant.interrupt).await?,
@@ -224,7 +229,8 @@ impl Runs {
     ) -> Result<Held> {
         let record = self.record(id).await?;
         let root = self.home.frozen(id, &reloaded.unwrap_or(&record.state.harness).hash);
-        let project = self.project(&root, record.state.start.agent.as_deref())?;
+        let mut project = self.project(&root, record.state.start.agent.as_deref())?;
+        project.rig.is_isolated = self.tapes_of(id).exists();
         project.models.continue_after(
             in_effect(&record.trace).into_iter().filter_map(|(_, event)| event.kind.spend()),
         );

@@ -13,7 +13,9 @@ mod init;
 mod launch;
 mod manage;
 mod project;
+mod recorded;
 mod records;
+mod tapes;
 pub mod transcripts;
 mod validate;
 
@@ -22,7 +24,8 @@ pub use demo::Demo;
 pub use doctor::{Health, Item, doctor};
 pub use error::Error;
 pub use evals::{
-    Audience, CalibrateOrder, CompareOrder, EvalOrder, Happening, PromoteOrder, Promotion,
+    Audience, CalibrateOrder, CaseOrder, CompareOrder, EvalOrder, Happening, PromoteOrder,
+    Promotion, Replaying, Split,
 };
 pub use home::{Home, Machine};
 pub use init::{Scaffold, init};

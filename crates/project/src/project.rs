@@ -9,6 +9,7 @@ use tackroom_flow::{Flow, Library, Rig};
 use tackroom_hook::Hooks;
 use tackroom_host::Environment;
 use tackroom_model::Models;
+use tackroom_tape::Masks;
 
 use crate::config::ConfigSpec;
 use crate::harness;
@@ -22,6 +23,7 @@ pub struct Project {
     pub(crate) harness: Globs,
     pub(crate) copy: Globs,
     pub(crate) hooks: Hooks,
+    pub(crate) masks: Masks,
     agents: Roster,
 }
 
@@ -51,6 +53,8 @@ impl Project {
         let (test, setup) = (command(&config.test), command(&config.setup));
         let sandbox = found.take(config.sandbox.resolve(environment)).unwrap_or_default();
 
+        let masks = found.take(Masks::new(&config.masks)).unwrap_or_default();
+
         let tests = Tests { command: test, files };
         // What `hooks` builds on must be sound first, or its mistakes would be reported twice.
         let hooks = found.is_empty().then(|| config.hooks.check(&config.protect, &tests));
@@ -61,8 +65,17 @@ impl Project {
         else {
             return Err(found);
         };
-        let rig = Rig { tests, protected, setup, limits: config.limits, sandbox, grader };
-        found.or(Self { root: root.to_owned(), rig, models, harness, copy, hooks, agents })
+        let rig = Rig {
+            tests,
+            protected,
+            setup,
+            limits: config.limits,
+            sandbox,
+            grader,
+            tap: None,
+            is_isolated: false,
+        };
+        found.or(Self { root: root.to_owned(), rig, models, harness, copy, hooks, masks, agents })
     }
 
     pub fn flow(&self, name: &str) -> Result<Flow, Diagnostics> {

@@ -1,5 +1,7 @@
 //! Evals and their trials. What a result or a report holds is the business of whoever stores it.
 
+use std::path::Path;
+
 use jiff::Timestamp;
 use tackroom_core::{Event, RunId};
 
@@ -55,6 +57,15 @@ impl Store {
     pub async fn trial_results(&self, eval: &str) -> Result<Vec<String>> {
         let query = sqlx::query_scalar("SELECT result FROM trials WHERE eval = $1");
         Ok(query.bind(eval).fetch_all(&self.pool).await?)
+    }
+
+    /// The results of the latest trials in `checkout` that failed, as JSON, newest first.
+    pub async fn failed_trials(&self, checkout: &Path, limit: u32) -> Result<Vec<String>> {
+        let sql = "SELECT result FROM trials JOIN runs ON runs.id = trials.run \
+            WHERE checkout = $1 AND status = 'blocked' ORDER BY started_us DESC LIMIT $2";
+        let query =
+            sqlx::query_scalar(sql).bind(checkout.display().to_string()).bind(i64::from(limit));
+        Ok(query.fetch_all(&self.pool).await?)
     }
 
     /// Gives an eval its report, as JSON. None of its trials is ever used again.

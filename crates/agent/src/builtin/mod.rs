@@ -10,6 +10,7 @@ mod window;
 
 use tackroom_core::{Diagnostics, Spanned};
 use tackroom_model::{Model, Models};
+use tackroom_tape::Via;
 
 use crate::{AgentSpec, Outcome, Request, Sink};
 use attempt::Attempt;
@@ -47,6 +48,10 @@ impl Builtin {
     /// An agent with `tools: []`, which makes one call to `model`.
     pub fn without_tools(model: Model) -> Self {
         Self { model, tools: Selection::none(), max_turns: 1 }
+    }
+
+    pub(crate) fn reroute(&mut self, via: &Via) {
+        self.model = via.model(&self.model);
     }
 
     pub(crate) fn has_tools(&self) -> bool {

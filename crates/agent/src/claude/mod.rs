@@ -1,5 +1,6 @@
 //! The `claude` CLI as an agent.
 
+mod detour;
 mod events;
 mod ledger;
 mod settings;
@@ -12,7 +13,9 @@ use serde_json::json;
 use tackroom_core::Diagnostics;
 use tackroom_host::{Command, Host};
 use tackroom_model::Price;
+use tackroom_tape::Via;
 
+pub(crate) use self::detour::recordable;
 use self::events::Events;
 use self::ledger::Ledger;
 use self::settings::Settings;
@@ -39,6 +42,7 @@ pub struct Claude {
     /// By claude's own names.
     tools: Option<Vec<String>>,
     max_turns: Option<u32>,
+    pub(crate) via: Option<Via>,
 }
 
 impl Claude {
@@ -57,6 +61,7 @@ impl Claude {
             args: spec.args.as_ref().map(|args| args.value.clone()).unwrap_or_default(),
             tools,
             max_turns: spec.max_turns.as_ref().map(|turns| turns.value),
+            via: None,
         })
     }
 
@@ -73,7 +78,7 @@ impl Claude {
 
     fn prepare(&self, turn: &Turn<'_>) -> io::Result<(Command, Events)> {
         let Turn { request, resumes, .. } = turn;
-        let settings = Settings::write(turn)?;
+        let settings = Settings::write(turn, self.via.as_ref())?;
         let schema = request.output.map(|schema| OutputSchema::new(schema.json(), Dialect::Plain));
         // claude counts at its own prices. Under a `price`, the engine stops it by what we report.
         let budget = request.budget_usd.filter(|_| self.price.is_none());
@@ -98,7 +103,9 @@ impl Claude {
             .args(&self.args)
             .stdin(format!("{input}\n"));
         let command = OUTER_SESSION.into_iter().fold(command, Command::env_remove);
-        let command = if request.isolated { trial::isolate(command, turn)? } else { command };
+        let logs_in = self.via.as_ref().is_none_or(Via::is_live);
+        let command =
+            if request.isolated { trial::isolate(command, turn, logs_in)? } else { command };
 
         let expected = self.tools.iter().flatten().filter(|tool| !settings.denies(tool)).cloned();
         let expected = expected.collect();

@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use serde_json::{Value, json};
 use tackroom_core::Activity;
 use tackroom_host::{Command, Shell};
+use tackroom_tape::Via;
 
 use super::tools::EDITING;
 use crate::headless::{Seal, Turn, items};
@@ -49,7 +50,7 @@ pub(super) struct Settings {
 }
 
 impl Settings {
-    pub(super) fn write(turn: &Turn<'_>) -> io::Result<Self> {
+    pub(super) fn write(turn: &Turn<'_>, via: Option<&Via>) -> io::Result<Self> {
         let shell = turn.request.shell;
         let wrapper = turn.folder.join("shell");
         shell.write_wrapper(&wrapper)?;
@@ -73,6 +74,10 @@ impl Settings {
         // The wrapper runs bash, so claude must not write its commands for the user's zsh.
         if let Some(bash) = shell.host().environment().find("bash") {
             variables["CLAUDE_CODE_SHELL"] = bash.to_string_lossy().into();
+        }
+
+        if let Some(via) = via {
+            super::detour::reroute(&mut json, via, shell.host().environment(), shell.dir())?;
         }
 
         let permissions = &mut json["permissions"];

@@ -4,7 +4,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
-use tackroom_host::Command;
+use tackroom_host::{Command, Environment};
 
 use crate::headless::{TrialHome, Turn, entries, only, read_settings};
 
@@ -36,12 +36,27 @@ const RULES: [&str; 5] =
 /// Where claude keeps its login, if that is not with its settings. Empty means the usual place.
 const LOGIN_FOLDER: &str = "CLAUDE_SECURESTORAGE_CONFIG_DIR";
 
-pub(super) fn isolate(command: Command, turn: &Turn<'_>) -> io::Result<Command> {
+/// Where the user keeps claude's files.
+pub(super) struct Personal {
+    /// Holds `.claude.json`.
+    base: PathBuf,
+    /// Holds `settings.json`.
+    pub(super) folder: PathBuf,
+}
+
+impl Personal {
+    pub(super) fn find(environment: &Environment, dir: &Path) -> Self {
+        let chosen = environment.get("CLAUDE_CONFIG_DIR");
+        let base = dir.join(chosen.or(environment.get("HOME")).unwrap_or("/"));
+        Self { folder: if chosen.is_some() { base.clone() } else { base.join(".claude") }, base }
+    }
+}
+
+/// Unless it `logs_in`, as in a replay, it is not given the login either.
+pub(super) fn isolate(command: Command, turn: &Turn<'_>, logs_in: bool) -> io::Result<Command> {
     let shell = turn.request.shell;
     let environment = shell.host().environment();
-    let chosen = environment.get("CLAUDE_CONFIG_DIR");
-    let base = shell.dir().join(chosen.or(environment.get("HOME")).unwrap_or("/"));
-    let folder = if chosen.is_some() { base.clone() } else { base.join(".claude") };
+    let Personal { base, folder } = Personal::find(environment, shell.dir());
 
     let user = read_settings(&folder.join("settings.json"), |text| serde_json::from_str(text))?;
     let mut settings = keep(&SETTINGS, &user);
@@ -57,13 +72,15 @@ pub(super) fn isolate(command: Command, turn: &Turn<'_>) -> io::Result<Command> 
 
     let home = TrialHome::new(turn, "projects")?;
     home.write("settings.json", &settings.to_string())?;
-    home.write(".claude.json", &keep(&ACCOUNT, &read(base.join(".claude.json"))).to_string())?;
+    let account = if logs_in { read(base.join(".claude.json")) } else { Value::Null };
+    home.write(".claude.json", &keep(&ACCOUNT, &account).to_string())?;
 
     // The login is used where it is: a token that claude refreshed in a copy would be lost.
-    let login = environment.iter().find(|(name, _)| *name == LOGIN_FOLDER).map(|(_, it)| it);
+    let moved = environment.iter().find(|(name, _)| *name == LOGIN_FOLDER).map(|(_, it)| it);
+    let login = moved.unwrap_or(environment.get("CLAUDE_CONFIG_DIR").unwrap_or_default().as_ref());
     let command = PERSONAL.into_iter().fold(command, Command::env_remove);
     Ok(command
-        .env(LOGIN_FOLDER, login.unwrap_or(chosen.unwrap_or_default().as_ref()))
+        .env(LOGIN_FOLDER, if logs_in { login } else { home.path().as_os_str() })
         .env("CLAUDE_CONFIG_DIR", home.path()))
 }
 

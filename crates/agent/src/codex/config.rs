@@ -7,12 +7,12 @@ use std::path::{Path, PathBuf};
 use serde_json::{Value, json};
 use tackroom_core::Activity;
 use tackroom_host::{Environment, Shell};
+use tackroom_tape::Via;
 
+use super::provider::{self, OURS, Provider};
 use super::trial;
 use crate::headless::{Seal, Turn, entries};
 
-/// What we call the permission profile and the provider that we define.
-const OURS: &str = "tackroom";
 const TRUST: &str = "--dangerously-bypass-hook-trust";
 /// The features that give the model tools. Without `code_mode_host`, `exec` refuses to run.
 const TOOL_FEATURES: [&str; 13] = [
@@ -45,12 +45,16 @@ pub(super) struct Config {
 
 impl Config {
     /// `args` are the agent's own, by which the user may have given their trust.
-    pub(super) fn new(turn: &Turn<'_>, has_tools: bool, args: &[String]) -> io::Result<Self> {
+    pub(super) fn new(
+        turn: &Turn<'_>,
+        has_tools: bool,
+        args: &[String],
+        via: Option<&Via>,
+    ) -> io::Result<Self> {
         let shell = turn.request.shell;
         let environment = shell.host().environment();
-        let home = (environment.get("CODEX_HOME").map(|home| shell.dir().join(home)))
-            .unwrap_or_else(|| Path::new(environment.get("HOME").unwrap_or("/")).join(".codex"));
-        let home = if turn.request.isolated { trial::home(turn, &home)? } else { home };
+        let (home, logs_in) = (users_home(environment, shell.dir()), via.is_none_or(Via::is_live));
+        let home = if turn.request.isolated { trial::home(turn, &home, logs_in)? } else { home };
         let user = read(&home);
 
         let notice = Seal::check(turn.request)?.broken(&[".codex"]);
@@ -64,7 +68,8 @@ impl Config {
         if config.notice.is_some() {
             config.set_trust(shell.dir(), "untrusted")?;
         }
-        config.choose_provider(&user, environment);
+        via.map_or(Ok(()), |_| provider::check_arguments(args)).map_err(io::Error::other)?;
+        config.choose_provider(&user, environment, via).map_err(io::Error::other)?;
         config.set_variables(&user, shell);
         config.quiet_mentions(turn.prompt);
         if has_tools {
@@ -97,31 +102,36 @@ impl Config {
         Ok(arguments)
     }
 
-    fn choose_provider(&mut self, user: &Value, environment: &Environment) {
-        let is_default = user["model_provider"].as_str().is_none_or(|name| name == "openai");
+    fn choose_provider(
+        &mut self,
+        user: &Value,
+        environment: &Environment,
+        via: Option<&Via>,
+    ) -> Result<(), String> {
+        let mut chosen = Provider::of_environment(user, environment);
+        self.uses_login = chosen.is_none()
+            && provider::is_default(user)
+            && environment.get("CODEX_API_KEY").is_none()
+            && via.is_none_or(Via::is_live);
+        if let Some(via) = via {
+            chosen =
+                Some(Provider::through(via, || Provider::chosen(user, &self.home, environment))?);
+        }
         let mut providers: Vec<_> = entries(&user["model_providers"])
             .filter(|(_, provider)| provider["base_url"].is_string())
-            .map(|(name, _)| name.as_str())
+            .map(|(name, _)| name.clone())
             .collect();
-        match environment.get("OPENAI_BASE_URL").filter(|_| is_default) {
-            // codex ignores this variable. A provider of our own keeps the login from going there.
-            Some(url) => {
-                let mut ours = json!({ "name": OURS, "base_url": url, "wire_api": "responses" });
-                let keys = ["CODEX_API_KEY", "OPENAI_API_KEY"];
-                if let Some(key) = keys.into_iter().find(|key| environment.get(key).is_some()) {
-                    ours["env_key"] = key.into();
-                }
-                self.overrides["model_provider"] = OURS.into();
-                self.overrides["model_providers"][OURS] = ours;
-                providers.push(OURS);
-            }
-            None => self.uses_login = is_default && environment.get("CODEX_API_KEY").is_none(),
+        if let Some(Provider { name, settings }) = chosen {
+            self.overrides["model_provider"] = name.as_str().into();
+            self.overrides["model_providers"][&name] = settings;
+            providers.push(name);
         }
         for name in providers {
             for retries in ["request_max_retries", "stream_max_retries"] {
-                self.overrides["model_providers"][name][retries] = 0.into();
+                self.overrides["model_providers"][&name][retries] = 0.into();
             }
         }
+        Ok(())
     }
 
     /// Keys are emptied, not excluded, since a list of ours would replace the user's own.
@@ -225,8 +235,13 @@ impl Config {
     }
 }
 
+pub(super) fn users_home(environment: &Environment, dir: &Path) -> PathBuf {
+    (environment.get("CODEX_HOME").map(|home| dir.join(home)))
+        .unwrap_or_else(|| Path::new(environment.get("HOME").unwrap_or("/")).join(".codex"))
+}
+
 /// If the file is damaged, codex says so better than we could.
-fn read(folder: &Path) -> Value {
+pub(super) fn read(folder: &Path) -> Value {
     let text = std::fs::read_to_string(folder.join("config.toml")).unwrap_or_default();
     toml::from_str(&text).unwrap_or_default()
 }

@@ -4,20 +4,24 @@ mod calls;
 mod config;
 mod events;
 mod failure;
+mod provider;
 mod rollout;
 mod trial;
 
 use std::io;
+use std::path::Path;
 
 use tackroom_core::{Cost, Diagnostics, Usage};
-use tackroom_host::{Command, Host};
+use tackroom_host::{Command, Environment, Host};
 use tackroom_model::{Price, list_price};
+use tackroom_tape::Via;
 
 use self::config::Config;
 use self::events::Events;
+use self::provider::Provider;
 use self::rollout::Rollouts;
 use crate::headless::{Dialect, OutputSchema, Program, Turn};
-use crate::{AgentSpec, Outcome, Request, Sink};
+use crate::{AgentSpec, Outcome, Request, Sink, detour};
 
 pub(crate) const PROGRAM: Program = Program { name: "codex", npm_package: "@openai/codex" };
 const MAX_PROMPT_CHARS: usize = 1 << 20;
@@ -28,6 +32,7 @@ pub struct Codex {
     price: Option<Price>,
     args: Vec<String>,
     has_tools: bool,
+    pub(crate) via: Option<Via>,
 }
 
 impl Codex {
@@ -41,11 +46,27 @@ impl Codex {
             price: spec.price.as_ref().map(|price| price.value),
             args: spec.args.as_ref().map(|args| args.value.clone()).unwrap_or_default(),
             has_tools: spec.tools.is_none(),
+            via: None,
         })
     }
 
     pub(crate) async fn probe(&self, host: &Host) -> Result<String, String> {
         PROGRAM.probe(host).await
+    }
+
+    pub(crate) fn recordable(
+        &self,
+        environment: &Environment,
+        dir: &Path,
+    ) -> Result<String, String> {
+        let home = config::users_home(environment, dir);
+        let user = config::read(&home);
+        provider::check_arguments(&self.args)?;
+        let provider = Provider::chosen(&user, &home, environment)?;
+        if provider.settings["requires_openai_auth"] == true {
+            trial::check_login(&home, &user).map_err(|error| error.to_string())?;
+        }
+        Ok(provider.login())
     }
 
     pub(crate) fn priced(&self) -> Result<(), String> {
@@ -74,13 +95,17 @@ impl Codex {
                  put the long part in a file, or use another agent"
             )));
         }
-        let config = Config::new(turn, self.has_tools, &self.args)?;
+        let config = Config::new(turn, self.has_tools, &self.args, self.via.as_ref())?;
         let mut command = (request.shell.program(PROGRAM.name))
             .args(["exec", "--json", "--skip-git-repo-check"])
             .args(config.arguments()?)
             .args(self.model.iter().flat_map(|model| ["--model", model]));
         if request.isolated {
             command = command.env("CODEX_HOME", &config.home).env_remove("CODEX_SQLITE_HOME");
+        }
+        let environment = request.shell.host().environment();
+        for (name, value) in self.via.iter().flat_map(|_| detour::past_proxies(environment)) {
+            command = command.env(name, value);
         }
         let schema = request.output.map(|schema| OutputSchema::new(schema.json(), Dialect::Strict));
         if let Some(schema) = &schema {

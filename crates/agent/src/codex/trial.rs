@@ -35,11 +35,11 @@ const SETTINGS: [&str; 19] = [
 /// Linked, not copied: a token that codex refreshed in a copy would be lost.
 const LOGIN: [&str; 2] = ["auth.json", ".env"];
 
-/// A `CODEX_HOME` for one start, made from the user's.
-pub(super) fn home(turn: &Turn<'_>, users: &Path) -> io::Result<PathBuf> {
+/// A `CODEX_HOME` for one start, made from the user's. A replay does not log in.
+pub(super) fn home(turn: &Turn<'_>, users: &Path, logs_in: bool) -> io::Result<PathBuf> {
     let shell = turn.request.shell;
     let home = TrialHome::new(turn, "sessions")?;
-    for name in LOGIN.into_iter().filter(|name| users.join(name).exists()) {
+    for name in LOGIN.into_iter().filter(|name| logs_in && users.join(name).exists()) {
         home.link(name, &users.join(name))?;
     }
     let write = |name: &str, settings: &Value| {

@@ -114,13 +114,15 @@ fn covers(spec: &CoversSpec) -> Built {
 }
 
 fn tools(spec: &Spanned<ToolsSpec>, tests: &Tests) -> Built {
-    let ToolsSpec { used, never, only, order } = &spec.value;
-    some_rule(&spec.span, &[used, never, only, order], "`used`, `never`, `only` or `order`")?;
+    let ToolsSpec { used, never, only, order, mentions } = &spec.value;
+    let rules = "`used`, `never`, `only`, `order` or `mentions`";
+    some_rule(&spec.span, &[used, never, only, order, mentions], rules)?;
     Ok(Kind::Tools(Tools {
         used: optional(used, text)?,
         never: optional(never, text)?,
         only: optional(only, text)?,
         order: optional(order, text)?,
+        mentions: optional(mentions, text)?,
         test: tests.command.as_deref().map(Script::parse),
     }))
 }

@@ -21,7 +21,7 @@ use crate::script::Script;
 
 /// Calls that do nothing themselves: those that hand over the output we asked for, and codex's
 /// scripts, whose commands and patches are in the trace one by one.
-const ENVELOPES: [&str; 4] = ["StructuredOutput", "finish", "exec", "wait"];
+pub const ENVELOPES: [&str; 4] = ["StructuredOutput", "finish", "exec", "wait"];
 
 /// A tool call, and its result if one came.
 pub(crate) struct Exchange<'a> {

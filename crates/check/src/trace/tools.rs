@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
+use serde_json::Value;
 use tackroom_core::{Action, Activity, text};
 
 use super::{Exchange, own_calls};
@@ -10,12 +11,13 @@ use crate::ruling::{Ruling, refuse};
 use crate::script::Script;
 
 /// An empty list is a rule that was not given.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct Tools {
     pub(crate) used: Vec<String>,
     pub(crate) never: Vec<String>,
     pub(crate) only: Vec<String>,
     pub(crate) order: Vec<String>,
+    pub(crate) mentions: Vec<String>,
     pub(crate) test: Option<Script>,
 }
 
@@ -39,6 +41,9 @@ impl Tools {
                 problems.insert(format!("a call of `{name}` fitted no tool's schema"));
             }
         }
+        let is_mentioned = |text: &&String| exchanges.iter().any(|it| holds(&it.call.input, text));
+        let unmentioned = self.mentions.iter().filter(|text| !is_mentioned(text));
+        problems.extend(unmentioned.map(|text| format!("no call's arguments hold `{text}`")));
         let mut rest = calls.iter();
         if let Some(tool) = self.order.iter().find(|it| !rest.any(|names| names.contains(&&***it)))
         {
@@ -69,10 +74,19 @@ impl Tools {
     }
 }
 
+fn holds(arguments: &Value, text: &str) -> bool {
+    match arguments {
+        Value::String(argument) => argument.contains(text),
+        Value::Array(items) => items.iter().any(|item| holds(item, text)),
+        Value::Object(fields) => fields.values().any(|field| holds(field, text)),
+        other => other.to_string().contains(text),
+    }
+}
+
 /// The names that `used` would find in `trace`. None if the check could not pass on it anyway.
 pub fn tools_called(trace: &[Activity], tests: &crate::Tests, root: &Path) -> BTreeSet<String> {
     let test = tests.command.as_deref().map(Script::parse);
-    let any = Tools { used: vec![], never: vec![], only: vec![], order: vec![], test };
+    let any = Tools { test, ..Tools::default() };
     let calls = any.rule(trace, root).and_then(|_| own_calls(trace)).unwrap_or_default();
     calls.iter().flat_map(|call| any.names(call, root)).map(str::to_owned).collect()
 }

@@ -28,7 +28,16 @@ pub(crate) struct EvalArgs {
     pub(crate) shard: Option<Shard>,
     #[command(flatten)]
     pub(crate) effort: EffortArgs,
-    /// Use this agent in place of the project's default one
+    /// Take the model's replies from the tapes: no key, no network, no cost
+    #[arg(long, conflicts_with_all = ["changed", "record", "against", "trials", "save_baseline"])]
+    pub(crate) replay: bool,
+    /// Replay, and run live only the cases whose tapes are stale
+    #[arg(long)]
+    pub(crate) changed: bool,
+    /// Write a tape of each case that runs live, beside its suite
+    #[arg(long)]
+    pub(crate) record: bool,
+    /// Use this agent in place of the project's default one, and of those that cases name
     #[arg(long, value_name = "NAME")]
     pub(crate) agent: Option<String>,
     /// Save the results as .tackroom/baseline.json
@@ -77,6 +86,34 @@ pub(crate) enum EvalCommand {
         #[command(flatten)]
         repeat: RepeatArgs,
     },
+    /// Find the hunks of the harness diff that make a case fail
+    Blame {
+        #[command(flatten)]
+        case: WhichCase,
+        /// A git ref at which the case did well
+        #[arg(long, value_name = "REF")]
+        against: String,
+        /// The most trials to spend
+        #[arg(long, value_name = "N", default_value_t = 150, value_parser = value_parser!(u32).range(1..=10_000))]
+        trials: u32,
+        /// How many trials run at once
+        #[arg(long, short, value_name = "N", default_value_t = 4, value_parser = value_parser!(u32).range(1..=1024))]
+        jobs: u32,
+    },
+    /// Make a case of the first decision at which a failing run leaves a passing one
+    Split {
+        #[command(flatten)]
+        case: WhichCase,
+        /// The failing trial [default: the case's latest]
+        #[arg(long, value_name = "RUN")]
+        run: Option<String>,
+        /// A git ref at which the case passes, if its tape is of no passing run
+        #[arg(long, value_name = "REF")]
+        against: Option<String>,
+        /// The most live trials to spend on finding a passing and a failing run
+        #[arg(long, value_name = "N", default_value_t = 6, value_parser = value_parser!(u32).range(1..=10_000))]
+        trials: u32,
+    },
     /// Measure the judge against labelled examples
     Calibrate {
         /// Files of examples [default: those in .tackroom/evals/judges]
@@ -88,6 +125,18 @@ pub(crate) enum EvalCommand {
         #[command(flatten)]
         repeat: RepeatArgs,
     },
+}
+
+#[derive(Debug, Args)]
+pub(crate) struct WhichCase {
+    /// A case's id
+    pub(crate) case: String,
+    /// The file or folder that holds it [default: .tackroom/evals]
+    #[arg(long, value_name = "SUITE")]
+    pub(crate) suite: Option<PathBuf>,
+    /// Start no trial once this many US dollars are spent
+    #[arg(long, value_name = "USD", value_parser = dollars)]
+    pub(crate) max_cost: Option<f64>,
 }
 
 #[derive(Debug, Args)]

@@ -20,7 +20,7 @@ const EXIT_CODES: &str = "Exit codes:
   0    done, or passed
   1    blocked, failed or regressed
   2    bad arguments or invalid files; nothing ran
-  3    could not be judged: an agent is missing, a provider is down
+  3    could not be judged: an agent is missing, a provider is down, a tape is stale
   4    paused for a person's approval
   130  interrupted
 
@@ -114,6 +114,9 @@ pub(crate) struct RunArgs {
     /// Start a new run, even if this command has an unfinished one
     #[arg(long)]
     pub(crate) fresh: bool,
+    /// Keep a tape of the model's replies; agents leave your personal rules and hooks out
+    #[arg(long)]
+    pub(crate) record: bool,
 }
 
 fn share(text: &str) -> Result<f64, &'static str> {

@@ -14,9 +14,9 @@ use crate::terminal::Terminal;
 use crate::view::{self, Live};
 
 pub(super) async fn run(runs: &Runs, args: RunArgs, terminal: Terminal) -> anyhow::Result<Exit> {
-    let RunArgs { flow, task, task_file, agent, dirty, fresh } = args;
+    let RunArgs { flow, task, task_file, agent, dirty, fresh, record } = args;
     let task = task_file.as_deref().map(read_task).transpose()?.or(task).unwrap_or_default();
-    let order = Order { flow, task, agent, dirty, fresh };
+    let order = Order { flow, task, agent, dirty, fresh, record };
     attend(terminal, async |attendant| runs.run(&order, attendant).await).await
 }
 

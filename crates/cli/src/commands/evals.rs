@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use anyhow::Context;
 use tackroom_eval::{Report, Selection, render};
-use tackroom_project::{Audience, EvalOrder, Runs};
+use tackroom_project::{Audience, EvalOrder, Replaying, Runs};
 
 use crate::args::eval::EvalArgs;
 use crate::exit::Exit;
@@ -23,6 +23,9 @@ pub(super) async fn eval(runs: &Runs, args: EvalArgs, terminal: Terminal) -> any
         agent: args.agent,
         save_baseline: args.save_baseline,
         fresh: args.fresh,
+        replaying: (args.replay.then_some(Replaying::Only))
+            .or(args.changed.then_some(Replaying::First)),
+        record: args.record,
     };
     super::eval_tools::warn(&runs.stale_judges(order.agent.as_deref()).await, terminal);
     let (report, interrupted) =

@@ -18,7 +18,7 @@ pub(crate) fn calibration(calibration: &Calibration) -> String {
     let verdict = match calibration.verdict {
         Outcome::Pass => calibration.verdict.good(),
         Outcome::Fail => calibration.verdict.bad(),
-        Outcome::Error | Outcome::Inconclusive => calibration.verdict.notable(),
+        Outcome::Error | Outcome::Inconclusive | Outcome::Stale => calibration.verdict.notable(),
     };
     let saved = match (calibration.saved, calibration.verdict) {
         (true, _) => format!("Saved {FILE}: commit it."),

@@ -1,6 +1,7 @@
 //! An eval's report: a line for each case that calls for one, and the verdict.
 
-use tackroom_core::{Verdict, text};
+use indexmap::IndexMap;
+use tackroom_core::text;
 use tackroom_eval::sampling::Interval;
 use tackroom_eval::{CaseReport, Change, Comparison, Outcome, Report, Tally};
 
@@ -9,11 +10,12 @@ use super::table::table;
 
 pub(crate) fn eval(report: &Report) -> String {
     let notable =
-        report.cases.iter().filter(|case| case.verdict != Verdict::Pass || case.change.is_some());
+        report.cases.iter().filter(|case| case.verdict != Outcome::Pass || case.change.is_some());
     let parts = [
         table(notable.map(line)),
         rates(report),
         report.compared.as_ref().map(comparison).unwrap_or_default(),
+        tapes(report),
         eval_verdict(report),
     ];
     parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n\n")
@@ -23,22 +25,26 @@ fn line(case: &CaseReport) -> [String; 4] {
     let mark = match (case.change, case.verdict) {
         (Some(Change::Regressed), _) => "regressed".bad(),
         (Some(Change::StillFailing), _) => "still fails".bad(),
-        (_, Verdict::Fail) => "fail".bad(),
-        (_, Verdict::Error) => "error".notable(),
+        (_, Outcome::Fail) => "fail".bad(),
+        (_, Outcome::Error | Outcome::Inconclusive | Outcome::Stale) => case.verdict.notable(),
         (Some(Change::Improved), _) => "improved".good(),
         (Some(Change::Flaky), _) => "flaky".notable(),
-        (Some(Change::New) | None, Verdict::Pass) => "new".good(),
+        (Some(Change::New) | None, Outcome::Pass) => "new".good(),
     };
     let was = case.before.map(|before| format!(", was {}", score(before))).unwrap_or_default();
     let open = case
         .run
         .as_ref()
-        .filter(|_| case.verdict != Verdict::Pass)
+        .filter(|_| case.verdict != Outcome::Pass)
         .map(|run| format!("  tackroom runs show {run} --trace").faint());
     [
         mark,
         case.id.strong(),
-        format!("{}{was}", score(case.tally)),
+        match case.verdict {
+            _ if case.replayed => "replayed".to_owned(),
+            Outcome::Stale => String::new(),
+            _ => format!("{}{was}", score(case.tally)),
+        },
         case.reason.plain() + &open.unwrap_or_default(),
     ]
 }
@@ -73,7 +79,20 @@ fn rates(report: &Report) -> String {
     let last = if k > 2 { format!("PASS^{k}") } else { String::new() };
     let header = ["CASE", "PASSED", "RATE (95% INTERVAL)", "PASS^2", &last, "TIME", "COST"]
         .map(Paint::faint);
-    table([header].into_iter().chain(report.cases.iter().map(row)))
+    table([header].into_iter().chain(report.cases.iter().filter(|case| !case.replayed).map(row)))
+}
+
+/// Why cases ran live, and what the tapes saved.
+fn tapes(report: &Report) -> String {
+    let mut causes = IndexMap::<_, Vec<_>>::new();
+    for case in report.cases.iter().filter(|case| case.verdict != Outcome::Stale) {
+        case.stale.iter().for_each(|cause| causes.entry(cause).or_default().push(case.id.as_str()));
+    }
+    let why = |(cause, ids): (&String, Vec<&str>)| {
+        format!("Ran {} live: {cause}.", text::headline(&ids.join(", "), 200))
+    };
+    let notes = report.tapes.iter().flat_map(|tapes| tapes.notes());
+    Vec::from_iter(causes.into_iter().map(why).chain(notes)).join("\n").plain()
 }
 
 fn comparison(compared: &Comparison) -> String {
@@ -106,7 +125,7 @@ pub(crate) fn eval_verdict(report: &Report) -> String {
     let verdict = match report.verdict {
         Outcome::Pass => report.verdict.good(),
         Outcome::Fail => report.verdict.bad(),
-        Outcome::Error | Outcome::Inconclusive => report.verdict.notable(),
+        Outcome::Error | Outcome::Inconclusive | Outcome::Stale => report.verdict.notable(),
     };
     let used = format!(
         "({}, {}, {})",

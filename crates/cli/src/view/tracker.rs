@@ -47,20 +47,21 @@ impl Tracker {
                 seen.price = Some((usd_a_trial, is_a_limit))
             }
             Happening::Planned { cases, least, most, earlier } => {
-                self.terminal.say(&plan(cases, least, most, seen.price));
+                self.bar.suspend(|| self.terminal.say(&plan(cases, least, most, seen.price)));
                 if earlier > 0 {
                     let trials = text::count(earlier, "trial");
                     self.terminal.say(&format!("Going on with an unfinished eval, which has {trials}; `--fresh` starts anew."));
                 }
-                self.bar.set_length(least.into());
-                self.bar.set_position(earlier as u64);
-                if !self.bar.is_hidden() {
-                    self.bar.enable_steady_tick(Duration::from_millis(250));
-                }
+                (seen.failed, seen.errors) = (0, 0);
+                self.begin(earlier, least as usize);
+            }
+            Happening::Replaying { cases } => {
+                self.terminal.say(&format!("Replaying {}", text::count(cases, "case")));
+                self.begin(0, cases);
             }
             Happening::Ended { trial, spent } => {
                 seen.failed += usize::from(trial.verdict == Verdict::Fail);
-                seen.errors += usize::from(trial.verdict == Verdict::Error);
+                seen.errors += usize::from(trial.verdict == Verdict::Error && !trial.stale);
                 self.bar.inc(1);
                 let done = self.bar.position();
                 self.bar.set_length(self.bar.length().unwrap_or_default().max(done));
@@ -82,6 +83,14 @@ impl Tracker {
                     seen.last_line = Instant::now();
                 }
             }
+        }
+    }
+
+    fn begin(&self, done: usize, of: usize) {
+        self.bar.set_length(of as u64);
+        self.bar.set_position(done as u64);
+        if !self.bar.is_hidden() {
+            self.bar.enable_steady_tick(Duration::from_millis(250));
         }
     }
 

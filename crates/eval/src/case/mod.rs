@@ -4,6 +4,7 @@ mod spec;
 mod stage;
 mod suite;
 
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use tackroom_agent::Choice;
@@ -28,6 +29,8 @@ pub struct Case {
     pub task: String,
     pub stage: Stage,
     pub checks: Vec<Check>,
+    /// The number of the one reply that it tests, if it tests no more.
+    pub decision: Option<usize>,
     subject: Subject,
     agent: Option<Box<Choice>>,
 }
@@ -82,6 +85,7 @@ impl Case {
             task,
             stage,
             checks,
+            decision: spec.decision.map(usize::from),
             subject,
             agent: spec.agent,
         })
@@ -95,6 +99,16 @@ impl Case {
         step.changes = keys.before(std::mem::take(&mut step.changes));
         self.id = format!("{} with {name}", self.id);
         Ok(self)
+    }
+
+    /// Leaves the choice of agent to the project, or to the command line.
+    pub fn forget_agent(&mut self) {
+        self.agent = None;
+    }
+
+    /// Where its tape is or would be, from the root of the repository if that holds it.
+    pub fn tape_file(&self) -> PathBuf {
+        self.suite.tape_file(&self.id)
     }
 
     pub fn is_a_prompt(&self) -> bool {

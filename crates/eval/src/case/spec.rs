@@ -1,5 +1,7 @@
 //! A case as users write it.
 
+use std::num::NonZeroUsize;
+
 use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -42,6 +44,10 @@ pub struct CaseSpec {
     pub(super) agent: Option<Box<Choice>>,
     /// The JSON Schema of the answer to `prompt`.
     pub(super) output: Option<Spanned<Value>>,
+
+    /// Test only the model's reply with this number, from 1. Those before it are played from the
+    /// case's tape, and the run stops after it. `tackroom eval split` writes such cases.
+    pub(super) decision: Option<NonZeroUsize>,
 
     /// What the repository holds at the start: `HEAD`, another commit, or a commit and patches.
     /// By default, only `files` and the harness.

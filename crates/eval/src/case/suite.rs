@@ -17,6 +17,9 @@ pub const FOLDER: &str = ".tackroom/evals";
 /// More mistakes than this in one file are most likely one mistake, repeated.
 const MAX_MISTAKES: usize = 20;
 
+const TAPES: &str = "tapes";
+const MAX_TAPE_NAME: usize = 100;
+
 /// A file of cases.
 #[derive(Debug)]
 pub struct Suite {
@@ -135,6 +138,21 @@ impl Suite {
 
     pub fn id_of(case: &Value) -> Option<String> {
         Some(case.get("id")?.as_str().map_or_else(|| case["id"].to_string(), str::to_owned))
+    }
+
+    /// `smoke.tapes/ID.jsonl` beside `smoke.yaml`. An id that is no plain name gets a digest too.
+    pub fn tape_file(&self, id: &str) -> PathBuf {
+        let is_plain = |c: char| c.is_ascii_lowercase() || c.is_ascii_digit() || "-_".contains(c);
+        let plain: String = (id.to_ascii_lowercase().chars().take(MAX_TAPE_NAME))
+            .map(|c| if is_plain(c) { c } else { '-' })
+            .collect();
+        let name = if plain == id { plain } else { format!("{plain}.{}", &Digest::of(id)[..8]) };
+        self.path.with_extension(TAPES).join(format!("{name}.jsonl"))
+    }
+
+    /// Whether a path lies in any suite's folder of tapes.
+    pub fn is_a_tape(path: &Path) -> bool {
+        path.parent().and_then(Path::extension).is_some_and(|end| end == TAPES)
     }
 
     /// Whether a file of this name in a folder of suites is one.

@@ -47,6 +47,7 @@ fn test_case(case: &CaseReport, standing: Standing) -> TestCase {
         Standing::Regressed => (TestCaseStatus::non_success(NonSuccessKind::Failure), "regressed"),
         Standing::Failed => (TestCaseStatus::non_success(NonSuccessKind::Failure), "fail"),
         Standing::Unjudged => (TestCaseStatus::non_success(NonSuccessKind::Error), "error"),
+        Standing::Stale => (TestCaseStatus::non_success(NonSuccessKind::Error), "stale"),
         // It must not turn the build red, and it must not look like a pass.
         Standing::Tolerated => (TestCaseStatus::skipped(), "no regression shown"),
         Standing::Passed => (TestCaseStatus::success(), "pass"),
@@ -64,6 +65,7 @@ fn test_case(case: &CaseReport, standing: Standing) -> TestCase {
         ("trials", Some(case.tally.trials.to_string())),
         ("passes", Some(case.tally.passes.to_string())),
         ("errors", Some(case.tally.errors.to_string())),
+        ("replayed", case.replayed.then(|| true.to_string())),
         ("cost_usd", case.cost.usd().map(|usd| usd.to_string())),
         ("model", case.model.clone()),
         ("agent_version", case.agent_version.clone()),

@@ -5,7 +5,7 @@ use tackroom_core::text::count;
 use super::inert::{code, prose};
 use super::{Standing, score, trace_command};
 use crate::sampling::Interval;
-use crate::{CaseReport, Change, Comparison, Report};
+use crate::{CaseReport, Change, Comparison, Outcome, Report};
 
 /// GitHub takes 65,536 characters. No way of counting them gives more than bytes do.
 const MAX_BYTES: usize = 65_000;
@@ -13,6 +13,7 @@ const MAX_BYTES: usize = 65_000;
 const LIST_BYTES: usize = 3000;
 /// Enough for a list's heading and its note of what was left out.
 const FRAME_BYTES: usize = 200;
+const MOST_NOTES: usize = 6;
 const NAME_CHARS: usize = 120;
 const REASON_CHARS: usize = 300;
 const SENTENCE_CHARS: usize = 600;
@@ -58,6 +59,8 @@ fn summary(report: &Report) -> String {
             format!("**What it could have missed:** {}", prose(missed, SENTENCE_CHARS))
         }));
     }
+    let notes = report.tapes.iter().flat_map(|tapes| tapes.notes()).take(MOST_NOTES);
+    paragraphs.extend(notes.map(|note| prose(&note, SENTENCE_CHARS)));
     paragraphs.join("\n\n") + "\n"
 }
 
@@ -88,6 +91,7 @@ fn lists(report: &Report) -> Vec<List> {
         ("Regressed", explained(Standing::Regressed)),
         ("Failed", explained(Standing::Failed)),
         ("Could not be judged", explained(Standing::Unjudged)),
+        ("Stale: these need a live run", explained(Standing::Stale)),
     ];
     if let Some(Comparison { differences, edited, deleted, .. }) = &report.compared {
         let ids = |ids: &[String]| ids.iter().map(|id| code(id, NAME_CHARS)).collect();
@@ -97,7 +101,16 @@ fn lists(report: &Report) -> Vec<List> {
             ("Deleted cases", ids(deleted)),
         ]);
     }
+    let rerun = report.cases.iter().filter(|case| case.verdict != Outcome::Stale);
+    let why = |case: &CaseReport| {
+        Some(format!(
+            "{}: {}",
+            code(&case.id, NAME_CHARS),
+            code(case.stale.as_ref()?, REASON_CHARS)
+        ))
+    };
     lists.extend([
+        ("Run live, since their tapes were stale", rerun.filter_map(why).collect()),
         ("Failed, with no regression shown", explained(Standing::Tolerated)),
         ("Flaky", changed(Change::Flaky)),
         ("Improved", changed(Change::Improved)),

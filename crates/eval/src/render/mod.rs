@@ -4,12 +4,10 @@ mod inert;
 mod junit;
 mod markdown;
 
-use tackroom_core::Verdict;
-
 pub use junit::junit;
 pub use markdown::markdown;
 
-use crate::{CaseReport, Change, Report, Tally};
+use crate::{CaseReport, Change, Outcome, Report, Tally};
 
 /// What a case means for the eval's verdict, the most pressing first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -17,6 +15,7 @@ enum Standing {
     Regressed,
     Failed,
     Unjudged,
+    Stale,
     /// It failed under a gate, which did not find that it got worse.
     Tolerated,
     Passed,
@@ -27,10 +26,11 @@ impl Standing {
         let is_gated = report.compared.as_ref().is_some_and(|compared| compared.gated);
         match case.verdict {
             _ if case.change == Some(Change::Regressed) => Self::Regressed,
-            Verdict::Pass => Self::Passed,
-            Verdict::Error => Self::Unjudged,
-            Verdict::Fail if is_gated => Self::Tolerated,
-            Verdict::Fail => Self::Failed,
+            Outcome::Pass => Self::Passed,
+            Outcome::Error | Outcome::Inconclusive => Self::Unjudged,
+            Outcome::Stale => Self::Stale,
+            Outcome::Fail if is_gated => Self::Tolerated,
+            Outcome::Fail => Self::Failed,
         }
     }
 }
@@ -41,6 +41,11 @@ fn score(case: &CaseReport) -> String {
         0 => format!("{passes} of {trials}"),
         _ => format!("{passes} of {trials} with {errors} more not judged"),
     };
+    if case.replayed {
+        return "replayed from its tape".to_owned();
+    } else if case.verdict == Outcome::Stale {
+        return "not run".to_owned();
+    }
     let before = case.before.map(|before| format!(", before {}", tally(before)));
     format!("passed {}{}", tally(case.tally), before.unwrap_or_default())
 }

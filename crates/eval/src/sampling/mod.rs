@@ -131,7 +131,8 @@ impl Plan {
 }
 
 impl Conclusion {
-    fn refused(cases: usize, reason: String) -> Self {
+    /// Nothing was tried.
+    pub fn refused(cases: usize, reason: String) -> Self {
         let untried = CaseConclusion {
             verdict: Verdict::Error,
             change: None,

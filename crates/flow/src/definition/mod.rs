@@ -109,6 +109,14 @@ impl Flow {
         self.agent_work().flat_map(|work| &work.context).map(|entry| entry.path())
     }
 
+    /// The files and folders that it is read from, from `root`.
+    pub fn sources(&self, root: &Path) -> Vec<PathBuf> {
+        let folders = self.steps.iter().map(|step| &step.folder).filter(|it| **it != self.folder);
+        let folders = folders.filter_map(|folder| folder.strip_prefix(root).ok());
+        let named = folders.chain(self.context_files()).map(Path::to_owned);
+        find(root, &self.name).into_iter().chain(named).collect()
+    }
+
     /// Every agent that a run may call, the one behind `judge` checks included.
     pub fn agents<'a>(&'a self, rig: &'a Rig) -> impl Iterator<Item = &'a NamedAgent> {
         let grader = self.all_checks().any(Check::needs_grader).then_some(&rig.grader);

@@ -3,6 +3,7 @@
 use tackroom_agent::{Outcome, Request, Sink};
 use tackroom_core::{EventKind, Reply, text};
 use tackroom_host::Output;
+use tackroom_tape::Caller;
 use tokio_util::sync::CancellationToken;
 
 use super::driver::Driver;
@@ -24,6 +25,7 @@ impl<'a> Driver<'a> {
             StepWork::Command(script) => self.run_command(step, script, number).await?,
             StepWork::Approval(_) => return Ok(()),
         };
+        self.grade_decision(step, outcome.as_ref()).await?;
         let tree = self.run.snapshot().await?;
 
         let (reply, limit) = match (outcome, cause) {
@@ -99,7 +101,7 @@ impl<'a> Driver<'a> {
             output: step.output.as_ref(),
             shell: &self.working_shell(step, self.shell.clone()),
             private: &self.run.folders.handouts(),
-            isolated: self.is_trial(),
+            isolated: self.is_isolated(),
             test: self.rig.tests.command.as_deref(),
             protected: &self.rig.protected,
             unprotected: &step.unprotected,
@@ -107,7 +109,9 @@ impl<'a> Driver<'a> {
             stop: &stop,
         };
         let (sink, signals) = Sink::new();
-        Ok(self.watch(step, work.agent.run(&request, &sink), signals, &stop).await)
+        let caller = Caller { place: self.place(Some(step)), is_judge: false };
+        let agent = self.rig.routed(&work.agent, caller);
+        Ok(self.watch(step, agent.run(&request, &sink), signals, &stop).await)
     }
 
     async fn run_command(

@@ -8,10 +8,12 @@ use tackroom_core::{EventKind, Place, Scope, Source, Status, TreeId};
 use tackroom_host::git::Change;
 use tackroom_host::{Shell, secrets_in_settings};
 use tackroom_store::StoreError;
+use tackroom_tape::Caller;
 use tokio_util::sync::CancellationToken;
 
 use super::error::Halt;
 use super::outage::Outage;
+use super::taping::Decided;
 use super::{Rig, Run};
 use crate::decide::{Move, Next, next};
 use crate::definition::Step;
@@ -26,6 +28,8 @@ pub(super) struct Driver<'a> {
     pub(super) shell: Shell,
     pub(super) memo: Memo,
     pub(super) outage: Outage,
+    /// Present once the run has come to the one decision that its case tests.
+    pub(super) decided: Option<Decided<'a>>,
     /// What the run has changed since its base, as of this tree.
     changed: (TreeId, Arc<[Change]>),
 }
@@ -44,7 +48,8 @@ pub(super) async fn drive(
         .with_var("TACKROOM_BASE", start.base.as_str());
     let changed = (start.base_tree.clone(), Arc::default());
     let (memo, outage) = Default::default();
-    let mut driver = Driver { run, flow, rig, interrupt, shell, memo, outage, changed };
+    let mut driver =
+        Driver { run, flow, rig, interrupt, shell, memo, outage, decided: None, changed };
     let Err(halt) = driver.go().await;
     if flow.needs_workspace(rig) {
         driver.shell.settled().await;
@@ -65,6 +70,7 @@ impl<'a> Driver<'a> {
             self.check_agents()?;
         }
         loop {
+            self.name_commits();
             match next(self.flow, self.state()) {
                 Next::Stop(status, reason) => return Err(Halt::Stop(status, reason)),
                 _ if self.interrupt.is_cancelled() => return Err(Halt::interrupted()),
@@ -92,6 +98,7 @@ impl<'a> Driver<'a> {
     /// Finds a missing agent or key now, rather than after the steps before it were paid for.
     fn check_agents(&self) -> Result<(), Halt> {
         (self.flow.agents(self.rig))
+            .map(|agent| self.rig.routed(agent, Caller::default()))
             .try_for_each(|agent| agent.available(self.shell.host()).map_err(Halt::error))?;
         (self.flow.steps.iter()).try_for_each(|step| self.check_price(step))
     }
@@ -150,6 +157,10 @@ impl<'a> Driver<'a> {
 
     pub(super) fn is_trial(&self) -> bool {
         self.state().start.case.is_some()
+    }
+
+    pub(super) fn is_isolated(&self) -> bool {
+        self.is_trial() || self.rig.is_isolated
     }
 
     /// The latest visit to `step`.

@@ -1,17 +1,20 @@
 //! A round of checks on the workspace, and the ruling that follows from it.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
 
 use futures::FutureExt;
 use tackroom_check::{Check, Evidence, Stage};
 use tackroom_core::{EventKind, Finding, TreeId, Verdict};
+use tackroom_tape::Caller;
 
 use super::driver::Driver;
 use super::error::Halt;
 use super::grader::Consultation;
 use super::reply;
 use super::subject::{Owner, Subject};
+use super::taping::Decided;
 use crate::definition::Step;
 use crate::state::{Gate, Ruling};
 
@@ -36,7 +39,11 @@ impl<'a> Driver<'a> {
             Ruling::Approved(_) => {}
             _ => {
                 self.note(step, EventKind::Judging { tree: tree.clone() });
-                let faults = step.map(|step| reply::faults(step, self.visit(step), &tree));
+                let answered = match self.decided {
+                    Some(Decided::Answer(step)) => Some(step),
+                    _ => step,
+                };
+                let faults = answered.map(|step| reply::faults(step, self.visit(step), &tree));
                 for finding in faults.unwrap_or_default() {
                     self.note(step, EventKind::Checked(finding));
                 }
@@ -109,7 +116,9 @@ impl<'a> Driver<'a> {
             // A budget that has stopped the agent must say so now, since there will be no later round.
             (_, Some(_)) => self.bounds(step).has_passed(check),
             (Owner::Flow, None) => {
-                !grading.is_one_step && (!is_verified || check.stage() == Stage::Cheap)
+                !grading.is_one_step
+                    && self.decided.is_none()
+                    && (!is_verified || check.stage() == Stage::Cheap)
             }
             (_, None) => true,
         };
@@ -142,13 +151,14 @@ impl<'a> Driver<'a> {
             {
                 return Err(bound.halt());
             }
-            let consultation = Consultation::new(
-                &self.rig.grader,
-                &shell,
-                &private,
-                limits.idle(),
-                self.is_trial(),
-            );
+            let caller = Caller { place: self.place(step), is_judge: true };
+            let judge = if check.needs_grader() {
+                self.rig.routed(&self.rig.grader, caller)
+            } else {
+                Cow::Borrowed(&self.rig.grader)
+            };
+            let consultation =
+                Consultation::new(&judge, &shell, &private, limits.idle(), self.is_isolated());
             let grader = |prompt, schema| consultation.ask(prompt, schema).boxed();
             let evidence = Evidence {
                 desk: &self.run.desk,

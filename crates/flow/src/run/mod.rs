@@ -13,6 +13,7 @@ mod reply;
 mod rewind;
 mod shell;
 mod subject;
+mod taping;
 mod trial;
 mod visit;
 mod watch;
@@ -24,6 +25,7 @@ use tackroom_check::Tests;
 use tackroom_core::{Activity, EventKind, Globs, Harness, Status, TreeId};
 use tackroom_host::git::{Desk, GitError, Layout, Repository, Workspace};
 use tackroom_host::{Host, Sandbox, Shell, Site};
+use tackroom_tape::Tap;
 use tokio_util::sync::CancellationToken;
 
 pub use error::RunError;
@@ -44,6 +46,10 @@ pub struct Rig {
     pub sandbox: Sandbox,
     /// Answers `judge` checks.
     pub grader: NamedAgent,
+    /// The gateway that agents and judges call their models through.
+    pub tap: Option<Tap>,
+    /// The user's personal rules, skills and hooks are left out, as they are in any trial.
+    pub is_isolated: bool,
 }
 
 /// Where a run keeps its files.

@@ -59,7 +59,8 @@ impl<'a> Driver<'a> {
             owner == Owner::Step || (owner == Owner::Case && flow.grading.is_one_step);
 
         Ok(Subject {
-            trace: visits.iter().flat_map(|visit| &visit.trace).cloned().collect(),
+            trace: self
+                .since_the_tape(visits.iter().flat_map(|visit| &visit.trace).cloned().collect()),
             answer: speaker.or(visits.last()).map(answer).unwrap_or_default(),
             seconds: first
                 .filter(|_| owner == Owner::Step)

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering};
 
+use futures::future::OptionFuture;
 use tackroom_check::Check;
 use tackroom_core::{Diagnostics, Digest, Event, Globs, Redactor, RunId, Start, Work};
 use tackroom_eval::sampling::Arm;
@@ -12,12 +13,14 @@ use tackroom_eval::{Case, Stage};
 use tackroom_flow::{Flow, Folders, Library, Observer, Recorder, Rig, TrialRun};
 use tackroom_host::git::{Nursery, Plot, Repository, Seed};
 use tackroom_host::{Host, Lock, Shell, Site};
+use tackroom_tape::{Gateway, Recording, Source};
 use tokio::sync::OnceCell;
 use tokio_util::sync::CancellationToken;
 
 use super::seeds::Ground;
 use super::version::{Version, Yard};
 use crate::launch::title;
+use crate::tapes::open_gateway;
 use crate::{Error, Home, Machine, Project, Result};
 
 #[derive(Debug)]
@@ -32,20 +35,41 @@ pub(crate) struct Bench {
     begun: AtomicU32,
     state: PathBuf,
     host: Host,
-    redactor: Redactor,
+    pub(super) redactor: Redactor,
     shell: Shell,
     _lock: Lock,
 }
 
 /// One trial to make.
+#[derive(Clone)]
 pub(crate) struct Order<'a> {
     pub(crate) case: &'a Case,
     pub(crate) arm: Arm,
+    /// A harness that is neither arm's.
+    pub(super) blend: Option<&'a Blend>,
     pub(crate) checks: Vec<Check>,
     pub(crate) effort: Effort,
     pub(crate) observer: Observer,
     pub(crate) interrupt: &'a CancellationToken,
 }
+
+impl<'a> Order<'a> {
+    /// A trial of today's harness that nobody meters.
+    pub(super) fn unwatched(case: &'a Case, interrupt: &'a CancellationToken) -> Self {
+        let (checks, observer) = (case.checks.clone(), Arc::new(|_: &_, _: &_| {}));
+        Self {
+            case,
+            arm: Arm::Candidate,
+            blend: None,
+            checks,
+            effort: Effort::Real,
+            observer,
+            interrupt,
+        }
+    }
+}
+
+pub(super) type Blend = (Version, Arc<Project>);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Effort {
@@ -124,12 +148,15 @@ impl Bench {
     pub(super) async fn add_reference(&mut self, revision: &str) -> Result<()> {
         let commit = self.yard.checkout.resolve(revision).await.map_err(Error::invalid)?;
         let version = self.yard.reference(commit, &self.arms[&Arm::Candidate].0).await?;
-        let project = Project::load(&version.root, self.host.environment(), self.agent.as_deref());
-        let project = project.map_err(|mistakes| {
+        let project = self.load(&version).map_err(|mistakes| {
             Error::invalid(format!("the harness at {revision} cannot be loaded: {mistakes}"))
         })?;
-        self.arms.insert(Arm::Reference, (version, project.into()));
+        self.arms.insert(Arm::Reference, (version, project));
         Ok(())
+    }
+
+    pub(super) fn load(&self, version: &Version) -> Result<Arc<Project>, Diagnostics> {
+        Project::load(&version.root, self.host.environment(), self.agent.as_deref()).map(Arc::new)
     }
 
     /// Finds the mistakes that show only when a case meets the harness, such as a missing flow.
@@ -174,13 +201,34 @@ impl Bench {
         harnesses.chain(self.agent.as_deref()).chain(cases).fold(Digest::default(), Digest::part)
     }
 
+    /// The commit that a trial starts from.
+    pub(super) async fn seed(&self, order: &Order<'_>) -> Result<Seed> {
+        let (ground, seeds) = &self.grounds[&order.case.stage];
+        let make = || self.yard.seed(ground, &self.harness(order).0);
+        match order.blend {
+            Some(_) => make().await,
+            None => seeds[order.arm as usize].get_or_try_init(make).await.cloned(),
+        }
+    }
+
+    fn harness<'a>(&'a self, order: &Order<'a>) -> &'a Blend {
+        order.blend.unwrap_or_else(|| &self.arms[&order.arm])
+    }
+
     /// The trace of a trial, or why none could begin.
     pub(crate) async fn trial(&self, order: Order<'_>) -> Result<Vec<Event>> {
-        let Order { case, arm, observer, interrupt, .. } = &order;
-        let (version, _) = &self.arms[arm];
-        let (ground, seeds) = &self.grounds[&case.stage];
-        let seed = seeds[*arm as usize].get_or_try_init(|| self.yard.seed(ground, version)).await?;
-        let (flow, rig, copy) = self.cast(&order)?;
+        Ok(self.trial_through(&order, None).await?.0)
+    }
+
+    /// Given a `source` of replies, its model calls go through a gateway, whose recording comes too.
+    pub(super) async fn trial_through(
+        &self,
+        order: &Order<'_>,
+        source: Option<Source>,
+    ) -> Result<(Vec<Event>, Option<Recording>)> {
+        let Order { case, observer, interrupt, .. } = order;
+        let ((version, project), seed) = (self.harness(order), &self.seed(order).await?);
+        let (flow, mut rig, copy) = self.cast(order)?;
 
         // Ids in order keep an eval's rows together in the store, however large that has grown.
         let run =
@@ -212,16 +260,23 @@ impl Bench {
             clock: self.machine.clock,
             observer: observer.clone(),
         };
-        Ok(TrialRun { recorder, start, plot, folders, shell: self.shell.clone() }
-            .drive(&flow, &rig, interrupt)
-            .await)
+        let gateway = match source {
+            Some(source) => {
+                Some(open_gateway(source, &self.machine, project, &start, &folders).await?)
+            }
+            None => None,
+        };
+        rig.tap = gateway.as_ref().map(Gateway::tap);
+        let trial = TrialRun { recorder, start, plot, folders, shell: self.shell.clone() };
+        let trace = trial.drive(&flow, &rig, interrupt).await;
+        Ok((trace, OptionFuture::from(gateway.map(Gateway::close)).await))
     }
 
     /// The arm's agents and flows. What measures them, and the sandbox, are the working tree's.
     fn cast(&self, order: &Order<'_>) -> Result<(Flow, Rig, Globs), Diagnostics> {
-        let own = self.project(order.arm)?;
-        let measure =
-            if order.arm == Arm::Candidate { own.clone() } else { self.project(Arm::Candidate)? };
+        let (tested, today) = (self.harness(order), &self.arms[&Arm::Candidate]);
+        let own = self.project(tested)?;
+        let measure = if std::ptr::eq(tested, today) { own.clone() } else { self.project(today)? };
         let idle = (order.effort != Effort::Real).then(|| own.library().agents.idle());
         let agents = idle.as_ref().unwrap_or(own.library().agents);
         let library = Library { agents, tests: &measure.rig.tests, ..own.library() };
@@ -239,13 +294,13 @@ impl Bench {
         Ok((order.case.flow(library, order.checks.clone())?, rig, copy))
     }
 
-    /// The arm's project, loaded anew if it has scripts, since each trial plays them from the start.
-    fn project(&self, arm: Arm) -> Result<Arc<Project>, Diagnostics> {
-        let (version, project) = &self.arms[&arm];
+    /// The project, loaded anew if it has scripts, since each trial plays them from the start.
+    fn project(&self, (version, project): &Blend) -> Result<Arc<Project>, Diagnostics> {
         if project.models.script_files().is_empty() {
-            return Ok(project.clone());
+            Ok(project.clone())
+        } else {
+            self.load(version)
         }
-        Project::load(&version.root, self.host.environment(), self.agent.as_deref()).map(Arc::new)
     }
 }
 

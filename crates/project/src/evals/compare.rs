@@ -10,7 +10,7 @@ use tackroom_eval::{Findings, Meter};
 use tackroom_flow::{Report, Standing, StepSpec, VisitReport};
 
 use super::drafting::Drafter;
-use super::{Audience, Bench, Conductor};
+use super::{Audience, Bench, Conductor, Replies};
 use crate::{Error, Project, Result, Runs};
 
 #[derive(Debug)]
@@ -61,8 +61,14 @@ impl Runs {
         announce(recorded.cost);
 
         let meter = Meter::new(order.max_cost_usd);
-        let conductor =
-            Conductor { runs: self, bench: &bench, cases: &cases, meter: &meter, audience };
+        let conductor = Conductor {
+            runs: self,
+            bench: &bench,
+            cases: &cases,
+            meter: &meter,
+            audience,
+            replies: Replies::Live,
+        };
         let (eval, findings) =
             conductor.conduct(Plan::Fixed { trials: order.trials }, order.jobs, true).await?;
         let mut columns =

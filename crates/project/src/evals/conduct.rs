@@ -8,12 +8,13 @@ use jiff::SignedDuration;
 use tackroom_core::{Activity, EventKind, RunId, Verdict};
 use tackroom_eval::sampling::{Plan, Ticket};
 use tackroom_eval::{Campaign, Case, Findings, Meter, Trial};
-use tackroom_flow::{Report, State};
+use tackroom_flow::{Observer, Report, State};
 use tackroom_store::TrialRow;
 use tokio::sync::mpsc;
 use tokio_util::sync::CancellationToken;
 
-use super::bench::{Bench, Effort, Order};
+use super::bench::{Bench, Blend, Effort, Order};
+use super::shelf::Shelf;
 use super::{Audience, Happening};
 use crate::{Result, Runs};
 
@@ -30,6 +31,15 @@ pub(crate) struct Conductor<'a> {
     pub(crate) cases: &'a [Case],
     pub(crate) meter: &'a Meter,
     pub(crate) audience: &'a Audience,
+    pub(super) replies: Replies<'a>,
+}
+
+/// Where trials get the model's replies.
+#[derive(Clone, Copy)]
+pub(super) enum Replies<'a> {
+    Live,
+    Recorded(&'a Shelf),
+    Replayed,
 }
 
 impl Conductor<'_> {
@@ -42,7 +52,8 @@ impl Conductor<'_> {
         fresh: bool,
     ) -> Result<(String, Findings)> {
         let (store, now) = (&self.runs.store, (self.runs.machine.clock)());
-        let key = self.bench.digest(self.cases).part(format!("{plan:?}")).finish();
+        let replies = std::mem::discriminant(&self.replies);
+        let key = self.bench.digest(self.cases).part(format!("{plan:?} {replies:?}")).finish();
         let unfinished =
             store.unfinished_eval(&key, now - CONTINUES_WITHIN).await?.filter(|_| !fresh);
         let (eval, trials) = match unfinished {
@@ -54,11 +65,14 @@ impl Conductor<'_> {
             }
         };
         let cases = self.cases.len();
-        (self.audience.observer)(Happening::Planned {
-            cases,
-            least: plan.least_runs(cases),
-            most: plan.most_runs(cases),
-            earlier: trials.len(),
+        (self.audience.observer)(match self.replies {
+            Replies::Replayed => Happening::Replaying { cases },
+            _ => Happening::Planned {
+                cases,
+                least: plan.least_runs(cases),
+                most: plan.most_runs(cases),
+                earlier: trials.len(),
+            },
         });
 
         let interrupt = self.audience.interrupt.child_token();
@@ -74,7 +88,7 @@ impl Conductor<'_> {
         let stop = &interrupt;
         let run = async move {
             let execute = async |ticket| {
-                let (trial, row) = self.trial(ticket, stop).await?;
+                let (trial, row) = self.trial(ticket, None, stop).await?;
                 ended.send((trial.clone(), row)).await.ok()?;
                 Some(trial)
             };
@@ -86,6 +100,35 @@ impl Conductor<'_> {
         };
         let (findings, stored) = tokio::join!(run, store);
         stored.map(|()| (eval, findings))
+    }
+
+    /// Begins an eval whose trials follow no plan, for [`Self::one`] to make.
+    pub(super) async fn improvise(&self, most: u32) -> Result<String> {
+        let (eval, now) = ((self.runs.machine.new_id)().to_string(), (self.runs.machine.clock)());
+        self.runs.store.begin_eval(&eval, "", now).await?;
+        let cases = self.cases.len();
+        (self.audience.observer)(Happening::Planned { cases, least: 1, most, earlier: 0 });
+        Ok(eval)
+    }
+
+    /// Makes and stores one trial, or says why the eval may make no more.
+    pub(super) async fn one(
+        &self,
+        eval: &str,
+        ticket: Ticket,
+        blend: Option<&Blend>,
+    ) -> Result<Result<Trial, String>> {
+        let interrupt = &self.audience.interrupt;
+        let may_start = self.meter.left() > 0.0 && !interrupt.is_cancelled();
+        let made = if may_start { self.trial(ticket, blend, interrupt).await } else { None };
+        let Some((trial, row)) = made else {
+            let why =
+                if interrupt.is_cancelled() { "was interrupted" } else { "reached its cost cap" };
+            return Ok(Err(format!("it {why}")));
+        };
+        self.runs.store.add_trials(eval, row.as_slice()).await?;
+        (self.audience.observer)(Happening::Ended { trial: &trial, spent: self.meter.total() });
+        Ok(Ok(trial))
     }
 
     /// Trials in error are made again: what kept them from being judged may have been mended.
@@ -107,50 +150,72 @@ impl Conductor<'_> {
     async fn trial(
         &self,
         ticket: Ticket,
+        blend: Option<&Blend>,
         interrupt: &CancellationToken,
     ) -> Option<(Trial, Option<TrialRow>)> {
         let (case, stop) = (&self.cases[ticket.case], interrupt.child_token());
-        let (meter, stopper) = (self.meter.clone(), stop.clone());
-        // Past the cap, a trial may still be judged on what is paid for, but may ask for no more.
-        let observer = Arc::new(move |_: &_, event: &tackroom_core::Event| match &event.kind {
-            EventKind::AttemptStarted { agent: Some(_), .. }
-            | EventKind::Agent(Activity::ToolCall(_))
-                if meter.left() <= 0.0 =>
-            {
-                stopper.cancel()
-            }
-            kind => kind.spend().into_iter().for_each(|spend| meter.add(spend.cost)),
-        });
         let order = Order {
             case,
             arm: ticket.arm,
+            blend,
             checks: case.checks.clone(),
             effort: Effort::Real,
-            observer,
+            observer: self.metering(&stop),
             interrupt: &stop,
         };
-        let begun = self
-            .bench
-            .trial(order)
-            .await
-            .and_then(|trace| Ok((State::of(&RunId::new(&case.id), &trace)?, trace)));
-        let (state, trace) = match begun {
-            Ok(begun) => begun,
-            Err(why) => {
-                return Some((Trial::never_begun(&case.id, ticket, &why.to_string()), None));
-            }
+        let replayed = matches!(self.replies, Replies::Replayed);
+        let unbegun = |why: &str| Trial { replayed, ..Trial::never_begun(&case.id, ticket, why) };
+        let played = match self.replies {
+            Replies::Live => self.bench.live(&order, false).await,
+            Replies::Recorded(_) => self.bench.live(&order, true).await,
+            Replies::Replayed => match self.bench.tape_of(case) {
+                Ok(tape) => self.bench.replay(&order, tape).await,
+                Err(why) => return Some((Trial { stale: true, ..unbegun(&why) }, None)),
+            },
         };
-        let trial = Trial::new(&case.id, ticket, Report::new(&state, || false), &trace);
+        let begun = played.and_then(|it| Ok((State::of(&RunId::new(&case.id), &it.trace)?, it)));
+        let (state, played) = match begun {
+            Ok(begun) => begun,
+            Err(why) => return Some((unbegun(&why.to_string()), None)),
+        };
+        let report = Report::new(&state, || false);
+        let mut trial = Trial { replayed, ..Trial::new(&case.id, ticket, report, &played.trace) };
         if trial.verdict == Verdict::Error && stop.is_cancelled() {
             return None;
+        }
+        if let Replies::Recorded(shelf) = self.replies {
+            shelf.offer(self.bench, &order, &played).await;
+        }
+        if let Some(recording) = played.recording.filter(|_| !replayed) {
+            trial.model_calls = trial.model_calls.saturating_sub(recording.played());
+        }
+        if let Some(misfit) = played.misfit {
+            (trial.reason, trial.stale) = misfit;
         }
         let row = TrialRow {
             run: state.start.run.clone(),
             progress: state.progress(),
             result: serde_json::to_string(&trial).ok()?,
-            trace,
+            trace: played.trace,
         };
         Some((trial, Some(row)))
+    }
+
+    /// Past the cap, a trial may still be judged on what is paid for, but may ask for no more.
+    fn metering(&self, stop: &CancellationToken) -> Observer {
+        if let Replies::Replayed = self.replies {
+            return Arc::new(|_, _| {});
+        }
+        let (meter, stop) = (self.meter.clone(), stop.clone());
+        Arc::new(move |_, event| match &event.kind {
+            EventKind::AttemptStarted { agent: Some(_), .. }
+            | EventKind::Agent(Activity::ToolCall(_))
+                if meter.left() <= 0.0 =>
+            {
+                stop.cancel()
+            }
+            kind => kind.spend().into_iter().for_each(|spend| meter.add(spend.cost)),
+        })
     }
 
     async fn store(

@@ -1,7 +1,9 @@
 //! `eval`: runs cases on the harness, by the engine that runs everything else.
 
 mod bench;
+mod blame;
 mod calibrate;
+mod carry;
 mod compare;
 mod conduct;
 mod drafting;
@@ -9,26 +11,35 @@ mod idle;
 mod patches;
 mod promote;
 mod seeds;
+mod session;
+mod shelf;
 mod since;
+mod single;
+mod split;
+mod taped;
 mod version;
 
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Instant;
 
 use tackroom_core::Cost;
-use tackroom_eval::sampling::{Arm, Plan};
 use tackroom_eval::{
-    Baseline, Case, Meter, Outcome, Report, Selection, Suite, Summary, Trial, Yardstick, baseline,
+    Baseline, Case, CaseReport, Outcome, Report, Selection, Suite, Trial, Yardstick, baseline,
 };
 use tokio_util::sync::CancellationToken;
 
 pub(crate) use bench::Bench;
 pub use calibrate::CalibrateOrder;
 pub use compare::CompareOrder;
-use conduct::Conductor;
+use conduct::{Conductor, Replies};
 pub use promote::{PromoteOrder, Promotion};
+use session::Session;
+pub use single::CaseOrder;
+pub use split::Split;
 
+use crate::tapes::write_whole;
 use crate::{Error, Project, Result, Runs};
 
 /// What `tackroom eval` is asked to do.
@@ -47,6 +58,17 @@ pub struct EvalOrder {
     pub save_baseline: bool,
     /// Start anew, even if the same eval was left unfinished.
     pub fresh: bool,
+    pub replaying: Option<Replaying>,
+    /// Write a tape of each case that runs live.
+    pub record: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Replaying {
+    /// No model is called.
+    Only,
+    /// The cases whose tapes are stale then run live.
+    First,
 }
 
 /// Whoever waits for an eval: is told how it goes, and may interrupt it.
@@ -66,6 +88,8 @@ impl std::fmt::Debug for Audience {
 pub enum Happening<'a> {
     /// What a trial cost on average when the baseline was saved, or else what the cases allow it.
     Priced { usd_a_trial: f64, is_a_limit: bool },
+    /// Before the tapes are played.
+    Replaying { cases: usize },
     /// Before anything is spent. `earlier` trials were made before an interruption.
     Planned { cases: usize, least: u32, most: u32, earlier: usize },
     /// A trial has ended and is stored.
@@ -88,6 +112,9 @@ impl Runs {
         let all = Suite::cases(&suites, &project.rig.tests)?;
         let all_ids: Vec<_> = all.iter().map(|case| case.id.clone()).collect();
         let mut cases = order.selection.apply(all)?;
+        if order.agent.is_some() {
+            cases.iter_mut().for_each(Case::forget_agent);
+        }
         let baseline = Baseline::read(&root)?;
 
         let mut bench = Bench::new(
@@ -117,27 +144,36 @@ impl Runs {
             }),
             (None, None) => None,
         };
-        if order.max_cost_usd.is_some() {
-            bench.check_prices(&cases)?;
+
+        let session = Session { runs: self, bench: &bench, order, audience };
+        let is_everything = is_whole && cases.len() == all_ids.len();
+
+        let (mut replays, mut settled) = (None, Vec::new());
+        if let Some(replaying) = order.replaying {
+            let played = session.replay(&cases).await?;
+            let is_live =
+                |case: &Case| replaying == Replaying::First && played.1.is_stale(&case.id);
+            (cases, settled) = cases.into_iter().partition(is_live);
+            replays = Some(played);
         }
-        price(&cases, baseline.as_ref()).into_iter().for_each(&*audience.observer);
-
-        let (plan, meter) = (order.plan(&cases, baseline.as_ref()), Meter::new(order.max_cost_usd));
-        let is_fixed = matches!(plan, Plan::Fixed { .. });
-        let conductor =
-            Conductor { runs: self, bench: &bench, cases: &cases, meter: &meter, audience };
-        let (eval, findings) = conductor.conduct(plan, order.jobs, order.fresh).await?;
-        let is_finished = findings.cut_short.is_none();
-        let harness = bench.arms[&Arm::Candidate].0.harness.clone();
-        let (cost, seconds) = (meter.total(), began.elapsed().as_secs_f64());
-        let mut report =
-            Summary { eval, cases: &cases, findings, harness, yardstick, cost, seconds, is_fixed }
-                .report();
-
+        let (mut report, is_finished) = match &replays {
+            Some((eval, _)) if cases.is_empty() => (session.nothing_live(eval, yardstick), true),
+            _ => session.live(&cases, baseline.as_ref(), yardstick).await?,
+        };
         if order.save_baseline {
             let kept = is_whole.then_some(all_ids.as_slice());
             save_baseline(&mut report, is_finished, &cases, baseline, kept, &root)?;
         }
+        if let Some((_, replays)) = replays {
+            report = replays.join(report);
+        }
+        if let Some(tapes) = report.tapes.as_mut().filter(|_| is_everything) {
+            let is_fresh = |it: &&CaseReport| it.stale.is_none() || order.record;
+            let fresh: HashSet<_> = report.cases.iter().filter(is_fresh).map(|it| &it.id).collect();
+            let all = cases.iter().chain(&settled);
+            tapes.never_loaded = bench.never_loaded(all.map(|it| (it, fresh.contains(&it.id))));
+        }
+        report.seconds = began.elapsed().as_secs_f64();
         if is_finished {
             // What each case came to is in its trials already.
             let cases = std::mem::take(&mut report.cases);
@@ -146,20 +182,6 @@ impl Runs {
             report.cases = cases;
         }
         Ok(report)
-    }
-}
-
-impl EvalOrder {
-    fn plan(&self, cases: &[Case], baseline: Option<&Baseline>) -> Plan {
-        match (&self.against, self.trials, baseline) {
-            (Some(_), pairs, _) => Plan::Gate {
-                max_runs: pairs.map(|pairs| pairs.saturating_mul(2 * cases.len() as u32)),
-            },
-            (None, None, Some(baseline)) => Plan::Baseline {
-                before: cases.iter().map(|case| Some(baseline.entry(case)?.tally())).collect(),
-            },
-            (None, trials, _) => Plan::Fixed { trials: trials.unwrap_or(1) },
-        }
     }
 }
 
@@ -188,26 +210,6 @@ fn save_baseline(
     Ok(())
 }
 
-fn price(cases: &[Case], baseline: Option<&Baseline>) -> Option<Happening<'static>> {
-    let usual: Option<f64> = cases.iter().map(|case| baseline?.entry(case)?.cost_usd).sum();
-    let allowed = || {
-        cases.iter().map(Case::max_cost_usd).try_fold(0.0, |most: f64, usd| Some(most.max(usd?)))
-    };
-    match usual {
-        Some(usd) => {
-            Some(Happening::Priced { usd_a_trial: usd / cases.len() as f64, is_a_limit: false })
-        }
-        None => Some(Happening::Priced { usd_a_trial: allowed()?, is_a_limit: true }),
-    }
-}
-
-/// Whole or not at all.
 fn save(record: &impl serde::Serialize, file: &Path) -> Result<()> {
-    let draft = file.with_extension("json.new");
-    let write = || {
-        file.parent().into_iter().try_for_each(std::fs::create_dir_all)?;
-        std::fs::write(&draft, serde_json::to_string_pretty(record)? + "\n")?;
-        std::fs::rename(&draft, file)
-    };
-    write().map_err(Error::writing(file))
+    write_whole(file, &(serde_json::to_string_pretty(record).unwrap_or_default() + "\n"))
 }

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use ignore::WalkBuilder;
 use tackroom_core::{Diagnostic, Digest, TreeId};
-use tackroom_eval::{Fixture, Stage};
+use tackroom_eval::{Fixture, Stage, Suite};
 use tackroom_host::git::{Graft, Seed};
 
 use super::version::{Version, Yard, read};
@@ -61,7 +61,10 @@ impl Yard {
         let clear = async |tree: &TreeId| {
             let paths = repository.entries(tree).await?.into_iter().map(|entry| entry.path);
             let unwanted = paths.filter(|path| {
-                self.is_harness(path) || is_measure(path) || suites.contains(&path.as_path())
+                self.is_harness(path)
+                    || is_measure(path)
+                    || Suite::is_a_tape(path)
+                    || suites.contains(&path.as_path())
             });
             self.graft(
                 tree,

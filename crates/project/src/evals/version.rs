@@ -52,7 +52,7 @@ impl Yard {
         }
         // A repository with no commit yet has a harness all the same.
         let commit = self.checkout.head().await.unwrap_or_else(|_| CommitId::new(""));
-        self.version("candidate", commit, files).await
+        self.version("candidate", commit, &self.nursery.empty_tree().await?, files).await
     }
 
     /// The harness at `commit`. If that has no `.tackroom/`, it borrows the candidate's.
@@ -73,21 +73,19 @@ impl Yard {
         self.extract(&entries, &settings).await?;
         let named = named_files(&settings);
         entries.extend(all.into_iter().filter(|entry| named.contains(&entry.path)));
-        self.version(
-            "reference",
-            commit,
-            entries.into_iter().map(|entry| (entry.path.clone(), Graft::Entry(entry))).collect(),
-        )
-        .await
+        let files = entries.into_iter().map(|entry| (entry.path.clone(), Graft::Entry(entry)));
+        self.version("reference", commit, &self.nursery.empty_tree().await?, files.collect()).await
     }
 
-    async fn version(
+    /// The harness that `edits` make of `tree`, with its copy in the folder `name`.
+    pub(super) async fn version(
         &self,
         name: &str,
         commit: CommitId,
-        files: Vec<(PathBuf, Graft)>,
+        tree: &TreeId,
+        edits: Vec<(PathBuf, Graft)>,
     ) -> Result<Version> {
-        let tree = self.graft(&self.nursery.empty_tree().await?, files).await?;
+        let tree = self.graft(tree, edits).await?;
         let (mut entries, root) =
             (self.nursery.repository().entries(&tree).await?, self.dir.join(name));
         self.extract(&entries, &root).await?;

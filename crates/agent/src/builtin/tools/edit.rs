@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use similar::{Algorithm, DiffTag, capture_diff_slices};
+
 use super::Files;
 
 /// How many places an error lists.
@@ -38,8 +40,8 @@ pub(super) fn edit(
     let start =
         only_match(&text, &old).map_err(|why| format!("Nothing changed in {place}: {why}"))?;
     let range = with_carriage_returns(&stored, start..start + old.len());
-    let new =
-        if ends_lines_with_crlf(&stored, range.start) { new.replace('\n', "\r\n") } else { new };
+    let usual = if ends_lines_with_crlf(&stored, range.start) { "\r\n" } else { "\n" };
+    let new = with_endings(&new, &stored[range.clone()], usual);
     stored.replace_range(range, &new);
     files.store(&place, &stored)?;
     Ok(format!("Edited {place} at line {}.", line_of(&text, start)))
@@ -87,6 +89,19 @@ fn with_carriage_returns(stored: &str, range: Range<usize>) -> Range<usize> {
         offset + endings.take_while(|(earlier, (at, _))| at - earlier < offset).count()
     };
     moved(range.start)..moved(range.end)
+}
+
+/// `new` with the line endings of what it replaces: a line that stays keeps its own.
+fn with_endings(new: &str, replaced: &str, usual: &str) -> String {
+    let stored: Vec<_> = replaced.split_inclusive('\n').collect();
+    let plain: Vec<_> = stored.iter().map(|line| line.replace("\r\n", "\n")).collect();
+    let new: Vec<_> = new.split_inclusive('\n').map(str::to_owned).collect();
+    let changes = capture_diff_slices(Algorithm::Myers, &plain, &new).into_iter();
+    let lines = changes.map(|change| match change.as_tag_tuple() {
+        (DiffTag::Equal, kept, _) => stored[kept].concat(),
+        (_, _, added) => new[added].concat().replace('\n', usual),
+    });
+    lines.collect()
 }
 
 /// Goes by the line at `offset`, or the one before if that has no end: a file may mix both kinds.

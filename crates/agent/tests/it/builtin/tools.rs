@@ -173,6 +173,7 @@ async fn an_edit_keeps_line_endings_the_byte_order_mark_and_the_mode() {
         ("\u{feff}a\r\nb\r\nc", "a\nb", "1\n2\n3", "\u{feff}1\r\n2\r\n3\r\nc"),
         ("a\r\nb\r\nc", "\nc", "\r\nc\nd", "a\r\nb\r\nc\r\nd"),
         ("a\r\nb\nc\r\n", "b\n", "1\n2\n", "a\r\n1\n2\nc\r\n"),
+        ("a\r\nb\nc\r\n", "a\nb\nc", "A\nb\nc", "A\r\nb\nc\r\n"),
         ("é\r\nb\r\n", "é\n", "", "b\r\n"),
     ] {
         desk.write("a", before);

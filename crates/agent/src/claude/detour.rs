@@ -1,0 +1,93 @@
+//! claude through a gateway: where its calls would have gone, and how it logs in there.
+
+use std::io;
+use std::path::Path;
+
+use serde_json::Value;
+use tackroom_host::Environment;
+use tackroom_tape::Via;
+
+use super::trial::Personal;
+use crate::detour::{ANTHROPIC, past_proxies};
+use crate::headless::{read_settings, string};
+
+const BASE_URL: &str = "ANTHROPIC_BASE_URL";
+/// Each sends claude to a cloud whose API the gateway does not speak.
+const CLOUDS: [&str; 5] = [
+    "CLAUDE_CODE_USE_ANTHROPIC_AWS",
+    "CLAUDE_CODE_USE_BEDROCK",
+    "CLAUDE_CODE_USE_FOUNDRY",
+    "CLAUDE_CODE_USE_MANTLE",
+    "CLAUDE_CODE_USE_VERTEX",
+];
+const KEY: &str = "ANTHROPIC_API_KEY";
+const TOKENS: [&str; 2] = ["ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN"];
+
+/// The settings that bear on claude's provider, those that prevail first.
+struct Layers<'a> {
+    files: [Value; 2],
+    environment: &'a Environment,
+}
+
+impl<'a> Layers<'a> {
+    fn read(environment: &'a Environment, dir: &Path) -> io::Result<Self> {
+        let read = |file: &Path| read_settings(file, |text| serde_json::from_str(text));
+        let users = Personal::find(environment, dir).folder.join("settings.json");
+        // claude itself passes over a project's settings that it cannot read.
+        let files = [read(&dir.join(".claude/settings.json")).unwrap_or_default(), read(&users)?];
+        Ok(Self { files, environment })
+    }
+
+    fn variable(&self, name: &str) -> Option<String> {
+        let set = self.files.iter().map(|file| &file["env"][name]).find(|value| !value.is_null());
+        let value = set.map(|value| string(value).unwrap_or_else(|| value.to_string()));
+        value.or_else(|| Some(self.environment.get(name)?.to_owned())).filter(|it| !it.is_empty())
+    }
+
+    fn provider(&self) -> Result<String, String> {
+        let is_on = |name: &&&str| self.variable(name).is_some_and(|it| it != "0" && it != "false");
+        match CLOUDS.iter().find(is_on) {
+            Some(cloud) => Err(format!(
+                "claude cannot be recorded while {cloud} is set, since the gateway does not speak \
+                 that cloud's API; use a key, a subscription, or a proxy in {BASE_URL}"
+            )),
+            None => Ok(self.variable(BASE_URL).unwrap_or_else(|| ANTHROPIC.to_owned())),
+        }
+    }
+}
+
+pub(crate) fn recordable(environment: &Environment, dir: &Path) -> Result<String, String> {
+    let layers = Layers::read(environment, dir).map_err(|error| error.to_string())?;
+    layers.provider()?;
+    let named = [TOKENS[0], KEY, TOKENS[1]].into_iter().find(|it| layers.variable(it).is_some());
+    Ok(match named {
+        Some(name) => format!("with {name}"),
+        None if layers.files.iter().any(|file| file["apiKeyHelper"].is_string()) => {
+            "with the key from apiKeyHelper".to_owned()
+        }
+        None => "with claude's own login, whether a subscription or a key".to_owned(),
+    })
+}
+
+/// Adds to the settings that outrank all others.
+pub(super) fn reroute(
+    settings: &mut Value,
+    via: &Via,
+    environment: &Environment,
+    dir: &Path,
+) -> io::Result<()> {
+    let mut variables = past_proxies(environment).to_vec();
+    let provider = if via.is_live() {
+        Layers::read(environment, dir)?.provider().map_err(io::Error::other)?
+    } else {
+        settings["apiKeyHelper"] = "".into();
+        variables.extend(CLOUDS.into_iter().chain(TOKENS).map(|name| (name, String::new())));
+        variables.push((KEY, Via::NO_KEY.to_owned()));
+        ANTHROPIC.to_owned()
+    };
+    variables.push((BASE_URL, via.instead_of(&provider)));
+    // Flags that claude fetches would change its prompt from one day to the next.
+    variables.push(("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "1".to_owned()));
+    variables.into_iter().for_each(|(name, value)| settings["env"][name] = value.into());
+    Ok(())
+}

@@ -1,0 +1,69 @@
+//! What `eval blame` and `eval split` found.
+
+use tackroom_core::text;
+use tackroom_eval::blame::{Blame, Conclusion, Suspect};
+use tackroom_project::Split;
+
+use super::paint::Paint;
+use super::table::table;
+
+const SHOWN_LINES: usize = 12;
+
+pub(crate) fn blame(blame: &Blame) -> String {
+    let mut parts: Vec<_> = blame.culprits.iter().chain(&blame.suspects).map(hunk).collect();
+    let verdict = match blame.verdict {
+        Conclusion::Found => "found".good(),
+        Conclusion::NoRegression => "no regression".notable(),
+        Conclusion::CannotTell => "cannot tell".notable(),
+    };
+    if blame.verdict == Conclusion::Found {
+        let (with, without) = (blame.with, blame.without);
+        let open =
+            blame.run.as_ref().map(|run| format!("  tackroom runs show {run} --trace").faint());
+        parts.push(format!(
+            "{} passed {}/{} with that, and {}/{} without.{}",
+            blame.case.strong(),
+            with.passes,
+            with.trials,
+            without.passes,
+            without.trials,
+            open.unwrap_or_default()
+        ));
+    }
+    let used = format!("({}, {})", text::count(blame.agent_runs as usize, "agent run"), blame.cost);
+    parts.push(format!("{verdict}: {} {}", blame.reason.plain(), used.faint()));
+    parts.join("\n\n")
+}
+
+fn hunk(Suspect { hunk, chance }: &Suspect) -> String {
+    let place = format!("{}:{}", hunk.file.display(), hunk.line).strong();
+    let mut lines =
+        vec![format!("{place} {}", format!("({:.0}% likely)", (chance * 100.0).min(99.0)).faint())];
+    for (sign, changed) in [('-', &hunk.removed), ('+', &hunk.added)] {
+        let shown = changed.iter().take(SHOWN_LINES).map(|line| format!("{sign} {line}"));
+        lines.extend(shown.map(|line| if sign == '-' { line.bad() } else { line.good() }));
+        let more = changed.len().saturating_sub(SHOWN_LINES);
+        lines.extend(
+            (more > 0).then(|| format!("{sign} and {} more", text::count(more, "line")).faint()),
+        );
+    }
+    lines.join("\n")
+}
+
+pub(crate) fn split(split: &Split) -> String {
+    let fork = &split.fork;
+    let checks = split.checks.iter().map(|check| ["check".faint(), check.plain()]);
+    let rows =
+        [["passing".faint(), fork.passing.plain()], ["failing".faint(), fork.failing.plain()]];
+    format!(
+        "The runs part at reply {}: {}.\n{}\n\nWrote {} and {}.\nRead it, try it with {}, and commit both. {}",
+        fork.decision,
+        fork.kind.strong(),
+        table(rows.into_iter().chain(checks)),
+        split.file.display().plain(),
+        split.tape.display().plain(),
+        format!("tackroom eval --id {}", split.id).strong(),
+        format!("({}, {})", text::count(split.agent_runs as usize, "agent run"), split.cost)
+            .faint(),
+    )
+}

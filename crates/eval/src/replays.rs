@@ -1,0 +1,121 @@
+//! What the replays of an eval came to, and how that joins the report of its live trials.
+
+use std::collections::HashSet;
+
+use tackroom_core::text::count;
+use tackroom_core::{Cost, Verdict};
+
+use crate::{Case, CaseReport, Change, Outcome, Report, Tally, Trial};
+
+/// One replay of each case, in the order of the cases.
+#[derive(Debug)]
+pub struct Replays {
+    cases: Vec<CaseReport>,
+    stale: HashSet<String>,
+    /// The calls and the cost of those that were judged.
+    saved: (u32, Cost),
+}
+
+impl Replays {
+    /// A case without a trial is one that the eval was stopped before.
+    pub fn new<'a>(trials: impl Iterator<Item = (&'a Case, Option<&'a Trial>)>) -> Self {
+        let mut replays = Self { cases: Vec::new(), stale: HashSet::new(), saved: (0, Cost::ZERO) };
+        for (case, trial) in trials {
+            replays.cases.push(case_report(case, trial));
+            replays.stale.extend(trial.filter(|trial| trial.stale).map(|_| case.id.clone()));
+            if let Some(trial) = trial.filter(|trial| trial.verdict != Verdict::Error) {
+                replays.saved.0 += trial.model_calls;
+                replays.saved.1 += trial.cost;
+            }
+        }
+        replays
+    }
+
+    pub fn is_stale(&self, id: &str) -> bool {
+        self.stale.contains(id)
+    }
+
+    /// The ids of the cases that failed on their tapes.
+    pub fn failed(&self) -> Vec<String> {
+        let failed = self.cases.iter().filter(|case| case.verdict == Outcome::Fail);
+        failed.map(|case| case.id.clone()).collect()
+    }
+
+    /// Under a gate, a failure counts unless the case's tape at the ref is of a failure too.
+    pub fn hold_against(&mut self, failed_then: &[String]) {
+        for case in self.cases.iter_mut().filter(|case| case.verdict == Outcome::Fail) {
+            let did = failed_then.contains(&case.id);
+            case.change = Some(if did { Change::StillFailing } else { Change::Regressed });
+        }
+    }
+
+    /// `live` is the report of the stale cases, if they were run, and otherwise one of no case.
+    pub fn join(self, mut live: Report) -> Report {
+        let with = |wanted| self.cases.iter().filter(|case| case.verdict == wanted).count();
+        let (passed, stale, unjudged) =
+            (with(Outcome::Pass), with(Outcome::Stale), with(Outcome::Error));
+        let failed = with(Outcome::Fail);
+        let tolerated =
+            self.cases.iter().filter(|it| it.change == Some(Change::StillFailing)).count();
+        let ran_live = !live.cases.is_empty();
+
+        let findings = [
+            (failed - tolerated, Outcome::Fail, "failed on replay"),
+            (unjudged, Outcome::Error, "could not be judged on replay"),
+            (if ran_live { 0 } else { stale }, Outcome::Stale, "must be run live"),
+            (tolerated, Outcome::Pass, "failed on replay as before"),
+            (passed, Outcome::Pass, "passed on replay"),
+        ];
+        let findings = findings.into_iter().filter(|(cases, ..)| *cases > 0);
+        let mut findings: Vec<_> = findings
+            .map(|(cases, outcome, what)| (outcome, format!("{} {what}", count(cases, "case"))))
+            .collect();
+        findings.extend(ran_live.then(|| (live.verdict, format!("live: {}", live.reason))));
+        let gravity = [Outcome::Fail, Outcome::Error, Outcome::Inconclusive, Outcome::Stale];
+        let occurs = |outcome: &Outcome| findings.iter().any(|(found, _)| found == outcome);
+        live.verdict = gravity.into_iter().find(occurs).unwrap_or(Outcome::Pass);
+        live.reason = Vec::from_iter(findings.into_iter().map(|(_, words)| words)).join("; ");
+
+        let tapes = live.tapes.get_or_insert_default();
+        (tapes.replayed, tapes.stale) = (passed + failed, stale);
+        (tapes.model_calls_saved, tapes.usd_saved) = (self.saved.0, self.saved.1.usd());
+        let mut rerun = std::mem::take(&mut live.cases).into_iter();
+        let latest = |replay: CaseReport| match replay.stale.as_ref().and_then(|_| rerun.next()) {
+            Some(live) => CaseReport { stale: replay.stale, ..live },
+            None => replay,
+        };
+        live.cases = self.cases.into_iter().map(latest).collect();
+        let regressed = live.cases.iter().filter(|case| case.change == Some(Change::Regressed));
+        live.regressed = regressed.map(|case| case.id.clone()).collect();
+        live
+    }
+}
+
+fn case_report(case: &Case, trial: Option<&Trial>) -> CaseReport {
+    let stale = trial.filter(|trial| trial.stale).map(|trial| trial.reason.clone());
+    let judged = trial.filter(|trial| !trial.stale);
+    CaseReport {
+        id: case.id.clone(),
+        suite: case.suite.path.display().to_string(),
+        tags: case.tags.clone(),
+        verdict: match trial {
+            Some(trial) if trial.stale => Outcome::Stale,
+            Some(trial) => trial.verdict.into(),
+            None => Outcome::Error,
+        },
+        reason: trial.map_or("the eval was stopped before it", |it| &it.reason).to_owned(),
+        replayed: judged.is_some(),
+        stale,
+        tally: Tally::default(),
+        rate: None,
+        pass_k: Vec::new(),
+        run: trial.and_then(|trial| trial.run.clone()),
+        checks: judged.map(|trial| trial.checks.clone()).unwrap_or_default(),
+        cost: Cost::ZERO,
+        seconds: trial.map_or(0.0, |trial| trial.seconds),
+        model: trial.and_then(|trial| trial.model.clone()),
+        agent_version: trial.and_then(|trial| trial.agent_version.clone()),
+        before: None,
+        change: None,
+    }
+}

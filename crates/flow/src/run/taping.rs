@@ -1,0 +1,77 @@
+//! A run whose model calls go through a gateway, to be recorded or replayed.
+
+use std::borrow::Cow;
+
+use tackroom_agent::{NamedAgent, Outcome};
+use tackroom_core::{Activity, EventKind, Reply, Status};
+use tackroom_tape::{Caller, Tap};
+
+use super::Rig;
+use super::driver::Driver;
+use super::error::Halt;
+use crate::definition::Step;
+use crate::state::Ruling;
+
+/// What the reply that a case tests did.
+#[derive(Clone, Copy)]
+pub(super) enum Decided<'a> {
+    Action,
+    /// It ended an attempt at this step, whose output schema then applies.
+    Answer(&'a Step),
+}
+
+impl Rig {
+    /// `agent`, calling through the gateway if there is one.
+    pub fn routed<'a>(&self, agent: &'a NamedAgent, caller: Caller) -> Cow<'a, NamedAgent> {
+        match &self.tap {
+            Some(tap) => Cow::Owned(agent.through(tap.via(caller))),
+            None => Cow::Borrowed(agent),
+        }
+    }
+}
+
+impl<'a> Driver<'a> {
+    /// Commits differ from run to run, and a tape knows them by their order.
+    pub(super) fn name_commits(&self) {
+        if let Some(tap) = &self.rig.tap {
+            [&self.state().start.base, &self.state().tip].into_iter().for_each(|id| tap.commit(id));
+        }
+    }
+
+    /// If the attempt made the decision that a case tests, ends the run with the case's checks alone.
+    /// The gateway has refused the agent's next request, which is no failure of the agent's.
+    pub(super) async fn grade_decision(
+        &mut self,
+        step: &'a Step,
+        outcome: Option<&Outcome>,
+    ) -> Result<(), Halt> {
+        let Some(text) = self.rig.tap.as_ref().and_then(Tap::last_words) else { return Ok(()) };
+        let (reply, decided) = match outcome {
+            None | Some(Outcome::Stopped) => return Ok(()),
+            Some(Outcome::Replied(reply)) if reply.failure.is_none() => {
+                (reply.clone(), Decided::Answer(step))
+            }
+            Some(_) => (Reply { text, ..Reply::default() }, Decided::Action),
+        };
+        let tree = self.run.snapshot().await?;
+        self.record(Some(step), EventKind::AttemptEnded { tree, reply }).await?;
+        self.decided = Some(decided);
+        self.judge(None).await?;
+        Err(match self.state().gate.ruling.clone() {
+            Ruling::Passed => Halt::Stop(Status::Done, String::new()),
+            Ruling::Failed(reason) => Halt::Stop(Status::Blocked, reason),
+            Ruling::Undecided(reason) => Halt::error(reason),
+            _ => Halt::error("the case's checks came to no verdict"),
+        })
+    }
+
+    /// Leaves out what the agent did in the turns that were played before a decision.
+    pub(super) fn since_the_tape(&self, mut trace: Vec<Activity>) -> Vec<Activity> {
+        let earlier =
+            self.rig.tap.as_ref().filter(|_| self.decided.is_some()).map(Tap::earlier_calls);
+        let was_played = |activity: &Activity| matches!(activity, Activity::ToolResult(result) if earlier.is_some_and(|ids| ids.contains(&result.id)));
+        let end = trace.iter().rposition(was_played).map_or(0, |last| last + 1);
+        let opening = trace.drain(..end).filter(|it| matches!(it, Activity::Session { .. }));
+        Vec::from_iter(opening).into_iter().chain(trace).collect()
+    }
+}

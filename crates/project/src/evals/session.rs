@@ -1,0 +1,106 @@
+//! The two parts of an eval: its replays, and its live trials.
+
+use std::collections::BTreeMap;
+
+use tackroom_core::Cost;
+use tackroom_eval::sampling::{Arm, Conclusion, Plan, Ticket};
+use tackroom_eval::{Baseline, Case, Findings, Meter, Replays, Report, Summary, Yardstick};
+
+use super::shelf::Shelf;
+use super::{Audience, Bench, Conductor, EvalOrder, Happening, Replies};
+use crate::{Result, Runs};
+
+pub(super) struct Session<'a> {
+    pub(super) runs: &'a Runs,
+    pub(super) bench: &'a Bench,
+    pub(super) order: &'a EvalOrder,
+    pub(super) audience: &'a Audience,
+}
+
+impl Session<'_> {
+    /// Plays each case's tape once. Gives the id that the replays are stored under too.
+    pub(super) async fn replay(&self, cases: &[Case]) -> Result<(String, Replays)> {
+        let Self { runs, bench, order, audience } = *self;
+        let (meter, replies) = (&Meter::new(None), Replies::Replayed);
+        let conductor = Conductor { runs, bench, cases, meter, audience, replies };
+        let (eval, findings) =
+            conductor.conduct(Plan::Fixed { trials: 1 }, order.jobs, true).await?;
+        let trial = |case| findings.trials.get(&Ticket { case, arm: Arm::Candidate, index: 0 });
+        let mut replays = Replays::new(cases.iter().zip((0..).map(trial)));
+        if order.against.is_some() {
+            replays.hold_against(&bench.failed_at_reference(cases, &replays.failed()).await?);
+        }
+        Ok((eval, replays))
+    }
+
+    /// The report of live trials of `cases`, and whether their plan came to its end.
+    pub(super) async fn live(
+        &self,
+        cases: &[Case],
+        baseline: Option<&Baseline>,
+        yardstick: Option<Yardstick<'_>>,
+    ) -> Result<(Report, bool)> {
+        let Self { runs, bench, order, audience } = *self;
+        if order.max_cost_usd.is_some() {
+            bench.check_prices(cases)?;
+        }
+        price(cases, baseline).into_iter().for_each(&*audience.observer);
+
+        let (plan, meter) = (order.plan(cases, baseline), &Meter::new(order.max_cost_usd));
+        let (is_fixed, shelf) = (matches!(plan, Plan::Fixed { .. }), Shelf::default());
+        let replies = if order.record { Replies::Recorded(&shelf) } else { Replies::Live };
+        let conductor = Conductor { runs, bench, cases, meter, audience, replies };
+        let (eval, findings) = conductor.conduct(plan, order.jobs, order.fresh).await?;
+        let is_finished = findings.cut_short.is_none();
+        let (harness, cost) = (bench.arms[&Arm::Candidate].0.harness.clone(), meter.total());
+        let mut report =
+            Summary { eval, cases, findings, harness, yardstick, cost, is_fixed }.report();
+        if order.record {
+            shelf.close(bench, cases, &mut report)?;
+        }
+        Ok((report, is_finished))
+    }
+
+    /// The report of no live trial, for the replays to join.
+    pub(super) fn nothing_live(&self, eval: &str, yardstick: Option<Yardstick<'_>>) -> Report {
+        let conclusion = Conclusion::refused(0, String::new());
+        Summary {
+            eval: eval.to_owned(),
+            cases: &[],
+            findings: Findings { conclusion, trials: BTreeMap::new(), cut_short: None },
+            harness: self.bench.arms[&Arm::Candidate].0.harness.clone(),
+            // A baseline is of live trials, and says nothing of a replay.
+            yardstick: yardstick.filter(|it| matches!(it, Yardstick::Ref { .. })),
+            cost: Cost::ZERO,
+            is_fixed: false,
+        }
+        .report()
+    }
+}
+
+impl EvalOrder {
+    fn plan(&self, cases: &[Case], baseline: Option<&Baseline>) -> Plan {
+        match (&self.against, self.trials, baseline) {
+            (Some(_), pairs, _) => Plan::Gate {
+                max_runs: pairs.map(|pairs| pairs.saturating_mul(2 * cases.len() as u32)),
+            },
+            (None, None, Some(baseline)) => Plan::Baseline {
+                before: cases.iter().map(|case| Some(baseline.entry(case)?.tally())).collect(),
+            },
+            (None, trials, _) => Plan::Fixed { trials: trials.unwrap_or(1) },
+        }
+    }
+}
+
+fn price(cases: &[Case], baseline: Option<&Baseline>) -> Option<Happening<'static>> {
+    let usual: Option<f64> = cases.iter().map(|case| baseline?.entry(case)?.cost_usd).sum();
+    let allowed = || {
+        cases.iter().map(Case::max_cost_usd).try_fold(0.0, |most: f64, usd| Some(most.max(usd?)))
+    };
+    match usual {
+        Some(usd) => {
+            Some(Happening::Priced { usd_a_trial: usd / cases.len() as f64, is_a_limit: false })
+        }
+        None => Some(Happening::Priced { usd_a_trial: allowed()?, is_a_limit: true }),
+    }
+}

@@ -1,0 +1,150 @@
+//! The tapes of an eval's cases: which trial's is kept, and what they say of the harness.
+
+use std::cell::RefCell;
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::path::{Path, PathBuf};
+
+use tackroom_core::{Source, Verdict};
+use tackroom_eval::sampling::Arm;
+use tackroom_eval::{Case, Outcome, Report};
+use tackroom_tape::Tape;
+
+use super::bench::{Bench, Order};
+use super::taped::Played;
+use crate::Result;
+use crate::config::FOLDER;
+use crate::tapes::write_whole;
+
+/// Files of the harness that are written for a model to read. The rest is read by programs.
+const PROSE: [&str; 5] = ["j2", "jinja", "md", "mdc", "txt"];
+
+/// The tapes that an eval records.
+#[derive(Debug, Default)]
+pub(super) struct Shelf {
+    /// By case: that of its first passing and of its first failing trial, in their order.
+    made: RefCell<HashMap<String, Vec<Tape>>>,
+    refused: RefCell<HashMap<String, String>>,
+    /// Tapes of either arm are only held, and none is written.
+    only_holds: bool,
+}
+
+impl Shelf {
+    pub(super) fn unwritten() -> Self {
+        Self { only_holds: true, ..Self::default() }
+    }
+
+    /// The tape of a trial of that case that passed, or why there is none.
+    pub(super) fn passing(&self, id: &str) -> Result<Tape, String> {
+        let made = self.made.borrow();
+        let tape = made.get(id).into_iter().flatten().find(|tape| tape.verdict() == Verdict::Pass);
+        let why = || self.refused.borrow().get(id).cloned().unwrap_or_default();
+        tape.cloned().ok_or_else(|| format!("the passing run cannot be recorded: {}", why()))
+    }
+
+    /// A case's first tape is written at once, so that an interruption loses none.
+    pub(super) async fn offer(&self, bench: &Bench, order: &Order<'_>, played: &Played) {
+        let (case, verdict) = (order.case, played.verdict());
+        let has = |tapes: &Vec<Tape>| tapes.iter().any(|tape| tape.verdict() == verdict);
+        let is_wanted = order.arm == Arm::Candidate || self.only_holds;
+        if !is_wanted || self.made.borrow().get(&case.id).is_some_and(has) {
+            return;
+        }
+        let made = bench.tape(order, played).await.map_err(|error| error.to_string());
+        let kept = made.and_then(|made| {
+            let (tape, mut all) = (made?, self.made.borrow_mut());
+            if !self.only_holds && !all.contains_key(&case.id) {
+                bench.write_tape(case, &tape).map_err(|error| error.to_string())?;
+            }
+            all.entry(case.id.clone()).or_default().push(tape);
+            Ok(())
+        });
+        self.refused.borrow_mut().extend(kept.err().map(|why| (case.id.clone(), why)));
+    }
+
+    /// Gives each case the tape of a trial that ended as the case did, and tells `report`.
+    pub(super) fn close(self, bench: &Bench, cases: &[Case], report: &mut Report) -> Result<()> {
+        let (made, mut refused) = (self.made.into_inner(), self.refused.into_inner());
+        let (mut recorded, mut unrecorded) = (Vec::new(), BTreeMap::new());
+        for (case, result) in cases.iter().zip(&report.cases) {
+            let Some(tapes) = made.get(&case.id) else {
+                unrecorded.extend(refused.remove_entry(&case.id));
+                continue;
+            };
+            let telling = tapes.iter().position(|it| Outcome::from(it.verdict()) == result.verdict);
+            if let Some(later) = telling.filter(|index| *index > 0) {
+                bench.write_tape(case, &tapes[later])?;
+            }
+            recorded.push(case.tape_file().display().to_string());
+        }
+        if !unrecorded.is_empty() && report.verdict == Outcome::Pass {
+            report.verdict = Outcome::Error;
+            report.reason += ", but not every case could be recorded";
+        }
+        let tapes = report.tapes.get_or_insert_default();
+        (tapes.recorded, tapes.unrecorded) = (recorded, unrecorded);
+        Ok(())
+    }
+}
+
+impl Bench {
+    pub(super) fn write_tape(&self, case: &Case, tape: &Tape) -> Result<()> {
+        write_whole(&self.yard.checkout.root().join(case.tape_file()), &tape.to_string())
+    }
+
+    /// The case's tape as the reference arm's commit has it.
+    pub(super) async fn tapes_at_reference(&self, cases: &[&Case]) -> Result<Vec<Option<Tape>>> {
+        let (repository, (version, _)) =
+            (self.yard.nursery.repository(), &self.arms[&Arm::Reference]);
+        let entries = repository.entries(&repository.tree(&version.harness.commit).await?).await?;
+        let mut tapes = Vec::new();
+        for file in cases.iter().map(|case| case.tape_file()) {
+            let entry = Vec::from_iter(entries.iter().find(|entry| entry.path == file));
+            let text = repository.blobs(&entry).await?.pop();
+            let source = text.map(|text| Source::new("", &String::from_utf8_lossy(&text)));
+            tapes.push(source.and_then(|source| Tape::parse(&source).ok()));
+        }
+        Ok(tapes)
+    }
+
+    /// Those of `ids` whose tapes at the reference are of a failure.
+    pub(super) async fn failed_at_reference(
+        &self,
+        cases: &[Case],
+        ids: &[String],
+    ) -> Result<Vec<String>> {
+        let cases: Vec<_> = cases.iter().filter(|case| ids.contains(&case.id)).collect();
+        let tapes = cases.iter().zip(self.tapes_at_reference(&cases).await?);
+        let failed =
+            tapes.filter(|(_, tape)| tape.as_ref().is_some_and(|it| it.verdict() == Verdict::Fail));
+        Ok(failed.map(|(case, _)| case.id.clone()).collect())
+    }
+
+    /// The prose and flows of the harness that no case runs or shows to a model, if all have tapes.
+    /// Each case comes with whether its tape fits today's harness.
+    pub(super) fn never_loaded<'a>(
+        &self,
+        cases: impl Iterator<Item = (&'a Case, bool)>,
+    ) -> Option<Vec<String>> {
+        let (version, project) = &self.arms[&Arm::Candidate];
+        let is_for_a_model = |path: &&PathBuf| {
+            path.parent() == Some(&Path::new(FOLDER).join("flows"))
+                || path.extension().is_some_and(|end| PROSE.iter().any(|it| end == *it))
+        };
+        let paths = version.entries.iter().map(|entry| &entry.path);
+        let mut unloaded: BTreeSet<_> = paths.filter(is_for_a_model).collect();
+        for (case, fits) in cases {
+            let tape = self.tape_of(case).ok()?;
+            let quoted: HashSet<_> = tape.quoted().map(Path::new).collect();
+            let sources = case.flow(project.library(), Vec::new()).ok()?.sources(&project.root);
+            // A file that is newer than a stale tape may be why it is stale.
+            let is_known =
+                |path: &Path| fits || tape.files().contains_key(&*path.to_string_lossy());
+            unloaded.retain(|path| {
+                is_known(path)
+                    && !quoted.contains(path.as_path())
+                    && !sources.iter().any(|source| path.starts_with(source))
+            });
+        }
+        Some(unloaded.iter().map(|path| path.display().to_string()).collect())
+    }
+}

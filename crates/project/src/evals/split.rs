@@ -1,0 +1,278 @@
+//! `eval split`: makes a case of the one decision at which a failing run leaves a passing one.
+
+use std::collections::HashSet;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use serde::Serialize;
+use serde_json::{Value, json};
+use tackroom_core::{Cost, Event, EventKind, RunId, Source, Verdict};
+use tackroom_eval::promote::Draft;
+use tackroom_eval::sampling::{Arm, Ticket};
+use tackroom_eval::split::{Fork, failed_checks};
+use tackroom_eval::{Case, Meter, Suite, Trial};
+use tackroom_tape::Tape;
+
+use super::bench::Order;
+use super::shelf::Shelf;
+use super::{Audience, Bench, CaseOrder, Conductor, Replies};
+use crate::tapes::write_whole;
+use crate::{Error, Result, Runs};
+
+/// How many of the newest failed trials are looked through for one of the case.
+const FAILURES_SURVEYED: u32 = 2000;
+
+/// Keys that are about a whole run, and say nothing of one decision.
+const OF_THE_WHOLE: [&str; 4] = ["expected_tools", "max_cost_usd", "max_seconds", "max_turns"];
+
+#[derive(Debug, Serialize)]
+pub struct Split {
+    /// The new case.
+    pub id: String,
+    pub file: PathBuf,
+    pub tape: PathBuf,
+    #[serde(flatten)]
+    pub fork: Fork,
+    pub checks: Vec<Value>,
+    /// The failing trial, unless that came from the case's own tape.
+    pub failing_run: Option<RunId>,
+    /// The live trials that it took to have a passing and a failing run.
+    pub agent_runs: u32,
+    #[serde(flatten, serialize_with = "Cost::serialize_in_report")]
+    pub cost: Cost,
+}
+
+/// A passing and a failing run of one case, as far as they are found.
+#[derive(Default)]
+struct Pair {
+    passing: Option<Tape>,
+    failing: Option<(Option<RunId>, Vec<Event>)>,
+    agent_runs: u32,
+}
+
+impl Runs {
+    /// `failing` names the failing trial. By default it is the case's latest.
+    pub async fn split(
+        &self,
+        order: &CaseOrder,
+        failing: Option<&str>,
+        audience: &Audience,
+    ) -> Result<Split> {
+        let (cases, bench) = &self.bench_for(order).await?;
+        let case = &cases[0];
+        if case.decision.is_some() {
+            return Err(Error::invalid(format!("`{}` tests only one decision already", case.id)));
+        }
+        let mut pair = self.pair_at_hand(bench, case, failing, audience).await?;
+        let meter = &Meter::new(order.max_cost_usd);
+        if pair.passing.is_none() || pair.failing.is_none() {
+            let shelf = Shelf::unwritten();
+            let replies = Replies::Recorded(&shelf);
+            let conductor = Conductor { runs: self, bench, cases, meter, audience, replies };
+            self.complete(&mut pair, &conductor, &shelf, order).await?;
+        }
+        let (Some(tape), Some((failing_run, failing))) = (pair.passing, pair.failing) else {
+            return Err(Error::Unusable(format!(
+                "it takes a passing and a failing run of `{}`, and {} trials gave only one kind: \
+                 raise `--trials`, or name a ref at which it passes with `--against`",
+                case.id, pair.agent_runs
+            )));
+        };
+
+        let passing = bench.rehearse(case, tape.clone(), audience).await?;
+        let fork = Fork::find(&passing, &tape.replies(), &failing).ok_or_else(|| {
+            Error::Unusable("the passing and the failing run made the same decisions, so the difference lies in the checks or the tools".to_owned())
+        })?;
+        let tape = tape.up_to(fork.decision);
+        let (draft, checks) = bench.draft_decision(case, &fork, &tape, &failing, audience).await?;
+        let [name, ..] = Draft::file_names(draft.id());
+        let new = bench.load_draft(case, &draft)?;
+        let file = case.suite.path.with_file_name(name);
+        bench.write_tape(&new, &tape)?;
+        write_whole(&case.suite.root.join(&file), &draft.text())?;
+        let (agent_runs, cost) = (pair.agent_runs, meter.total());
+        Ok(Split {
+            tape: new.tape_file(),
+            id: new.id,
+            file,
+            fork,
+            checks,
+            failing_run,
+            agent_runs,
+            cost,
+        })
+    }
+
+    /// What the case's tapes and the store hold, which costs nothing.
+    async fn pair_at_hand(
+        &self,
+        bench: &Bench,
+        case: &Case,
+        failing: Option<&str>,
+        audience: &Audience,
+    ) -> Result<Pair> {
+        let mut tapes = Vec::from_iter(bench.tape_of(case).ok());
+        if bench.arms.contains_key(&Arm::Reference) {
+            tapes.extend(bench.tapes_at_reference(&[case]).await?.into_iter().flatten());
+        }
+        let ending_in = |verdict| tapes.iter().find(|tape| tape.verdict() == verdict).cloned();
+        let run = match failing {
+            Some(name) => Some(self.find(name).await?),
+            None => self.latest_failure(case).await?,
+        };
+        let failing = match (run, ending_in(Verdict::Fail)) {
+            (Some(run), _) => {
+                let record = self.record(&run).await?;
+                if record.report.case.as_ref() != Some(&case.id)
+                    || failed_checks(&record.trace).next().is_none()
+                {
+                    return Err(Error::invalid(format!(
+                        "{run} is no failed trial of `{}`",
+                        case.id
+                    )));
+                }
+                Some((Some(run), record.trace))
+            }
+            (None, Some(tape)) => Some((None, bench.rehearse(case, tape, audience).await?)),
+            (None, None) => None,
+        };
+        Ok(Pair { passing: ending_in(Verdict::Pass), failing, agent_runs: 0 })
+    }
+
+    async fn latest_failure(&self, case: &Case) -> Result<Option<RunId>> {
+        let results = self.store.failed_trials(&case.suite.root, FAILURES_SURVEYED).await?;
+        let mut trials = results.iter().filter_map(|json| serde_json::from_str::<Trial>(json).ok());
+        let is_of_it =
+            |it: &Trial| it.case == case.id && it.checks.iter().any(|check| !check.passed());
+        Ok(trials.find(is_of_it).and_then(|trial| trial.run))
+    }
+
+    /// Runs the case live, one trial at a time, until it has both passed and failed.
+    async fn complete(
+        &self,
+        pair: &mut Pair,
+        conductor: &Conductor<'_>,
+        shelf: &Shelf,
+        order: &CaseOrder,
+    ) -> Result<()> {
+        let eval = conductor.improvise(order.most_trials).await?;
+        while (pair.passing.is_none() || pair.failing.is_none())
+            && pair.agent_runs < order.most_trials
+        {
+            let seeks_a_pass = pair.passing.is_none() && order.against.is_some();
+            let arm = if seeks_a_pass { Arm::Reference } else { Arm::Candidate };
+            let ticket = Ticket { case: 0, arm, index: pair.agent_runs };
+            let trial = conductor.one(&eval, ticket, None).await?.map_err(Error::Unusable)?;
+            pair.agent_runs += 1;
+            match (trial.verdict, trial.run) {
+                (Verdict::Pass, _) if pair.passing.is_none() => {
+                    pair.passing = Some(shelf.passing(&trial.case).map_err(Error::Unusable)?);
+                }
+                (Verdict::Fail, Some(run)) if pair.failing.is_none() => {
+                    pair.failing = Some((Some(run.clone()), self.record(&run).await?.trace));
+                }
+                (Verdict::Error, _) => {
+                    return Err(Error::Unusable(format!(
+                        "a trial could not be judged: {}",
+                        trial.reason
+                    )));
+                }
+                _ => {}
+            }
+        }
+        Ok(self.store.finish_eval(&eval, String::new()).await?)
+    }
+}
+
+impl Bench {
+    /// The trace of `tape` under today's harness, whatever the model would make of that.
+    async fn rehearse(&self, case: &Case, tape: Tape, audience: &Audience) -> Result<Vec<Event>> {
+        let mut order = Order::unwatched(case, &audience.interrupt);
+        order.checks.retain(|check| !check.needs_grader());
+        Ok(self.follow(&order, tape, tackroom_tape::Source::Rehearsal).await?.trace)
+    }
+
+    /// The new case, with the checks that the passing decision meets: one of its calls, and those of
+    /// the old case that the failing run failed.
+    async fn draft_decision(
+        &self,
+        case: &Case,
+        fork: &Fork,
+        tape: &Tape,
+        failing: &[Event],
+        audience: &Audience,
+    ) -> Result<(Draft, Vec<Value>)> {
+        let (mut draft, mut checks) = begin_draft(case, fork)?;
+        draft.set("checks", checks.clone().into());
+        let all = self.load_draft(case, &draft)?;
+        let trace = self.rehearse(&all, tape.clone(), audience).await?;
+        let passed: HashSet<_> = (trace.iter())
+            .filter_map(|event| match &event.kind {
+                EventKind::Checked(found) if found.passed() => found.key.strip_prefix("case."),
+                _ => None,
+            })
+            .collect();
+        let failed: HashSet<_> = failed_checks(failing).collect();
+        // A rehearsal leaves judges out, and so counts the other checks alone.
+        let (mut built, mut number) = (all.checks.iter().enumerate(), 0);
+        checks.retain(|_| {
+            built.next().is_some_and(|(index, check)| {
+                let is_met = if check.needs_grader() {
+                    fork.is_an_answer
+                } else {
+                    number += 1;
+                    passed.contains((number - 1).to_string().as_str())
+                };
+                is_met && (failed.contains(check.name()) || (index == 0 && fork.check.is_some()))
+            })
+        });
+        let has_a_schema_to_meet = fork.is_an_answer && failed.contains("output");
+        if checks.is_empty() && !has_a_schema_to_meet {
+            return Err(Error::Unusable(format!(
+                "the runs part at reply {} ({}, against {}), but no check tells the two apart there",
+                fork.decision, fork.passing, fork.failing
+            )));
+        }
+        draft.set("checks", checks.clone().into());
+        Ok((draft, checks))
+    }
+
+    /// The case that `draft` would be, in a suite of its own beside that of `case`.
+    fn load_draft(&self, case: &Case, draft: &Draft) -> Result<Case> {
+        let [name, ..] = Draft::file_names(draft.id());
+        let Suite { path, folder, root } = &*case.suite;
+        let suite = Arc::new(Suite {
+            path: path.with_file_name(&name),
+            folder: folder.clone(),
+            root: root.clone(),
+        });
+        let tests = &self.arms[&Arm::Candidate].1.rig.tests;
+        let new = suite.parse(&Source::new(name, &draft.text()), tests)?.pop();
+        new.ok_or_else(|| Error::Unusable("the new case cannot be read back".to_owned()))
+    }
+}
+
+/// The old case under a free id, and every check that the new one might have.
+fn begin_draft(case: &Case, fork: &Fork) -> Result<(Draft, Vec<Value>)> {
+    let written = Suite::written(&Source::read(&case.suite.root, &case.suite.path)?);
+    let own = written.into_iter().find(|it| Suite::id_of(it).as_ref() == Some(&case.id));
+    let keys = own.and_then(|own| own.as_object().cloned()).unwrap_or_default();
+    let stem = format!("{}reply-{}", crate::launch::slug(&case.id), fork.decision);
+    let ids = [stem.clone()].into_iter().chain((2_u32..).map(|number| format!("{stem}-{number}")));
+    let is_free = |id: &String| !case.suite.folder.join(&Draft::file_names(id)[0]).exists();
+    let mut draft = Draft::new(&{ ids }.find(is_free).unwrap_or_default(), keys);
+
+    let mut checks = Vec::from_iter(fork.check.clone());
+    for (key, check) in [("must_include", "includes"), ("must_not_include", "excludes")] {
+        let texts = draft.get(key).as_array().filter(|texts| !texts.is_empty());
+        checks.extend(texts.map(|texts| json!({ check: texts })));
+        draft.set(key, Value::Null);
+    }
+    checks.extend(draft.get("checks").as_array().cloned().unwrap_or_default());
+    OF_THE_WHOLE.into_iter().for_each(|key| draft.set(key, Value::Null));
+    let description = format!("{}: {}, and not {}", fork.kind, fork.passing, fork.failing);
+    draft.set("description", description.into());
+    draft.set("source", json!({ "split_of": case.id }));
+    draft.set("decision", fork.decision.into());
+    Ok((draft, checks))
+}

@@ -1,0 +1,180 @@
+//! Trials that are recorded, or whose replies come from a tape.
+
+use tackroom_check::Budget;
+use tackroom_core::{Event, EventKind, Finding, Status, Verdict};
+use tackroom_eval::Case;
+use tackroom_eval::sampling::Arm;
+use tackroom_host::git::Seed;
+use tackroom_tape::{Mismatch, Recording, Replay, Source, Tape};
+
+use super::bench::{Bench, Order};
+use crate::tapes::{self, Outset};
+use crate::{Error, Result};
+
+const NOISE_HELP: &str = "though no file has changed. If that is noise, add a pattern for it to \
+    `masks` and record the case again";
+
+/// A trial that has ended.
+#[derive(Debug)]
+pub(super) struct Played {
+    pub(super) trace: Vec<Event>,
+    pub(super) recording: Option<Recording>,
+    /// Why its tape does not fit, and whether that makes it stale rather than an error.
+    pub(super) misfit: Option<(String, bool)>,
+}
+
+impl Bench {
+    fn outset<'a>(&'a self, seed: &'a Seed) -> Outset<'a> {
+        Outset { repository: seed.repository(), tree: seed.tip_tree(), harness: &self.yard.globs }
+    }
+
+    /// The case's tape as far as the case goes, or why it has none.
+    pub(super) fn tape_of(&self, case: &Case) -> Result<Tape, String> {
+        let tape = tapes::read(self.yard.checkout.root(), &case.tape_file());
+        let tape = tape.map_err(|error| error.message)?.ok_or("it has no tape")?;
+        match case.decision {
+            Some(last) if tape.replies().len() < last => {
+                Err(format!("its tape ends before reply {last}"))
+            }
+            Some(last) => Ok(tape.up_to(last)),
+            None => Ok(tape),
+        }
+    }
+
+    /// A trial whose replies are paid for: all of them, or the one that its case tests.
+    pub(super) async fn live(&self, order: &Order<'_>, records: bool) -> Result<Played> {
+        if order.case.decision.is_none() {
+            let (trace, recording) =
+                self.trial_through(order, records.then_some(Source::Live)).await?;
+            return Ok(Played { trace, recording, misfit: None });
+        }
+        let tape = self.tape_of(order.case).map_err(|why| {
+            Error::invalid(format!("a case with `decision` plays its earlier turns, but {why}"))
+        })?;
+        let mut played = self.follow(order, tape, Source::LastLive).await?;
+        if let Some(mismatch) = played.mismatch(order.case) {
+            let cause = self.cause(mismatch, &played);
+            played
+                .refuse(format!("the taped turns no longer lead to the decision: {cause}"), false);
+        }
+        Ok(played)
+    }
+
+    /// A trial in which the model would see all that it saw on `tape`, or one that says why not.
+    pub(super) async fn replay(&self, order: &Order<'_>, tape: Tape) -> Result<Played> {
+        let case = order.case;
+        let mut played = self.follow(order, tape.clone(), Source::Tape).await?;
+        let mut model_seconds = tape.seconds();
+        // Before anything is called stale, chance gets another go, at the model's own pace.
+        if let Some(mismatch) = played.mismatch(case).filter(|it| it.may_be_chance())
+            && !order.interrupt.is_cancelled()
+        {
+            let is_paced = mismatch.is_timed();
+            played = self
+                .follow(order, tape, |replay| Source::Tape(Replay { is_paced, ..replay }))
+                .await?;
+            model_seconds *= u64::from(!is_paced);
+        }
+        let misfit = played.mismatch(case).map(|it| (self.cause(it, &played), it.is_noise()));
+        let stale = misfit.clone().filter(|(_, is_noise)| !is_noise).map(|(cause, _)| cause);
+        played.note(EventKind::Replayed { tape: case.tape_file().display().to_string(), stale });
+        match misfit {
+            Some((cause, true)) => played.refuse(format!("{cause}, {NOISE_HELP}"), false),
+            Some((cause, false)) => played.refuse(cause, true),
+            None => played.count_model_time(case, model_seconds),
+        }
+        Ok(played)
+    }
+
+    /// A cause quotes what tools printed.
+    fn cause(&self, mismatch: &Mismatch, played: &Played) -> String {
+        mismatch.cause(&played.trace, &self.redactor)
+    }
+
+    /// A trial on `tape`, in the way that `source` says.
+    pub(super) async fn follow(
+        &self,
+        order: &Order<'_>,
+        tape: Tape,
+        source: impl FnOnce(Replay) -> Source,
+    ) -> Result<Played> {
+        let replay = self.outset(&self.seed(order).await?).replay(tape).await?;
+        let replay = Replay { stops: order.case.decision.is_some(), ..replay };
+        let (trace, recording) = self.trial_through(order, Some(source(replay))).await?;
+        Ok(Played { trace, recording, misfit: None })
+    }
+
+    /// The tape of a trial, or why there can be none.
+    pub(super) async fn tape(
+        &self,
+        order: &Order<'_>,
+        played: &Played,
+    ) -> Result<Result<Tape, &'static str>> {
+        let (Some(recording), verdict @ (Verdict::Pass | Verdict::Fail)) =
+            (&played.recording, played.verdict())
+        else {
+            return Ok(Err("no trial of it could be judged"));
+        };
+        let (seed, masks) = (self.seed(order).await?, &self.arms[&Arm::Candidate].1.masks);
+        self.outset(&seed).tape(recording, (&played.trace, verdict), masks, &self.redactor).await
+    }
+}
+
+impl Played {
+    pub(super) fn verdict(&self) -> Verdict {
+        match self.trace.last().map(|event| &event.kind) {
+            Some(EventKind::RunStopped { status: Status::Done, .. }) => Verdict::Pass,
+            Some(EventKind::RunStopped { status: Status::Blocked | Status::Paused, .. }) => {
+                Verdict::Fail
+            }
+            _ => Verdict::Error,
+        }
+    }
+
+    /// Replies are left over too if the run broke or a budget stopped it, which is no fault of the tape.
+    fn mismatch(&self, case: &Case) -> Option<&Mismatch> {
+        let is_a_budget = |finding: &Finding| {
+            case.checks.iter().any(|check| check.budget().is_some() && check.name() == finding.name)
+        };
+        let passed_a_budget = self.trace.iter().any(|event| {
+            matches!(&event.kind, EventKind::Checked(it) if !it.passed() && is_a_budget(it))
+        });
+        let is_excused = passed_a_budget || self.verdict() == Verdict::Error;
+        self.recording.as_ref()?.mismatch().filter(|it| !(it.is_early_end() && is_excused))
+    }
+
+    /// A replay is quick, and would pass `max_seconds` whatever the model took.
+    fn count_model_time(&mut self, case: &Case, model_seconds: u64) {
+        let worked = self.trace.last().map_or(0.0, |event| event.worked_ms as f64 / 1e3);
+        let seconds = worked + model_seconds as f64;
+        let passed = case.checks.iter().find_map(|check| match check.budget()? {
+            Budget::Seconds(limit) if seconds > limit => Some((check.name(), limit)),
+            _ => None,
+        });
+        if let Some((name, limit)) = passed.filter(|_| self.verdict() == Verdict::Pass) {
+            let log =
+                format!("with the model's time on the tape, it took {seconds:.0} s of {limit}");
+            self.note(EventKind::Checked(Finding::new(name, Verdict::Fail, &log)));
+            self.end(Status::Blocked, log);
+        }
+    }
+
+    /// Adds an event before the one that ends the run.
+    fn note(&mut self, kind: EventKind) {
+        if let Some(end) = self.trace.pop() {
+            self.trace.extend([Event { kind, ..end.clone() }, end]);
+        }
+    }
+
+    fn end(&mut self, status: Status, reason: String) {
+        if let Some(end) = self.trace.last_mut() {
+            end.kind = EventKind::RunStopped { status, reason };
+        }
+    }
+
+    /// Whatever the checks said, the trial counts for nothing.
+    fn refuse(&mut self, why: String, is_stale: bool) {
+        self.end(Status::Error, why.clone());
+        self.misfit = Some((why, is_stale));
+    }
+}

@@ -1,0 +1,75 @@
+//! `run --record`: a tape that is kept with its run, and goes along when that becomes a case.
+
+use std::path::PathBuf;
+
+use tackroom_core::{Activity, Event, EventKind, Redactor, RunId, Status, Verdict};
+use tackroom_flow::{Report, Standing};
+use tackroom_tape::{Source, Tape};
+
+use crate::launch::{Attendant, Held};
+use crate::tapes::{self, Outset, open_gateway, write_whole};
+use crate::{Error, Result, Runs};
+
+const FILE: &str = "tape.jsonl";
+
+impl Runs {
+    /// The folder of a run's tape. Where it exists, the run's agents are isolated as in a trial, since
+    /// a tape that held the user's personal rules could not be replayed.
+    pub(crate) fn tapes_of(&self, run: &RunId) -> PathBuf {
+        self.home.folders(run).run.join("recorded")
+    }
+
+    pub(crate) fn tape_of(&self, run: &RunId) -> Result<Option<Tape>> {
+        Ok(tapes::read(&self.tapes_of(run), FILE.as_ref())?)
+    }
+
+    /// Records until the run first stops, which is as far as a trial of it would come.
+    pub(crate) async fn drive_recorded(
+        &self,
+        mut held: Held,
+        attendant: &Attendant,
+    ) -> Result<Report> {
+        let start = held.run.state().start.clone();
+        let (folder, folders) = (self.tapes_of(&start.run), self.home.folders(&start.run));
+        std::fs::create_dir_all(&folder).map_err(Error::writing(&folder))?;
+        let gateway =
+            open_gateway(Source::Live, &self.machine, &held.project, &start, &folders).await?;
+        let project = &mut held.project;
+        (project.rig.tap, project.rig.is_isolated) = (Some(gateway.tap()), true);
+        let (harness, masks) = (project.harness.clone(), project.masks.clone());
+        let host = self.machine.host.clone().withholding(project.models.key_variables());
+
+        let report = self.drive(held, attendant).await?;
+        let (recording, record) = (gateway.close().await, self.record(&start.run).await?);
+        let verdict = match report.status {
+            Standing::Stopped(Status::Done) => Some(Verdict::Pass),
+            Standing::Stopped(Status::Blocked | Status::Paused) => Some(Verdict::Fail),
+            Standing::Stopped(Status::Error) | Standing::Running => None,
+        };
+        let repository = &self.repository(&record.state).await?;
+        let outset = Outset { repository, tree: &start.base_tree, harness: &harness };
+        let redactor = Redactor::new(host.secrets());
+        let tape = match verdict {
+            Some(verdict) => {
+                outset.tape(&recording, (&record.trace, verdict), &masks, &redactor).await?
+            }
+            None => Err("it did not come to its end"),
+        };
+        let text = match tape {
+            Ok(tape) => {
+                write_whole(&folder.join(FILE), &tape.to_string())?;
+                format!(
+                    "the run is recorded; `tackroom eval promote {}` takes its tape along",
+                    start.run
+                )
+            }
+            Err(why) => format!("the run has no tape: {why}"),
+        };
+        if let Some(last) = record.trace.last() {
+            let notice =
+                Event { kind: EventKind::Agent(Activity::Notice { text }), ..last.clone() };
+            (attendant.observer)(&start.run, &notice);
+        }
+        Ok(report)
+    }
+}

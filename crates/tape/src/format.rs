@@ -1,0 +1,259 @@
+//! A tape, and its file: one JSON object a line.
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use tackroom_core::{Diagnostic, Place, Source, Span, Spanned, Verdict};
+
+use crate::Masks;
+use crate::wire::{Api, Kind};
+
+const FORMAT: u32 = 1;
+
+#[derive(Clone, Debug)]
+pub struct Tape {
+    pub(crate) header: Header,
+    pub(crate) masks: Masks,
+    /// The ids of the harness's files, and of those that the model was shown, by path.
+    pub(crate) files: BTreeMap<String, String>,
+    /// In the order in which their replies ended.
+    pub(crate) calls: Vec<Call>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Header {
+    tape: u32,
+    /// How the recorded run was judged.
+    verdict: Verdict,
+    calls: usize,
+    /// The git tree that it started from.
+    pub(crate) tree: String,
+    /// The version of each kind of agent.
+    pub(crate) agents: BTreeMap<String, String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    masks: Vec<String>,
+}
+
+/// On whose behalf a model is called.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Caller {
+    /// Absent outside any step.
+    #[serde(flatten)]
+    pub place: Option<Place>,
+    /// A replay need not use a judge's replies: checks may come and go.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub is_judge: bool,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Call {
+    pub(crate) heading: Heading,
+    pub(crate) shown: Vec<Arc<Item>>,
+    pub(crate) reply: Reply,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Heading {
+    pub(crate) api: Api,
+    #[serde(flatten)]
+    pub(crate) caller: Caller,
+    /// See [`View::place`](crate::lens::View::place).
+    pub(crate) place: String,
+    /// How many other replies ended while this one was awaited.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(crate) overtaken: usize,
+    /// How long the model took, rounded down.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(crate) seconds: u64,
+}
+
+/// One thing that the model was shown. Its text is not kept.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Item {
+    pub(crate) shown: Kind,
+    pub(crate) name: String,
+    /// A short setting's value, or how a tool ended.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(crate) state: Option<String>,
+    pub(crate) digest: String,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(crate) quotes: BTreeMap<String, String>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(crate) marks: String,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Reply {
+    pub(crate) reply: Value,
+    /// The HTTP status, if the provider refused the request.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(crate) refused: Option<u16>,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(untagged)]
+enum Line {
+    File {
+        file: String,
+        blob: String,
+    },
+    /// It shows the first `after.1` items of call `after.0` again, and then those that follow.
+    Call {
+        call: usize,
+        #[serde(flatten)]
+        heading: Heading,
+        #[serde(default, skip_serializing_if = "is_default")]
+        after: Option<(usize, usize)>,
+    },
+    Item(Arc<Item>),
+    Reply(Reply),
+}
+
+fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}
+
+impl Header {
+    pub(crate) fn new(verdict: Verdict, tree: String, agents: BTreeMap<String, String>) -> Self {
+        Self { tape: FORMAT, verdict, calls: 0, tree, agents, masks: Vec::new() }
+    }
+}
+
+impl Tape {
+    pub fn parse(source: &Source) -> Result<Self, Diagnostic> {
+        let mut lines = source.lines();
+        let first = lines.next().unwrap_or_else(|| source.whole());
+        let damaged = |line: &Span| line.error(format!("the tape is damaged at {line}"));
+        let header: Value = serde_json::from_str(first.text()).map_err(|_| damaged(&first))?;
+        if let Some(format) = header["tape"].as_u64().filter(|format| *format > FORMAT.into()) {
+            let why = format!("the tape has format {format}, and this tackroom knows {FORMAT}");
+            return Err(first.error(why).help("upgrade tackroom"));
+        }
+        let header: Header = serde_json::from_value(header).map_err(|_| damaged(&first))?;
+        let masks: Vec<_> = header.masks.iter().cloned().map(Spanned::given).collect();
+        let masks = Masks::new(&masks).map_err(|_| damaged(&first))?;
+
+        let mut tape = Self { header, masks, files: BTreeMap::new(), calls: Vec::new() };
+        let mut open = None;
+        for line in lines {
+            let read = serde_json::from_str(line.text()).ok();
+            read.and_then(|read| tape.add(read, &mut open)).ok_or_else(|| damaged(&line))?;
+        }
+        if open.is_some() || tape.calls.len() != tape.header.calls {
+            return Err(first.error(format!("the tape {} is cut short", source.name())));
+        }
+        Ok(tape)
+    }
+
+    fn add(&mut self, line: Line, open: &mut Option<(Heading, Vec<Arc<Item>>)>) -> Option<()> {
+        match line {
+            Line::File { file, blob } => drop(self.files.insert(file, blob)),
+            Line::Call { .. } if open.is_some() => return None,
+            Line::Call { heading, after: None, .. } => *open = Some((heading, Vec::new())),
+            Line::Call { heading, after: Some((call, items)), .. } => {
+                let again = self.calls.get(call.checked_sub(1)?)?.shown.get(..items)?;
+                *open = Some((heading, again.to_vec()));
+            }
+            Line::Item(item) => open.as_mut()?.1.push(item),
+            Line::Reply(reply) => {
+                let (heading, shown) = open.take()?;
+                self.calls.push(Call { heading, shown, reply });
+            }
+        }
+        Some(())
+    }
+
+    /// How the recorded run was judged.
+    pub fn verdict(&self) -> Verdict {
+        self.header.verdict
+    }
+
+    /// The git tree that the recorded run started from.
+    pub fn tree(&self) -> &str {
+        &self.header.tree
+    }
+
+    /// The paths and git ids of the harness's files, and of those that the model was shown.
+    pub fn files(&self) -> &BTreeMap<String, String> {
+        &self.files
+    }
+
+    /// The files of which the model was shown a line.
+    pub fn quoted(&self) -> impl Iterator<Item = &str> {
+        let items = self.calls.iter().flat_map(|call| &call.shown);
+        items.flat_map(|item| item.quotes.keys()).map(String::as_str)
+    }
+
+    /// How long the model took in all.
+    pub fn seconds(&self) -> u64 {
+        self.calls.iter().fold(0, |sum, call| call.heading.seconds.saturating_add(sum))
+    }
+
+    /// For each reply to an agent, the ids of its tool calls.
+    pub fn replies(&self) -> Vec<Vec<String>> {
+        let own = self.calls.iter().filter(|call| !call.heading.caller.is_judge);
+        let ids = |call: &Call| {
+            let mut reply = call.reply.reply.clone();
+            call.heading.api.call_ids(&mut reply).into_iter().map(std::mem::take).collect()
+        };
+        own.map(ids).collect()
+    }
+
+    /// Only the calls of one visit to a step.
+    #[must_use]
+    pub fn of_visit(mut self, place: &Place) -> Self {
+        self.calls.retain(|call| call.heading.caller.place.as_ref() == Some(place));
+        self
+    }
+
+    /// The calls up to and with the agent's reply number `last`, counted from 1.
+    #[must_use]
+    pub fn up_to(mut self, last: usize) -> Self {
+        let own = self.calls.iter().enumerate().filter(|(_, it)| !it.heading.caller.is_judge);
+        let end = own.take(last).last().map_or(0, |(index, _)| index + 1);
+        self.calls.truncate(end);
+        self
+    }
+
+    /// The earlier call that begins with the most of this one's items, and how many those are.
+    fn repeated(&self, index: usize) -> Option<(usize, usize)> {
+        let shared = |earlier: &Call| {
+            let pairs = earlier.shown.iter().zip(&self.calls[index].shown);
+            pairs.take_while(|(a, b)| Arc::ptr_eq(a, b) || a == b).count()
+        };
+        let earlier = (1..).zip(self.calls[..index].iter().map(shared));
+        earlier.filter(|(_, items)| *items > 0).max_by_key(|(_, items)| *items)
+    }
+}
+
+impl fmt::Display for Tape {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (calls, masks) = (self.calls.len(), self.masks.sources());
+        let header = serde_json::to_string(&Header { calls, masks, ..self.header.clone() });
+        writeln!(f, "{}", header.map_err(|_| fmt::Error)?)?;
+        let mut write =
+            |line| writeln!(f, "{}", serde_json::to_string::<Line>(&line).map_err(|_| fmt::Error)?);
+        for (file, blob) in self.files.clone() {
+            write(Line::File { file, blob })?;
+        }
+        for (index, call) in self.calls.iter().enumerate() {
+            let after = self.repeated(index);
+            write(Line::Call { call: index + 1, heading: call.heading.clone(), after })?;
+            for item in &call.shown[after.map_or(0, |(_, items)| items)..] {
+                write(Line::Item(item.clone()))?;
+            }
+            write(Line::Reply(call.reply.clone()))?;
+        }
+        Ok(())
+    }
+}
+
+impl Caller {
+    pub(crate) fn name(&self) -> String {
+        let step = self.place.as_ref().map_or("", |place| place.step.as_str());
+        if self.is_judge { "judge".to_owned() } else { step.to_owned() }
+    }
+}
