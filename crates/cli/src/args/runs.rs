@@ -9,6 +9,12 @@ pub(crate) struct WhichRun {
 }
 
 #[derive(Debug, Args)]
+pub(crate) struct RunOrTranscript {
+    /// A run's id, a unique prefix of one, or `last`; or a transcript's file or session id
+    pub(crate) run: String,
+}
+
+#[derive(Debug, Args)]
 pub(crate) struct ListArgs {
     /// Include the runs of other repositories
     #[arg(long)]
@@ -22,10 +28,10 @@ pub(crate) struct ListArgs {
 pub(crate) enum RunsCommand {
     /// List this repository's runs, newest first
     List(ListArgs),
-    /// Show a run's steps and checks, and how it stands
+    /// Show a run's steps and checks, and how it stands; or a transcript's turns
     Show {
         #[command(flatten)]
-        run: WhichRun,
+        which: RunOrTranscript,
         /// Show every prompt, tool call and log
         #[arg(long, conflicts_with = "json")]
         trace: bool,
@@ -43,10 +49,10 @@ pub(crate) enum RunsCommand {
     },
     /// Put a finished run's changes into the checkout's files
     Apply(WhichRun),
-    /// Print a run's trace
+    /// Print the trace of a run or a transcript
     Export {
         #[command(flatten)]
-        run: WhichRun,
+        which: RunOrTranscript,
         #[arg(long, value_enum, default_value_t)]
         format: Format,
     },

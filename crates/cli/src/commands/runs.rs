@@ -1,14 +1,16 @@
 //! `runs` and its subcommands.
 
 use serde_json::json;
-use tackroom_core::{Diagnostic, Diagnostics};
+use tackroom_core::{Diagnostic, Diagnostics, Event};
 use tackroom_eval::export;
 use tackroom_flow::Point;
 use tackroom_host::git::{Change, DiffStyle};
+use tackroom_project::transcripts::{Subject, outline};
 use tackroom_project::{Error, Record, Runs};
 
 use super::drive;
-use crate::args::runs::{Format, RunsCommand, WhichRun};
+use super::eval_tools::warn;
+use crate::args::runs::{Format, RunOrTranscript, RunsCommand, WhichRun};
 use crate::exit::Exit;
 use crate::terminal::Terminal;
 use crate::view;
@@ -21,21 +23,38 @@ pub(super) async fn dispatch(
     terminal: Terminal,
 ) -> anyhow::Result<Exit> {
     let record = async |which: WhichRun| runs.record(&runs.find(&which.run).await?).await;
+    let subject = async |which: RunOrTranscript| {
+        let subject = runs.subject(&which.run).await?;
+        if let Subject::Transcript(transcript) = &subject {
+            warn(transcript.warning().as_slice(), terminal);
+        }
+        anyhow::Ok(subject)
+    };
     match command {
         RunsCommand::List(list) => {
             let limit = list.limit.unwrap_or(if terminal.json { u32::MAX } else { LISTED });
             terminal.result(&runs.list(list.all, limit).await?, |listed| view::list(listed))?;
         }
-        RunsCommand::Show { run, trace } => {
-            let record = record(run).await?;
-            terminal.result(&record.report, |report| {
+        RunsCommand::Show { which, trace } => match subject(which).await? {
+            Subject::Run(record) => terminal.result(&record.report, |report| {
                 if trace { view::trace(&record) } else { view::run(report) }
-            })?;
-        }
+            })?,
+            Subject::Transcript(transcript) => {
+                terminal.result(&outline(&transcript)?, |outline| {
+                    if trace {
+                        view::transcripts::trace(&transcript)
+                    } else {
+                        view::transcripts::outline(outline)
+                    }
+                })?
+            }
+        },
         RunsCommand::Diff { run, step, stat } => {
             diff(runs, &record(run).await?, step.as_deref(), stat, terminal).await?
         }
-        RunsCommand::Export { run, format } => export(&record(run).await?, format, terminal)?,
+        RunsCommand::Export { which, format } => {
+            export(&runs.trace_of(subject(which).await?), format, terminal)?
+        }
         RunsCommand::Apply(which) => return apply(runs, &which, terminal).await,
         RunsCommand::Approve { run, reason } => {
             return drive::answer(runs, &run, true, reason.unwrap_or_default(), terminal).await;
@@ -94,13 +113,13 @@ async fn diff(
     }
 }
 
-fn export(record: &Record, format: Format, terminal: Terminal) -> anyhow::Result<()> {
+fn export(trace: &[Event], format: Format, terminal: Terminal) -> anyhow::Result<()> {
     let line = |event| terminal.bytes((serde_json::to_string(event)? + "\n").as_bytes());
     match format {
-        Format::Jsonl if terminal.json => terminal.value(&record.trace),
-        Format::Jsonl => record.trace.iter().try_for_each(line),
-        Format::Atif => terminal.value(&export::atif(&record.trace)),
-        Format::Otlp => terminal.value(&export::otlp(&record.trace)),
+        Format::Jsonl if terminal.json => terminal.value(&trace),
+        Format::Jsonl => trace.iter().try_for_each(line),
+        Format::Atif => terminal.value(&export::atif(trace)),
+        Format::Otlp => terminal.value(&export::otlp(trace)),
     }
 }
 

@@ -1,11 +1,197 @@
-//! `transcripts`.
+//! `transcripts` and its subcommands.
 
+use std::time::Duration;
+
+use anyhow::Context;
+use tackroom_core::{Diagnostic, Diagnostics};
 use tackroom_project::Machine;
+use tackroom_project::transcripts::{
+    self, Asking, Direction, Labelling, ScoreOrder, Selection, Standing, Trigger,
+};
+use tackroom_transcript::{Corpus, Detail, Kind, Question, Turn};
 
-use crate::args::transcripts::TranscriptsArgs;
+use super::eval_tools::warn;
+use crate::args::transcripts::{
+    Answerer, FamiliesArgs, LabelArgs, ListArgs, ModelArgs, ScoreArgs, TranscriptsArgs,
+    TranscriptsCommand, TrendArgs,
+};
 use crate::exit::Exit;
+use crate::machine::interruption;
 use crate::terminal::Terminal;
+use crate::view::transcripts::{self as view, Bar, Places};
 
-pub(super) async fn dispatch(_: Machine, _: TranscriptsArgs, _: Terminal) -> anyhow::Result<Exit> {
-    anyhow::bail!("not built yet")
+const LISTED: usize = 20;
+
+struct Desk {
+    machine: Machine,
+    terminal: Terminal,
+}
+
+pub(super) async fn dispatch(
+    machine: Machine,
+    args: TranscriptsArgs,
+    terminal: Terminal,
+) -> anyhow::Result<Exit> {
+    let desk = Desk { machine, terminal };
+    match args.command {
+        TranscriptsCommand::List(args) => desk.list(args)?,
+        TranscriptsCommand::Stats(args) => {
+            let corpus = desk.survey(args.which, Detail::Counts)?;
+            terminal.result(&corpus.stats(), |stats| view::stats(stats, args.by))?;
+        }
+        TranscriptsCommand::Turns(args) => {
+            let (corpus, kinds) =
+                (desk.survey(args.which, Detail::Words)?, Vec::<Kind>::from(args.kinds));
+            let turns =
+                corpus.turns().map(|(_, turn)| turn).filter(|turn| kinds.contains(&turn.kind));
+            terminal
+                .result(&turns.collect::<Vec<_>>(), |turns| view::turns(turns, desk.places()))?;
+        }
+        TranscriptsCommand::Label(args) => return desk.label(args).await,
+        TranscriptsCommand::Families(args) => desk.families(args).await?,
+        TranscriptsCommand::Score(args) => return desk.score(*args).await,
+        TranscriptsCommand::Trend(args) => return desk.trend(args),
+    }
+    Ok(Exit::Done)
+}
+
+impl Desk {
+    fn survey(&self, which: impl Into<Selection>, detail: Detail) -> anyhow::Result<Corpus> {
+        let corpus = which.into().survey(&self.machine, detail)?;
+        warn(&corpus.warnings(), self.terminal);
+        Ok(corpus)
+    }
+
+    fn places(&self) -> Places<'_> {
+        Places(&self.machine.dir)
+    }
+
+    fn list(&self, args: ListArgs) -> anyhow::Result<()> {
+        let labels =
+            transcripts::labels(&self.machine, args.labels.file.as_deref(), Question::Redirect)?;
+        // An id opens a conversation only in the usual folders.
+        let by_file = (!args.which.paths.is_empty()).then(|| self.places());
+        let corpus = self.survey(args.which, Detail::Counts)?;
+        let mut ranked = corpus.ranked(args.by.into(), &labels);
+        ranked.truncate(args.limit.unwrap_or(if self.terminal.json { usize::MAX } else { LISTED }));
+        self.terminal
+            .result(&ranked, |ranked| view::list(ranked, corpus.conversations.len(), by_file))
+    }
+
+    async fn label(&self, args: LabelArgs) -> anyhow::Result<Exit> {
+        if args.review && args.by == Answerer::Model {
+            let error = Diagnostic::new("--review is for a person, and cannot go with a model");
+            return Err(Diagnostics::from(error).into());
+        }
+        let (corpus, kinds) = (self.survey(args.which, Detail::Words)?, Vec::from(args.kinds));
+        let (file, question) = (args.labels.file.as_deref(), args.question.into());
+        let mut labelling = Labelling::open(&self.machine, &corpus, &kinds, file, question)?;
+        let mut turns = if args.review { labelling.unreviewed() } else { labelling.unlabelled() };
+        turns.truncate(args.limit.unwrap_or(usize::MAX));
+        let mut interrupted = false;
+        if args.by == Answerer::Person {
+            self.ask_person(&mut labelling, &turns)?;
+        } else {
+            let (asking, bar) = (asking(args.model)?, Bar::new("turns"));
+            let progress = |done, all| bar.show(done, all);
+            labelling
+                .ask_model(&self.machine, &turns, (&asking, args.jobs.into()), &progress)
+                .await?;
+            interrupted = asking.interrupt.is_cancelled();
+        }
+        let summary = labelling.summary();
+        self.terminal.result(&summary, |summary| view::labelled(summary, self.places()))?;
+        Ok(summary.reason.map_or(Exit::Done, |_| Exit::Undecided.unless_interrupted(interrupted)))
+    }
+
+    fn ask_person(&self, labelling: &mut Labelling<'_>, turns: &[&Turn]) -> anyhow::Result<()> {
+        let (mut keys, mut at) = (std::io::stdin().lines(), 0);
+        if !turns.is_empty() {
+            self.terminal.say(&view::question(labelling.question()));
+        }
+        while let Some(turn) = turns.get(at) {
+            self.terminal.say(&view::card(turn, at + 1, turns.len(), self.places()));
+            let Some(key) = keys.next().transpose().context("cannot read your answer")? else {
+                break;
+            };
+            match key.trim().to_lowercase().as_str() {
+                "y" | "yes" => labelling.answer(turn, true)?,
+                "n" | "no" => labelling.answer(turn, false)?,
+                "s" | "skip" => {}
+                "q" | "quit" => break,
+                "b" | "back" => {
+                    at = at.saturating_sub(1);
+                    continue;
+                }
+                _ => continue,
+            }
+            at += 1;
+        }
+        Ok(())
+    }
+
+    async fn families(&self, args: FamiliesArgs) -> anyhow::Result<()> {
+        let labels =
+            transcripts::labels(&self.machine, args.labels.file.as_deref(), Question::Redirect)?;
+        let (corpus, asking) = (self.survey(args.which, Detail::Words)?, asking(args.model)?);
+        let (files, bar) = ((&labels, args.families.as_deref()), Bar::new("calls"));
+        let progress = |done, all| bar.show(done, all);
+        let drift =
+            transcripts::families(&self.machine, &corpus, files, &asking, &progress).await?;
+        drop(bar);
+        warn(&drift.warnings, self.terminal);
+        self.terminal.result(&drift, |drift| view::drift(drift, self.places()))
+    }
+
+    async fn score(&self, args: ScoreArgs) -> anyhow::Result<Exit> {
+        let labels =
+            transcripts::labels(&self.machine, args.labels.file.as_deref(), args.question.into())?;
+        let corpus = self.survey(args.which, Detail::Words)?;
+        let (timeout, jobs) = (Duration::from_secs(args.timeout.into()), args.jobs.into());
+        let order = ScoreOrder {
+            trigger: match args.hook {
+                Some(command) => Trigger::Hook { command, timeout, jobs },
+                None => Trigger::Patterns {
+                    given: args.pattern,
+                    files: args.patterns,
+                    ignore_case: args.ignore_case,
+                },
+            },
+            derived_from: args.derived_from,
+            families: args.families,
+            min_recall: args.min_recall,
+            min_precision: args.min_precision,
+            examples: args.examples,
+            primer: args.primer,
+            time_model: args.time_model,
+            asking: asking(ModelArgs { model: args.model, max_cost: None })?,
+        };
+        let bar = Bar::new("turns");
+        let progress = |done, all| bar.show(done, all);
+        let score = transcripts::score(&self.machine, &corpus, &labels, &order, &progress).await?;
+        drop(bar);
+        warn(&score.warnings, self.terminal);
+        self.terminal.result(&score, |score| view::score(score, self.places()))?;
+        Ok(match score.verdict {
+            Standing::Measured | Standing::Pass => Exit::Done,
+            Standing::Fail => Exit::Blocked,
+            Standing::Inconclusive => Exit::Undecided,
+        })
+    }
+
+    fn trend(&self, args: TrendArgs) -> anyhow::Result<Exit> {
+        let labels =
+            transcripts::labels(&self.machine, args.labels.file.as_deref(), Question::Redirect)?;
+        let mut selection = Selection::from(args.which);
+        let change =
+            std::mem::replace(&mut selection.since, args.from).context("--since is missing")?;
+        let since = change.start(&selection.zone)?;
+        let trend = transcripts::trend(&self.survey(selection, Detail::Counts)?, &labels, since);
+        self.terminal.result(&trend, view::trend)?;
+        Ok(if trend.verdict == Direction::Inconclusive { Exit::Undecided } else { Exit::Done })
+    }
+}
+
+fn asking(ModelArgs { model, max_cost }: ModelArgs) -> anyhow::Result<Asking> {
+    Ok(Asking { model, max_cost_usd: max_cost, interrupt: interruption()? })
 }

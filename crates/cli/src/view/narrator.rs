@@ -20,9 +20,12 @@ pub(super) struct Narrator {
 
 /// Every prompt, tool call and log of a run.
 pub(crate) fn trace(record: &Record) -> String {
+    in_full(&record.report.run, record.trace.iter())
+}
+
+pub(super) fn in_full<'a>(run: &RunId, events: impl Iterator<Item = &'a Event>) -> String {
     let mut narrator = Narrator { in_full: true, ..Narrator::default() };
-    let lines = record.trace.iter().filter_map(|event| narrator.tell(&record.report.run, event));
-    lines.collect::<Vec<_>>().join("\n")
+    events.filter_map(|event| narrator.tell(run, event)).collect::<Vec<_>>().join("\n")
 }
 
 impl Narrator {

@@ -6,11 +6,13 @@ use serde_json::{Value, json};
 use tackroom_core::{Activity, Event, EventKind, Finding};
 
 use super::turns::{ToolUse, Total, Turn, turns};
-use super::{known, standing, start};
+use super::{id, known, session, standing, start};
 
 const NOTES: &str = "One run of a tackroom flow. `extra.step` and `extra.visit` tell its \
     conversations apart. A system step with `extra.event` is the engine's record, which no model \
     saw. Steps with `extra.rewound` were undone. Totals include those steps and the judges' calls.";
+const TRANSCRIPT_NOTES: &str = "One transcript. Steps with `extra.step` are a subagent's. A system \
+    step with `extra.event` is a notice, which no model saw.";
 
 pub fn atif(trace: &[Event]) -> Value {
     let (turns, standing) = (turns(trace), standing(trace));
@@ -42,9 +44,9 @@ pub fn atif(trace: &[Event]) -> Value {
     let start = start(trace);
     known(json!({
         "schema_version": "ATIF-v1.7",
-        "session_id": start.map(|start| &start.run),
+        "session_id": id(trace),
         "agent": agent(trace),
-        "notes": NOTES,
+        "notes": if session(trace).is_some() { TRANSCRIPT_NOTES } else { NOTES },
         "final_metrics": known(json!({
             "total_prompt_tokens": total.input(),
             "total_completion_tokens": total.usage.output,

@@ -1,4 +1,4 @@
-//! A run's trace in other tools' formats.
+//! The trace of a run or a transcript in other tools' formats.
 
 mod atif;
 mod otlp;
@@ -8,7 +8,7 @@ mod turns;
 use std::collections::HashSet;
 
 use serde_json::Value;
-use tackroom_core::{Event, EventKind, Start};
+use tackroom_core::{Activity, Event, EventKind, Start};
 
 pub use atif::atif;
 pub use otlp::otlp;
@@ -18,6 +18,19 @@ fn start(trace: &[Event]) -> Option<&Start> {
         EventKind::RunStarted(start) => Some(&**start),
         _ => None,
     })
+}
+
+/// The agent and the session's id, if the trace is a transcript's and so has no start.
+fn session(trace: &[Event]) -> Option<(&str, &str)> {
+    match &trace.first()?.kind {
+        EventKind::Agent(Activity::Session { agent, id, .. }) => Some((agent, id.as_deref()?)),
+        _ => None,
+    }
+}
+
+/// The id of the run or the session.
+fn id(trace: &[Event]) -> Option<&str> {
+    start(trace).map(|start| start.run.as_str()).or(session(trace).map(|(_, id)| id))
 }
 
 /// The positions of the events that no rewind has undone.

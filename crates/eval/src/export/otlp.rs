@@ -9,7 +9,7 @@ use tackroom_core::{Activity, Digest, Event, EventKind, Status, Verdict};
 
 use super::span::{Key, Role, Span, attributes};
 use super::turns::{ToolUse, Total, Turn, turns};
-use super::{standing, start};
+use super::{id, session, standing, start};
 
 const RUN: Key = Key(0, Role::Run);
 const CHECK: &str = "gen_ai.evaluation.name";
@@ -18,7 +18,7 @@ const CHECK: &str = "gen_ai.evaluation.name";
 pub fn otlp(trace: &[Event]) -> Value {
     let start = start(trace);
     let began = trace.first().map(|event| event.at.to_string()).unwrap_or_default();
-    let run = Digest::default().part(start.map_or("", |start| start.run.as_str())).part(began);
+    let run = Digest::default().part(id(trace).unwrap_or_default()).part(began);
     let (trace_id, standing) = (&run.finish()[..32], standing(trace));
     let spans = Tree::grow(trace).spans.into_iter().map(|(key, mut span)| {
         span.attributes["tackroom.rewound"] = (!standing.contains(&key.0)).then_some(true).into();
@@ -73,8 +73,12 @@ impl<'a> Tree<'a> {
         let total = Total::of(self.trace.iter().filter_map(|event| event.kind.spend()));
         let start = start(self.trace);
         let flow = start.map(|start| start.flow.as_str());
+        let (agent, conversation) = session(self.trace).unzip();
+        let operation = if agent.is_some() { "invoke_agent" } else { "invoke_workflow" };
         let attributes = json!({
-            "gen_ai.operation.name": "invoke_workflow",
+            "gen_ai.operation.name": operation,
+            "gen_ai.agent.name": agent,
+            "gen_ai.conversation.id": conversation,
             "gen_ai.workflow.name": flow,
             "tackroom.run": start.map(|start| &start.run),
             "tackroom.harness.hash": start.map(|start| &start.harness.hash),
@@ -82,7 +86,12 @@ impl<'a> Tree<'a> {
             "tackroom.cost_usd": total.cost.usd(),
             "tackroom.cost_is_estimate": total.is_estimate(),
         });
-        self.begin(RUN, None, format!("invoke_workflow {}", flow.unwrap_or_default()), attributes);
+        self.begin(
+            RUN,
+            None,
+            format!("{operation} {}", flow.or(agent).unwrap_or_default()),
+            attributes,
+        );
         let resting = self.trace.iter().rev().find_map(|event| match &event.kind {
             EventKind::RunStopped { status, reason } => Some(Some((*status, reason))),
             EventKind::RunResumed { .. } => Some(None),
