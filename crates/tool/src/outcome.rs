@@ -16,6 +16,7 @@ pub struct Outcome {
     pub envelope: Envelope,
     pub effect: Effect,
     /// The technical cause of a failure, for the trace and for operators. Never for a model or user.
+    /// Its first line holds nothing that the backend or the user wrote.
     pub detail: String,
 }
 
@@ -157,6 +158,12 @@ impl Attempt {
     pub(crate) fn explained(answer: &Value) -> Option<Self> {
         Envelope::within(answer).filter(|envelope| envelope.status != Status::Ok)?;
         Some(Self::answered(answer.clone()))
+    }
+
+    /// The arguments were never sent.
+    pub(crate) fn unfit(why: &str) -> Self {
+        Fault::InvalidArguments
+            .with(Effect::None, format!("the arguments do not fit its schema\n{why}"))
     }
 
     /// A tool succeeded, but with more than may be kept. An action is done all the same.

@@ -105,7 +105,7 @@ impl Tool {
             return Fault::Interrupted.with(Effect::Unknown, why);
         }
         if let Err(why) = self.check(call.arguments) {
-            return Fault::InvalidArguments.with(Effect::None, why);
+            return Attempt::unfit(&why);
         }
         let attempt = match &self.transport {
             Transport::Http(http) => http.send(call, self.patience, in_doubt).await,
@@ -133,9 +133,10 @@ fn held_to(ok: &Expr, attempt: Attempt) -> Attempt {
     let data = &attempt.outcome.envelope.data;
     match ok.test(&Scope::from_iter([("data".to_owned(), data.clone())])) {
         Ok(true) => attempt,
-        Ok(false) => {
-            Fault::Refused.with(Effect::None, format!("`{}` is false of {data}", ok.source()))
+        Ok(false) => Fault::Refused
+            .with(Effect::None, format!("`{}` is false of its answer\n{data}", ok.source())),
+        Err(error) => {
+            Fault::Failed.with(Effect::Unknown, format!("`ok` cannot be judged\n{error}\n{data}"))
         }
-        Err(error) => Fault::Failed.with(Effect::Unknown, format!("{error}; data is {data}")),
     }
 }

@@ -1,1 +1,15 @@
-//! tackroom's HTTP interface.
+//! tackroom's HTTP interface. `api` is the conversations' own; the rest would suit any router.
+
+mod api;
+mod body;
+mod log;
+mod rate;
+mod refusal;
+mod server;
+mod service;
+mod token;
+
+pub use log::{Log, Note, trouble_to};
+pub use server::Listener;
+pub use service::{Ending, Limits, Service};
+pub use token::Token;

@@ -142,7 +142,7 @@ impl Mcp {
             return Fault::Misconfigured.with(Effect::None, why);
         };
         if let Some(Err(why)) = schema.as_ref().map(|it| it.check(&call.arguments.clone().into())) {
-            return Fault::InvalidArguments.with(Effect::None, why);
+            return Attempt::unfit(&why);
         }
         let mut request =
             CallToolRequestParams::new(tool.clone()).with_arguments(call.arguments.clone());
@@ -155,7 +155,7 @@ impl Mcp {
                         ErrorCode::INVALID_PARAMS => Fault::InvalidArguments.with(Effect::None, ""),
                         _ => Fault::Failed.with(Effect::Unknown, ""),
                     }
-                    .because(error.to_string());
+                    .because(format!("MCP error {}\n{}", error.code.0, error.message));
                 }
                 Ok(Err(error)) => (Fault::ConnectionLost, error.to_string()),
                 Err(_) => (Fault::Timeout, late()),
@@ -182,7 +182,9 @@ fn judge(mut result: CallToolResult, is_action: bool) -> Attempt {
     if failed {
         // Servers turn any exception into such a result, wherever it was thrown.
         let unexplained = || Fault::Failed.with(Effect::Unknown, "");
-        Attempt::explained(&answer).unwrap_or_else(unexplained).because(text)
+        Attempt::explained(&answer)
+            .unwrap_or_else(unexplained)
+            .because(format!("it reported an error\n{text}"))
     } else if answer.to_string().len() > MAX_ANSWER_BYTES {
         Attempt::oversized(is_action)
     } else {

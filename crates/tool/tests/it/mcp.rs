@@ -24,7 +24,10 @@ async fn tools_share_one_server_which_checks_their_arguments_and_is_restarted_wh
     assert_eq!(gist(&greet(5.into()).await), (Effect::None, "invalid_arguments"));
     assert_eq!(gist(&rig.call("absent", ACT, json!({})).await), (Effect::None, "misconfigured"));
     let refused = rig.call("refuse", ACT, json!({})).await;
-    assert_eq!((gist(&refused), &*refused.detail), ((Effect::Unknown, "failed"), "not today"));
+    assert_eq!(
+        (gist(&refused), &*refused.detail),
+        ((Effect::Unknown, "failed"), "it reported an error\nnot today")
+    );
     assert_eq!(rig.file("starts").len(), 1);
 
     assert_eq!(gist(&rig.call("die", ACT, json!({})).await), (Effect::Unknown, "connection_lost"));
