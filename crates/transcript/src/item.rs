@@ -106,6 +106,8 @@ pub(crate) enum Outcome {
     Malformed,
     /// The person said no.
     Refused,
+    /// A hook said no.
+    Denied,
 }
 
 /// Each `Json` is content: a string, or blocks with a `text`.

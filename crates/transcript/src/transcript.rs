@@ -32,6 +32,8 @@ pub struct Transcript {
     pub commit: Option<String>,
     pub entries: Vec<Entry>,
     pub turns: Vec<Turn>,
+    /// The ids of the tool calls that a hook kept from running.
+    pub denied_by_hook: HashSet<String>,
     pub damage: Damage,
 }
 
@@ -61,7 +63,7 @@ impl Transcript {
         let header = reading.header;
         let id = header.id.unwrap_or_else(|| corpus::stem(file));
         scribe.price();
-        let Scribe { mut drafts, mut turns, first_model: model, .. } = scribe;
+        let Scribe { mut drafts, mut turns, first_model: model, denied_by_hook, .. } = scribe;
         // What only claude's queue knows of is told last.
         drafts.sort_by_key(|draft| draft.spot.line);
         turns.sort_by_key(|turn| turn.line);
@@ -95,6 +97,7 @@ impl Transcript {
             branch: header.branch,
             commit: header.commit,
             turns,
+            denied_by_hook,
             damage: reading.damage,
         })
     }
@@ -130,6 +133,7 @@ struct Scribe {
     responses: HashMap<Key, (usize, Tokens)>,
     seen: HashSet<Key>,
     first_model: Option<String>,
+    denied_by_hook: HashSet<String>,
     clock: Clock,
 }
 
@@ -137,6 +141,9 @@ impl Listener for Scribe {
     fn hear(&mut self, spot: Spot, item: Item<'_>) {
         let ms = self.clock.tick(spot, &item);
         let notice = |text: &str| Activity::Notice { text: text.to_owned() };
+        if let Item::Result { id, outcome: Outcome::Denied, .. } = &item {
+            self.denied_by_hook.insert(id.text().into());
+        }
         let activity = match item {
             Item::Response { key, model, tokens } => {
                 if let Some((at, known)) = self.responses.get_mut(&key) {

@@ -225,7 +225,11 @@ fn relay(line: u64, report: Json<'_>, out: &mut Output<'_>) {
 
 fn result(line: Line<'_>, block: Json<'_>, out: &mut Output<'_>) {
     let [id, output, is_error] = block.pick(["tool_use_id", "content", "is_error"]);
-    let outcome = if is_error.is_true() { words::failure(&output.opening()) } else { Outcome::Ok };
+    let outcome = match is_error.is_true() {
+        false => Outcome::Ok,
+        true if words::is_denial(line.record, &output.opening()) => Outcome::Denied,
+        true => words::failure(&output.opening()),
+    };
     let key = Key::of((line.record.get("uuid").text(), id.text()));
     out.emit(line.spot, Item::Result { key, id, outcome, output });
     if outcome == Outcome::Refused

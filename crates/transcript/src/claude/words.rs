@@ -100,6 +100,13 @@ fn command(text: &str) -> Option<String> {
     })
 }
 
+/// Whether a hook kept a call from running. Older versions say so only in the result.
+pub(super) fn is_denial(record: Json<'_>, opening: &str) -> bool {
+    let [decision, source] = record.get("permissionDecision").pick(["decision", "source"]);
+    decision.is("reject") && source.is("hook")
+        || ["PreToolUse:", "Hook PreToolUse:"].iter().any(|lead| opening.starts_with(lead))
+}
+
 /// Why a call failed, from the start of its result.
 pub(super) fn failure(opening: &str) -> Outcome {
     let error = opening.strip_prefix("<tool_use_error>").unwrap_or_default();

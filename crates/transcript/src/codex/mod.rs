@@ -183,7 +183,12 @@ impl Codex {
             }
             "message" if role.is("user") && self.is_bare => return self.bare(spot, content, out),
             "message" if role.is("developer") => {
-                return out.emit(spot, Item::Told { source: "codex", content });
+                let kinds = item
+                    .get("internal_chat_message_metadata_passthrough")
+                    .get("content_item_kinds");
+                let is_hooks = kinds.items().any(|kind| kind.is("hooks.additional_context"));
+                let source = if is_hooks { "hook" } else { "codex" };
+                return out.emit(spot, Item::Told { source, content });
             }
             "reasoning" => return out.emit(spot, Item::Reasoning(item.get("summary"))),
             "function_call" => (name.text(), Input::Encoded(item.get("arguments"))),

@@ -47,6 +47,9 @@ fn of_result(output: Json<'_>) -> Outcome {
         of_code(index.object(&whole).and_then(code))
     } else if opens(&["exec command rejected by user", "patch rejected by user"]) {
         Outcome::Refused
+    } else if opens(&["Command blocked by PreToolUse hook", "Tool call blocked by PreToolUse hook"])
+    {
+        Outcome::Denied
     } else if opens(&["unsupported call", "unsupported custom tool", "failed to parse function"]) {
         Outcome::Malformed
     } else if opens(&["apply_patch verification failed", "exec_command failed", "Script failed"]) {

@@ -110,7 +110,11 @@ impl Listener for Digest {
             }
             Item::Call { key, .. } => (key, if is_nested { What::NestedCall } else { What::Call }),
             Item::Result { key, outcome: Outcome::Refused, .. } => (key, What::Refusal),
-            Item::Result { key, outcome: Outcome::Failed | Outcome::Malformed, .. }
+            Item::Result {
+                key,
+                outcome: Outcome::Failed | Outcome::Malformed | Outcome::Denied,
+                ..
+            }
             | Item::Outage { key, .. } => (key, What::Failure),
             Item::Interrupt(key) => (key, What::Interrupt),
             _ => return,
