@@ -13,6 +13,7 @@ mod error;
 mod interpreter;
 mod message;
 mod phrase;
+pub mod scenario;
 mod settings;
 mod state;
 mod turn;

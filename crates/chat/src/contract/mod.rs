@@ -36,6 +36,7 @@ pub struct Contracts {
     use_cases: IndexMap<String, UseCase>,
     pub(crate) settings: Settings,
     pub(crate) prompts: Prompts,
+    pub(crate) tools: Vec<String>,
 }
 
 /// What a client needs to offer a use case as a form.
@@ -86,7 +87,7 @@ impl Contracts {
         let Some(settings) = found.take(Settings::new(spec, tools)) else { return Err(found) };
         found.or(())?;
         let prompts = Prompts::new(&use_cases, &settings)?;
-        Ok(Self { use_cases, settings, prompts })
+        Ok(Self { use_cases, settings, prompts, tools: tools.names().map(str::to_owned).collect() })
     }
 
     pub fn names(&self) -> impl Iterator<Item = &str> {

@@ -32,7 +32,7 @@ use serde_json::{Map, Value};
 use tackroom_core::{Activity, Decision};
 
 pub(crate) use action::LEASE;
-pub(crate) use prompts::Prompts;
+pub(crate) use prompts::{Prompts, object, quoted};
 pub(crate) use recorder::{Recorder, Stored};
 
 use self::collector::Collector;

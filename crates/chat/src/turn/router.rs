@@ -73,15 +73,28 @@ impl Turn<'_> {
         if self.calls_left == 0 {
             return None;
         }
-        let data = self.resolve(index).await;
+        let mut data = self.resolve(index).await;
         let task = self.state.tasks[index].clone();
         let commands =
             self.read(self.use_case(index), &task, &data, &quoted(text), message).await?;
         let (mut filling, steering): (Vec<_>, _) =
             commands.into_iter().partition(|it| it.field().is_some());
+        // Values that come with a turn to another use case may be meant for that one.
+        let others: Vec<_> = steering
+            .iter()
+            .filter_map(|command| match command {
+                Command::Start { use_case } if *use_case != task.use_case => {
+                    self.parts.contracts.get(use_case)
+                }
+                _ => None,
+            })
+            .flat_map(|other| &other.fields)
+            .map(|field| Some(field.id.as_str()))
+            .collect();
+        filling.retain(|command| !others.contains(&command.field()));
         let (recent, attachments) = (self.state.recent.clone(), self.state.attachments.clone());
         let sources = Sources::new(text, &message.attachments, &recent, &attachments);
-        let mut data = data;
+
         loop {
             filling =
                 self.collect(index, &data, |collector| collector.take_commands(filling, &sources));

@@ -247,7 +247,8 @@ pub(super) fn next(use_case: &UseCase, state: &mut State, data: &Data, notes: &m
             notes.say(Stock::NothingToChoose.with(Part::phrase(&field.title)));
             return Next::End(Ending::Failed);
         }
-        task.asked = Some(field.id.clone());
+        // The answer will be a fresh request, whatever went wrong before.
+        (task.asked, task.needs_consent) = (Some(field.id.clone()), false);
         notes.lines.extend(composer::question(field, data));
         return Next::Wait;
     } else if let Some(field) = missing.iter().find(|field| field.is_read_only && !is_cut_off) {
