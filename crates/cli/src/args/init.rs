@@ -13,4 +13,7 @@ pub(crate) struct InitArgs {
     /// Also write a GitHub Actions workflow that runs the evals
     #[arg(long)]
     pub(crate) ci: bool,
+    /// Also write a skill for building agents, and a review step that enforces it
+    #[arg(long)]
+    pub(crate) agent_rules: bool,
 }

@@ -12,8 +12,8 @@ pub(super) async fn init(
     args: InitArgs,
     terminal: Terminal,
 ) -> anyhow::Result<Exit> {
-    let InitArgs { test, standards, ci } = args;
-    let written = tackroom_project::init(machine, test, standards, ci).await?;
+    let InitArgs { test, standards, ci, agent_rules } = args;
+    let written = tackroom_project::init(machine, test, standards, ci, agent_rules).await?;
     terminal.result(&written, scaffold)?;
     Ok(if written.lacks_tests() { Exit::Invalid } else { Exit::Done })
 }

@@ -45,6 +45,12 @@ pub(crate) fn scaffold(scaffold: &Scaffold) -> String {
             ("tackroom run smoke", "prove the set-up; changes nothing"),
             ("tackroom run fix \"THE BUG\"", "turn a failing test green"),
             ("tackroom run task \"THE TASK\"", "implement, review and fix"),
+            ("tackroom hook install", "put the checks into everyday claude and codex sessions"),
+            if scaffold.agent_rules {
+                ("tackroom run agent-task \"THE TASK\"", "hold a change to the rules for agents")
+            } else {
+                ("tackroom init --agent-rules", "if you build agents here: a skill and its review")
+            },
         ];
         format!(
             "Next:\n{}",

@@ -3,6 +3,7 @@
 mod ci;
 mod node;
 mod python;
+mod skill;
 mod starter;
 mod survey;
 mod toolchain;
@@ -40,6 +41,8 @@ pub struct Scaffold {
     /// The agents that can run here. The first is the default.
     pub agents: Vec<String>,
     pub standards: Option<String>,
+    /// Whether the skill for building agents and its review were asked for.
+    pub agent_rules: bool,
     pub written: Vec<PathBuf>,
     /// Files that were there already, and are left as they are.
     pub kept: Vec<PathBuf>,
@@ -59,6 +62,7 @@ pub async fn init(
     test: Option<String>,
     standards: Option<String>,
     ci: bool,
+    agent_rules: bool,
 ) -> Result<Scaffold> {
     let repository = machine.repository().await?;
     let survey = Survey::new(repository.root(), repository.checkout_files().await?);
@@ -77,19 +81,23 @@ pub async fn init(
         toolchain,
     };
 
-    let (mut written, mut kept) = (Vec::new(), Vec::new());
-    for (path, text) in starter.files() {
-        let list =
-            if write_new(&repository.root().join(path), &text)? { &mut written } else { &mut kept };
-        list.push(path.into());
+    let mut files = Vec::new();
+    for (path, text) in starter.files().into_iter().chain(skill::files().filter(|_| agent_rules)) {
+        files.push((path.into(), write_new(&repository.root().join(path), &text)?));
+    }
+    if agent_rules {
+        files.push((skill::LINK.into(), skill::link(repository.root())?));
     }
     if ci {
-        let (path, is_new) = ci::write_workflow(machine, repository.root()).await?;
+        files.push(ci::write_workflow(machine, repository.root()).await?);
+    }
+    let (mut written, mut kept) = (Vec::new(), Vec::new());
+    for (path, is_new) in files {
         if is_new { written.push(path) } else { kept.push(path) }
     }
     let Starter { toolchain: Toolchain { test, test_files, setup, .. }, standards, .. } = starter;
     let agents = agents.into_iter().map(|(name, _)| name.to_owned()).collect();
-    Ok(Scaffold { test, test_files, setup, agents, standards, written, kept })
+    Ok(Scaffold { test, test_files, setup, agents, standards, agent_rules, written, kept })
 }
 
 /// Each as it is called, and as the settings name it.

@@ -11,6 +11,8 @@ macro_rules! shipped {
     };
 }
 
+pub(super) use shipped;
+
 const SHIPPED: [(&str, &str); 7] = shipped![
     "flows/fix.yaml",
     "flows/task.yaml",
@@ -71,6 +73,8 @@ impl Starter {
             "# Ignored files that a workspace needs. They are never committed.".to_owned(),
             "# copy: [.env]\n".to_owned(),
             "# limits: { cost_usd: 20, seconds: 7200, idle_seconds: 900 }\n".to_owned(),
+            "# What `tackroom hook install` adds to everyday claude and codex sessions.".to_owned(),
+            "# hooks: { primer: Verify before you claim., stop: [{ tests: true }] }\n".to_owned(),
         ]
         .join("\n")
     }

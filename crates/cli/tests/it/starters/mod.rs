@@ -1,5 +1,6 @@
 //! The flows that `init` writes, on real projects.
 
+mod agent_rules;
 mod cheats;
 mod doctor;
 mod flows;
