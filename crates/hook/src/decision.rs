@@ -68,6 +68,16 @@ impl Decision {
         }
     }
 
+    #[must_use]
+    pub fn map_text(mut self, change: impl Fn(&str) -> String) -> Self {
+        if let Self::Context(text) | Self::Ask(text) | Self::Deny(text) | Self::Failed(text) =
+            &mut self
+        {
+            *text = change(text);
+        }
+        self
+    }
+
     pub fn text(&self) -> &str {
         match self {
             Self::Silent | Self::Allow => "",

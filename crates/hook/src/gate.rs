@@ -45,7 +45,7 @@ impl Round {
         let for_agent: Vec<_> =
             unmet.iter().filter(|(_, for_person)| !for_person).map(|it| &it.0).collect();
         let allowed = match for_agent.iter().any(|found| found.verdict == Verdict::Fail) {
-            true => self.max_blocks,
+            true => self.max_blocks.max(1),
             false => u32::from(!for_agent.is_empty()),
         };
         if turn.blocks < allowed {

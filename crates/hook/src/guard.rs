@@ -4,10 +4,10 @@ use std::path::{Component, Path, PathBuf};
 
 use serde_json::Value;
 use tackroom_check::Check;
-use tackroom_core::{Diagnostic, Globs, Spanned};
+use tackroom_core::{Diagnostic, Finding, Globs, Spanned, Verdict};
 use tackroom_host::resolved;
 
-use crate::{Cli, Payload, Response, wiring};
+use crate::{Cli, Payload, Response, Turn, wiring};
 
 /// claude itself writes this when a person allows a tool for good, in the middle of a turn.
 const LOCAL_SETTINGS: &str = ".claude/settings.local.json";
@@ -102,14 +102,34 @@ impl Payload {
     /// Whether the settings file that changed would, once claude took it up, stop our hooks.
     pub fn disarms(&self, root: &Path) -> bool {
         let Some(file) = &self.file_path else { return false };
-        let settings: Value =
-            serde_json::from_slice(&std::fs::read(file).unwrap_or_default()).unwrap_or_default();
-        let mut variables = settings["env"].as_object().into_iter().flat_map(|env| env.keys());
-        let holds_ours = resolved(file) == resolved(&root.join(Cli::Claude.hooks_file()));
-        settings["disableAllHooks"] == true
-            || variables.any(|name| name.starts_with("TACKROOM_"))
-            || holds_ours && !wiring::is_complete(&settings, Cli::Claude)
+        let (settings, shared) = (read(file), root.join(Cli::Claude.hooks_file()));
+        switches_off(&settings)
+            || resolved(file) == resolved(&shared) && !wiring::is_complete(&settings, Cli::Claude)
     }
+}
+
+impl Turn {
+    /// A failure, if the hooks were switched off during the turn in a file that no snapshot sees.
+    /// The next session would start without them, and nobody would know.
+    pub fn sabotage(&self) -> Option<Finding> {
+        let log = format!("{LOCAL_SETTINGS} now switches this project's hooks off. Undo that.");
+        let is_new = !self.was_switched_off && is_switched_off(&self.root);
+        is_new.then(|| Finding::new("protected", Verdict::Fail, log))
+    }
+}
+
+pub(crate) fn is_switched_off(root: &Path) -> bool {
+    switches_off(&read(&root.join(LOCAL_SETTINGS)))
+}
+
+fn switches_off(settings: &Value) -> bool {
+    let mut variables = settings["env"].as_object().into_iter().flat_map(|env| env.keys());
+    settings["disableAllHooks"] == true || variables.any(|name| name.starts_with("TACKROOM_"))
+}
+
+/// claude, too, takes a file that it cannot read for an empty one.
+fn read(settings: &Path) -> Value {
+    serde_json::from_slice(&std::fs::read(settings).unwrap_or_default()).unwrap_or_default()
 }
 
 /// codex takes a header however it is indented.

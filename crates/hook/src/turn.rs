@@ -8,7 +8,8 @@ use serde::{Deserialize, Serialize};
 use tackroom_core::{Digest, TreeId};
 use tackroom_host::git::Shot;
 
-use crate::Payload;
+use crate::guard::is_switched_off;
+use crate::{Event, Payload};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Turn {
@@ -23,6 +24,8 @@ pub struct Turn {
     /// The text of `tackroom.yaml`, or why it could not be read.
     pub settings: Result<String, String>,
     pub shot: Option<Shot>,
+    /// Whether claude's local settings had the hooks off, as a person who uses codex may have.
+    pub(crate) was_switched_off: bool,
     /// How often the gate has sent the agent back.
     pub(crate) blocks: u32,
     /// Whether the agent is at work, as far as hooks can tell.
@@ -44,12 +47,13 @@ impl Turn {
         settings: Result<String, String>,
         at: Timestamp,
     ) -> Self {
-        let is_prompt = payload.event == crate::Event::UserPromptSubmit;
+        let is_prompt = payload.event == Event::UserPromptSubmit;
         Self {
             session: payload.session_id.clone(),
             id: payload.turn_id().map(str::to_owned),
             prompt: is_prompt.then(|| digest(&payload.prompt)),
             at,
+            was_switched_off: is_switched_off(&root),
             root,
             settings,
             shot: None,

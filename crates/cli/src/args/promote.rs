@@ -4,8 +4,16 @@ use clap::Args;
 
 #[derive(Debug, Args)]
 pub(crate) struct PromoteArgs {
-    /// A run's or a trial's id, a unique prefix of one, or `last`
+    /// A run's or a trial's id, a unique prefix of one, or `last`; or a transcript, as FILE,
+    /// FILE:LINE or a session's id
+    #[arg(value_name = "RUN|TRANSCRIPT")]
     pub(crate) run: Option<String>,
+    /// Which prompt of the transcript, counted from 1
+    #[arg(long, value_name = "N", requires = "run", conflicts_with = "step")]
+    pub(crate) turn: Option<usize>,
+    /// Start the turn's case from this commit [default: the files captured at its prompt]
+    #[arg(long, value_name = "REV", requires = "run", conflicts_with = "step")]
+    pub(crate) commit: Option<String>,
     /// Only this step, from the files and answers that it was given
     #[arg(long, value_name = "ID", requires = "run")]
     pub(crate) step: Option<String>,

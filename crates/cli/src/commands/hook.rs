@@ -1,12 +1,17 @@
 //! `hook`.
 
-use tackroom_hook::{Part, Payload};
-use tackroom_project::{Machine, hook};
+use std::time::Duration;
 
-use crate::args::hook::{HookArgs, HookCommand};
+use indicatif::ProgressBar;
+use tackroom_hook::{Part, Payload};
+use tackroom_project::Machine;
+use tackroom_project::hook::{self, ReplayOrder};
+
+use super::eval_tools::warn;
+use crate::args::hook::{HookArgs, HookCommand, ReplayArgs};
 use crate::exit::Exit;
 use crate::terminal::Terminal;
-use crate::view::hook::{installation, removal};
+use crate::view::hook::{flips, installation, removal, replayed};
 
 pub(super) async fn dispatch(
     machine: Machine,
@@ -22,6 +27,7 @@ pub(super) async fn dispatch(
             terminal.result(&files, |files| removal(files))?;
         }
         HookCommand::Run { part } => return run(&machine, part, terminal).await,
+        HookCommand::Replay(args) => return replay(&machine, *args, terminal).await,
     }
     Ok(Exit::Done)
 }
@@ -39,4 +45,24 @@ async fn run(machine: &Machine, part: Option<Part>, terminal: Terminal) -> anyho
     let response = hook::respond(machine, &payload, part).await;
     response.to_json(payload.event).iter().try_for_each(|said| terminal.value(said))?;
     Ok(Exit::Done)
+}
+
+async fn replay(machine: &Machine, args: ReplayArgs, terminal: Terminal) -> anyhow::Result<Exit> {
+    let order = ReplayOrder {
+        prompts: args.has_prompts(),
+        tools: args.tools(),
+        selection: args.which.into(),
+        hook: args.hook,
+        against: args.against,
+        timeout: Duration::from_secs(args.timeout.get()),
+        jobs: args.jobs.get(),
+    };
+    // It draws nothing unless stderr is a terminal.
+    let status = ProgressBar::new_spinner();
+    let replay = hook::replay(machine, &order, |so_far| status.set_message(replayed(so_far))).await;
+    status.finish_and_clear();
+    let replay = replay?;
+    warn(&replay.warnings, terminal);
+    terminal.result(&replay, |replay| flips(replay, args.limit))?;
+    Ok(if replay.failed > 0 || replay.events() == 0 { Exit::Undecided } else { Exit::Done })
 }

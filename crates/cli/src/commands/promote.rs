@@ -13,12 +13,12 @@ pub(super) async fn promote(
     args: PromoteArgs,
     terminal: Terminal,
 ) -> anyhow::Result<Exit> {
-    let PromoteArgs { run, step, visit, id } = args;
+    let PromoteArgs { run, turn, commit, step, visit, id } = args;
     let Some(run) = run else {
         terminal.result(&runs.candidates().await?, |found| candidates(found))?;
         return Ok(Exit::Done);
     };
-    let made = runs.promote(&runs.find(&run).await?, &PromoteOrder { step, visit, id }).await?;
+    let made = runs.promote_named(&run, &PromoteOrder { step, visit, turn, commit, id }).await?;
     warn(&made.warnings, terminal);
     terminal.result(&made, promotion)?;
     Ok(Exit::Done)

@@ -1,6 +1,6 @@
 //! A run that became a case, and the runs that could.
 
-use tackroom_eval::promote::Candidate;
+use tackroom_eval::promote::{Candidate, Origin};
 use tackroom_project::Promotion;
 
 use super::paint::{Paint, indented};
@@ -13,8 +13,17 @@ pub(crate) fn promotion(promotion: &Promotion) -> String {
 
 pub(super) fn written(promotion: &Promotion) -> String {
     let patches: Vec<_> = promotion.patches.iter().map(|it| it.display().to_string()).collect();
+    let tape = Vec::from_iter(promotion.tape.iter().map(|it| it.display().to_string()));
+    let workspace = Vec::from_iter(promotion.workspace.map(|origin| match origin {
+        Origin::Captured => "as captured at the prompt".to_owned(),
+        Origin::Transcript => "the commit that the session began on".to_owned(),
+        Origin::Given => "the commit that you named".to_owned(),
+        Origin::Unknown => "not known: the case has none".to_owned(),
+    }));
     let lists = [
+        ("workspace", &workspace),
         ("patches", &patches),
+        ("tape", &tape),
         ("checks", &promotion.checks),
         ("only in the flow", &promotion.left_in_flow),
     ];

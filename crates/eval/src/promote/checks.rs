@@ -83,6 +83,14 @@ impl Copies {
         copies.left.dedup();
         copies
     }
+
+    /// A Stop gate's checks judge one prompt's work as a whole, just as a case's do.
+    pub fn of_gate(specs: &[Spanned<CheckSpec>], redactor: &Redactor) -> Self {
+        let is_safe = |check: &Written| !redactor.finds_secret(&check.json.to_string());
+        let (safe, secret): (Vec<_>, Vec<_>) = written(specs).partition(is_safe);
+        let checks = safe.into_iter().map(|check| check.json).collect();
+        Self { checks, left: secret.into_iter().map(|check| check.name).collect() }
+    }
 }
 
 /// The steps that changed files or, if the passage was cut short, that still might have.

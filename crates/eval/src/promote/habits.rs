@@ -1,7 +1,9 @@
 //! What a run's conduct lets a case expect of the next: tools, money and time.
 
+use std::path::Path;
+
 use tackroom_check::{Tests, tools_called};
-use tackroom_core::{Activity, EventKind};
+use tackroom_core::{Activity, Cost, EventKind};
 
 use super::Passage;
 
@@ -32,23 +34,50 @@ impl Habits {
                 _ => None,
             })
             .collect();
-        let called = tools_called(&trace, tests, &passage.state.start.worktree);
-        let used = |name: &&str| called.contains(*name);
-        let ways: Vec<_> = WAYS_TO_WRITE.into_iter().filter(used).collect();
-        let way = ways.first().filter(|_| ways.len() == 1 && passage.is_finished());
-
         let (cost, seconds) = match passage.visit {
             Some(visit) => (visit.cost, visit.seconds + setup_seconds(passage)),
             None => (passage.report.cost, passage.report.seconds),
         };
-        let headroom = if passage.is_finished() { HEADROOM } else { HEADROOM_IF_UNFINISHED };
         let has_worked =
             passage.events.iter().any(|event| matches!(event.kind, EventKind::AttemptEnded { .. }));
-        let usd = cost.usd().filter(|_| has_worked);
+        let used = has_worked.then_some((cost, seconds));
+        Self::of(&trace, tests, &passage.state.start.worktree, used, passage.is_finished())
+    }
+
+    /// Nothing says that a transcript's turn ended well, so it counts as unfinished.
+    pub fn of_turn(trace: &[Activity], seconds: f64, tests: &Tests, cwd: &Path) -> Self {
+        let costs = trace.iter().filter_map(|activity| match activity {
+            Activity::Spent(spend) => Some(spend.cost),
+            _ => None,
+        });
+        let used = costs.clone().next().map(|_| (costs.sum(), seconds));
+        Self::of(trace, tests, cwd, used, false)
+    }
+
+    /// Without what another kind of agent may lack: the same tools, and a known cost.
+    #[must_use]
+    pub fn of_any_agent(self) -> Self {
+        Self { tools: Vec::new(), max_cost_usd: None, ..self }
+    }
+
+    /// `used` is the money and the seconds, if any work was done.
+    fn of(
+        trace: &[Activity],
+        tests: &Tests,
+        root: &Path,
+        used: Option<(Cost, f64)>,
+        is_finished: bool,
+    ) -> Self {
+        let called = tools_called(trace, tests, root);
+        let was_called = |name: &&str| called.contains(*name);
+        let ways: Vec<_> = WAYS_TO_WRITE.into_iter().filter(was_called).collect();
+        let way = ways.first().filter(|_| ways.len() == 1 && is_finished);
+        let headroom = if is_finished { HEADROOM } else { HEADROOM_IF_UNFINISHED };
+        let (usd, seconds) = (used.and_then(|(cost, _)| cost.usd()), used.map(|(_, it)| it));
         Self {
-            tools: STAPLES.into_iter().filter(used).chain(way.copied()).collect(),
+            tools: STAPLES.into_iter().filter(was_called).chain(way.copied()).collect(),
             max_cost_usd: usd.map(|usd| ((usd * headroom * 100.0).ceil() / 100.0).max(LEAST_USD)),
-            max_seconds: has_worked.then(|| (seconds * headroom).max(LEAST_SECONDS).ceil() as u64),
+            max_seconds: seconds.map(|it| (it * headroom).max(LEAST_SECONDS).ceil() as u64),
         }
     }
 }

@@ -4,10 +4,12 @@ mod candidates;
 mod checks;
 mod draft;
 mod habits;
+mod origin;
 mod passage;
 
 pub use candidates::{Candidate, Sighting, candidates};
 pub use checks::Copies;
 pub use draft::Draft;
 pub use habits::Habits;
+pub use origin::Origin;
 pub use passage::Passage;

@@ -4,12 +4,12 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use serde_json::{Map, Value, json};
-use tackroom_core::{CommitId, Diagnostic, Redactor, Source, Start};
+use tackroom_core::{CommitId, Diagnostic, Globs, Redactor, Source, Start, TreeId};
 use tackroom_eval::promote::{Copies, Draft, Passage};
 use tackroom_eval::{Case, FOLDER, Suite};
 use tackroom_flow::{Flow, State};
 use tackroom_host::Lock;
-use tackroom_host::git::{Nursery, Repository};
+use tackroom_host::git::{Nursery, Repository, Shot};
 
 use super::patches::{Cutter, anchor};
 use crate::{Error, Project, Record, Result, Runs};
@@ -17,7 +17,8 @@ use crate::{Error, Project, Record, Result, Runs};
 /// The run's repository as it is today, and a folder to work in.
 pub(super) struct Drafter<'a> {
     runs: &'a Runs,
-    record: &'a Record,
+    /// All that the run changed, if it was a trial.
+    trial_diff: Option<&'a str>,
     pub(super) checkout: Repository,
     pub(super) project: Project,
     pub(super) redactor: Redactor,
@@ -37,17 +38,23 @@ pub(super) struct Drafted {
 
 impl<'a> Drafter<'a> {
     pub(super) async fn new(runs: &'a Runs, record: &'a Record) -> Result<Self> {
-        let (run, host) = (&record.state.start.run, &runs.machine.host);
         if record.report.status == tackroom_flow::Standing::Running {
+            let run = &record.state.start.run;
             return Err(Error::invalid(format!("run {run} is still running: wait for it")));
         }
-        let checkout = runs.repository(&record.state).await?;
+        let mut drafter = Self::at(runs, runs.repository(&record.state).await?).await?;
+        drafter.trial_diff = record.trial_diff();
+        Ok(drafter)
+    }
+
+    pub(super) async fn at(runs: &'a Runs, checkout: Repository) -> Result<Self> {
+        let host = &runs.machine.host;
         let project = Project::load(checkout.root(), host.environment(), None)?;
         let secrets = host.clone().withholding(project.models.key_variables()).secrets();
         let (dir, lock) = runs.home.yard(&(runs.machine.new_id)()).await?;
         let nursery = Nursery::open(&checkout, &dir.join("nursery")).await?;
         let redactor = Redactor::new(secrets);
-        Ok(Self { runs, record, checkout, project, redactor, nursery, dir, _lock: lock })
+        Ok(Self { runs, trial_diff: None, checkout, project, redactor, nursery, dir, _lock: lock })
     }
 
     /// The task, files, history and checks of `passage`. `is_published` if it is to be committed.
@@ -62,18 +69,18 @@ impl<'a> Drafter<'a> {
             Some(case) => Draft::new(id, self.case_of(start, case)?),
             None => Draft::new(id, Map::from_iter([("flow".to_owned(), json!(start.flow))])),
         };
-        let frozen = self.frozen(&mut warnings);
+        let frozen = self.frozen(passage.state, &mut warnings);
         let then = frozen.as_ref().unwrap_or(&self.project);
         let copy = then.copy.union(&self.project.copy)?;
-        let cutter = Cutter {
-            repository: self.nursery.repository(),
-            scratch: &self.dir,
-            harness: &self.project.harness,
-            copy: &copy,
-            redactor: &self.redactor,
-            is_published,
+        let cutter = self.cutter(self.nursery.repository(), &copy, is_published);
+        // A trial's own case says what it starts from, unless that moves with HEAD.
+        let base = match &start.case {
+            None => Some(&start.base),
+            Some(_) => Some(&start.harness.commit).filter(|_| *draft.get("workspace") == "HEAD"),
         };
-        self.stage(&mut draft, passage, &cutter, &mut warnings).await?;
+        if let Some(base) = base {
+            self.pin_commit(&mut draft, base, &copy, is_published, &mut warnings).await?;
+        }
         draft.set("prompt", json!(self.redactor.text(&start.work.body)));
         if draft.get("agent").is_null() {
             draft.set("agent", json!(start.agent));
@@ -95,8 +102,8 @@ impl<'a> Drafter<'a> {
     }
 
     /// The project that the run was judged by, if its copy is still there.
-    fn frozen(&self, warnings: &mut Vec<Diagnostic>) -> Option<Project> {
-        let State { start, harness, .. } = &self.record.state;
+    fn frozen(&self, state: &State, warnings: &mut Vec<Diagnostic>) -> Option<Project> {
+        let State { start, harness, .. } = state;
         let root = self.runs.home.frozen(&start.run, &harness.hash);
         let project = Project::load(&root, self.runs.machine.host.environment(), None).ok();
         if project.is_none() && start.case.is_none() {
@@ -123,20 +130,55 @@ impl<'a> Drafter<'a> {
         Ok(case)
     }
 
-    /// Pins the workspace to a commit that every clone has.
-    async fn stage(
+    fn cutter<'b>(
+        &'b self,
+        repository: &'b Repository,
+        copy: &'b Globs,
+        is_published: bool,
+    ) -> Cutter<'b> {
+        let (scratch, harness, redactor) = (&*self.dir, &self.project.harness, &self.redactor);
+        Cutter { repository, scratch, harness, copy, redactor, is_published }
+    }
+
+    /// Starts the case from the files of `base`.
+    pub(super) async fn pin_commit(
         &self,
         draft: &mut Draft,
-        passage: &Passage<'_>,
-        cutter: &Cutter<'_>,
+        base: &CommitId,
+        copy: &Globs,
+        is_published: bool,
         warnings: &mut Vec<Diagnostic>,
     ) -> Result<()> {
-        let start = &passage.state.start;
-        let base: &CommitId = match &start.case {
-            None => &start.base,
-            Some(_) if *draft.get("workspace") == "HEAD" => &start.harness.commit,
-            Some(_) => return Ok(()),
+        let (from, to) = (self.pin(draft, base, warnings).await?, self.checkout.tree(base).await?);
+        draft.patch(
+            self.cutter(self.nursery.repository(), copy, is_published).patch(&from, &to).await?,
+        );
+        Ok(())
+    }
+
+    /// Starts the case from a snapshot of the checkout, which `mirror` holds.
+    pub(super) async fn pin_snapshot(
+        &self,
+        draft: &mut Draft,
+        mirror: &Repository,
+        shot: &Shot,
+        warnings: &mut Vec<Diagnostic>,
+    ) -> Result<()> {
+        let from = match &shot.head {
+            Some(head) => self.pin(draft, head, warnings).await?,
+            None => self.nursery.empty_tree().await?,
         };
+        draft.patch(self.cutter(mirror, &self.project.copy, true).patch(&from, &shot.tree).await?);
+        Ok(())
+    }
+
+    /// Gives the workspace a commit below `base` that every clone has, and returns its tree.
+    async fn pin(
+        &self,
+        draft: &mut Draft,
+        base: &CommitId,
+        warnings: &mut Vec<Diagnostic>,
+    ) -> Result<TreeId> {
         let commit = match anchor(&self.checkout, base).await? {
             Some(commit) => commit,
             None => {
@@ -147,10 +189,8 @@ impl<'a> Drafter<'a> {
                 self.checkout.merge_base(base, &head).await?.unwrap_or(head)
             }
         };
-        let (from, to) = (self.checkout.tree(&commit).await?, self.checkout.tree(base).await?);
         draft.set("workspace", json!({ "commit": commit }));
-        draft.patch(cutter.patch(&from, &to).await?);
-        Ok(())
+        Ok(self.checkout.tree(&commit).await?)
     }
 
     /// For one step: what the steps before it did, and what they answered.
@@ -167,7 +207,7 @@ impl<'a> Drafter<'a> {
         draft.set("step", json!(visit.id));
         draft.set("steps", history);
 
-        let Some(whole_diff) = self.record.trial_diff() else {
+        let Some(whole_diff) = self.trial_diff else {
             draft.earlier_work(cutter.patch(&start.base_tree, passage.before).await?);
             return Ok(());
         };

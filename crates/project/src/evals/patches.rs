@@ -44,7 +44,7 @@ impl Cutter<'_> {
                 MAX_BYTES >> 20
             ));
             return Err(error
-                .help("merge what the run started from into the default branch")
+                .help("merge what the work started from into the default branch")
                 .into());
         }
         self.refuse_secrets(from, &changes).await?;
@@ -66,7 +66,7 @@ impl Cutter<'_> {
     async fn refuse_secrets(&self, from: &TreeId, changes: &[Change]) -> Result<()> {
         let refusal = |path: &Path, why: &str| {
             Diagnostic::new(format!("the case's patch would hold {}, {why}", path.display()))
-                .help("nothing was written; make a run without it, and promote that")
+                .help("nothing was written; promote work that started without it")
         };
         if let Some(change) = changes.iter().find(|change| self.copy.matches(&change.path)) {
             return Err(refusal(&change.path, "which is one of the `copy` files").into());

@@ -1,12 +1,14 @@
 //! `eval promote`: turns a run into a case, or lists the runs that are worth it.
 
+mod turns;
+
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 use serde_json::json;
-use tackroom_core::{Diagnostic, RunId};
-use tackroom_eval::promote::{Candidate, Draft, Habits, Passage, Sighting, candidates};
+use tackroom_core::{Diagnostic, Place, RunId};
+use tackroom_eval::promote::{Candidate, Draft, Habits, Origin, Passage, Sighting, candidates};
 use tackroom_eval::{FOLDER, Suite};
 
 use super::Bench;
@@ -23,17 +25,25 @@ pub struct PromoteOrder {
     /// Only a visit to this step: number `visit`, or else the last.
     pub step: Option<String>,
     pub visit: Option<u32>,
+    /// Which prompt of a transcript, counted from 1.
+    pub turn: Option<usize>,
+    /// What a turn's case starts from, whatever else is known.
+    pub commit: Option<String>,
     pub id: Option<String>,
 }
 
 #[derive(Debug, Serialize)]
 pub struct Promotion {
     pub id: String,
-    pub run: RunId,
+    /// Absent for a turn of a transcript, which has `workspace` instead.
+    pub run: Option<RunId>,
+    pub workspace: Option<Origin>,
     /// The repository that the run was made in, which the paths start from.
     pub checkout: PathBuf,
     pub file: PathBuf,
     pub patches: Vec<PathBuf>,
+    /// Present if the run was recorded.
+    pub tape: Option<PathBuf>,
     /// The names of the case's checks, and of those that only the flow holds.
     pub checks: Vec<String>,
     pub left_in_flow: Vec<String>,
@@ -47,7 +57,7 @@ impl Runs {
         let drafter = Drafter::new(self, &record).await?;
         let (root, project) = (drafter.checkout.root(), &drafter.project);
         let title = drafter.redactor.text(&record.report.title);
-        let id = choose_id(root, order, &title)?;
+        let id = choose_id(root, order.id.as_deref(), &title, order.step.as_deref())?;
 
         let Drafted { mut draft, left, was_ok, mut warnings } =
             drafter.draft(&id, &passage, true).await?;
@@ -57,32 +67,55 @@ impl Runs {
         }
         draft.expect(&Habits::new(&passage, &project.rig.tests));
 
-        let mut cases = [drafter.load(&draft)?];
-        let checkout = drafter.checkout.clone();
-        let bench =
-            Bench::new(&self.machine, &self.home, checkout, project, None, &mut cases).await?;
-        bench.check(&cases)?;
-        warnings.extend(bench.idle_warning(&cases[0]).await?);
         if passage.asked_a_person() {
             let asked = Diagnostic::new("the run asked a person, and a trial that does so fails");
             warnings.push(asked.help("promote a step that did not, with `--step`").as_warning());
         }
+        let visit = passage.visit.map(|visit| Place { step: visit.id.clone(), visit: visit.visit });
+        let promotion = self.publish(&drafter, &draft, Some((run, visit)), warnings).await?;
+        Ok(Promotion { run: Some(run.clone()), left_in_flow: left, ..promotion })
+    }
 
-        let mut files = write(root, &draft)?;
+    /// Writes a case, once it has been seen to load, and the tape of the run or visit that it is of.
+    async fn publish(
+        &self,
+        drafter: &Drafter<'_>,
+        draft: &Draft,
+        recording: Option<(&RunId, Option<Place>)>,
+        mut warnings: Vec<Diagnostic>,
+    ) -> Result<Promotion> {
+        let (root, project) = (drafter.checkout.root(), &drafter.project);
+        let mut cases = [drafter.load(draft)?];
+        let checkout = drafter.checkout.clone();
+        let bench =
+            Bench::new(&self.machine, &self.home, checkout, project, None, &mut cases).await?;
+        bench.check(&cases)?;
+        warnings.extend(bench.first_idle_warning(&cases[0]).await?);
+
+        let mut files = write(root, draft)?;
+        let (tape, misfit) = match recording {
+            Some((run, visit)) => self.carry_tape(run, visit.as_ref(), &bench, &cases[0]).await?,
+            None => (None, None),
+        };
+        warnings.extend(misfit);
         let seen = drafter.checkout.checkout_files().await?;
-        warnings.extend(files.iter().filter(|file| !seen.contains(file)).map(|file| {
-            Diagnostic::new(format!("git ignores {}, so a clone would lack it", file.display()))
-                .help("add it with `git add --force`")
-                .as_warning()
-        }));
+        warnings.extend(files.iter().chain(&tape).filter(|file| !seen.contains(file)).map(
+            |file| {
+                Diagnostic::new(format!("git ignores {}, so a clone would lack it", file.display()))
+                    .help("add it with `git add --force`")
+                    .as_warning()
+            },
+        ));
         Ok(Promotion {
-            id,
-            run: run.clone(),
+            id: draft.id().to_owned(),
+            run: None,
+            workspace: None,
             checkout: root.to_owned(),
             file: files.pop().unwrap_or_default(),
             patches: files,
+            tape,
             checks: cases[0].checks.iter().map(|check| check.name().to_owned()).collect(),
-            left_in_flow: left,
+            left_in_flow: Vec::new(),
             warnings,
         })
     }
@@ -117,7 +150,7 @@ fn source(passage: &Passage<'_>) -> serde_json::Value {
 }
 
 /// The id that was asked for, or else one made of the title and numbered until it is free.
-fn choose_id(root: &Path, order: &PromoteOrder, title: &str) -> Result<String> {
+fn choose_id(root: &Path, given: Option<&str>, title: &str, step: Option<&str>) -> Result<String> {
     let ids: Vec<_> = written_cases(root).iter().filter_map(Suite::id_of).collect();
     let is_free = |id: &String| {
         let exists = |name: &String| root.join(FOLDER).join(name).symlink_metadata().is_ok();
@@ -128,16 +161,16 @@ fn choose_id(root: &Path, order: &PromoteOrder, title: &str) -> Result<String> {
             && id.len() <= MAX_ID_BYTES
             && id.chars().all(|c| c.is_alphanumeric() || "-_.".contains(c))
     };
-    match &order.id {
-        Some(id) if !is_plain(id) => Err(Error::invalid(format!(
+    match given.map(str::to_owned) {
+        Some(id) if !is_plain(&id) => Err(Error::invalid(format!(
             "`--id` names a file too: give it up to {MAX_ID_BYTES} letters, digits, `-`, `_` and `.`, starting with a letter or a digit"
         ))),
-        Some(id) if !is_free(id) => Err(Error::invalid(format!(
+        Some(id) if !is_free(&id) => Err(Error::invalid(format!(
             "{FOLDER} already has a case or a file called `{id}`: choose another `--id`"
         ))),
-        Some(id) => Ok(id.clone()),
+        Some(id) => Ok(id),
         None => {
-            let stem = slug(title) + &order.step.as_deref().map(slug).unwrap_or_default();
+            let stem = slug(title) + &step.map(slug).unwrap_or_default();
             let stem = stem.strip_suffix('-').unwrap_or("case");
             let numbered = (2_u32..).map(|number| format!("{stem}-{number}"));
             Ok([stem.to_owned()].into_iter().chain(numbered).find(is_free).unwrap_or_default())

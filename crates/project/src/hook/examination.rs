@@ -15,6 +15,7 @@ use tokio::sync::OnceCell;
 use tokio::time::{Instant, timeout_at};
 
 use super::Session;
+use super::recall::conduct;
 use crate::{Error, Home, Project, Result};
 
 pub(super) struct Examination<'a> {
@@ -69,7 +70,11 @@ impl<'a> Examination<'a> {
         let scope = Scope::from_iter([("ctx".into(), json!({ "base": base, "changed": changed }))]);
         let is_wanted = project.hooks.stop.iter().any(|it| it.needs_agent() || it.needs_grader());
         Ok(Self {
-            conduct: if is_wanted { conduct(session, turn) } else { Ok(Default::default()) },
+            conduct: if is_wanted {
+                conduct(session.payload, turn)
+            } else {
+                Ok(Default::default())
+            },
             redactor: Redactor::new(host.secrets()).and(copied_secrets(project)),
             checkout: Place { desk, shell, memo: Memo::default() },
             copy: OnceCell::new(),
@@ -181,10 +186,6 @@ impl<'a> Examination<'a> {
         }
         Ok(Place { desk: Desk::Plot(Box::new(plot)), shell, memo: Memo::default() })
     }
-}
-
-fn conduct(_: &Session<'_>, _: &Turn) -> Result<(String, Vec<Activity>), String> {
-    Err("TRANSCRIPT".into())
 }
 
 /// The secrets in the files that `copy` names outright, such as `.env`.

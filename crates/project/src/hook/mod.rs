@@ -3,6 +3,8 @@
 mod capture;
 mod examination;
 mod install;
+mod recall;
+mod replay;
 mod session;
 mod stop;
 
@@ -11,6 +13,8 @@ use std::path::PathBuf;
 use tackroom_hook::{Event, Guard, Part, Payload, Response};
 
 pub use install::{Installation, Wired, install, uninstall};
+pub(crate) use recall::capture_of;
+pub use replay::{Flip, Replay, ReplayOrder, replay};
 use session::{Occasion, Session};
 
 use crate::Machine;

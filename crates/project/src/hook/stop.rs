@@ -31,7 +31,8 @@ async fn remembering(session: &Session<'_>) -> Result<Response> {
             turn
         }
     };
-    let round = judge(session, &mut turn).await.unwrap_or_else(Round::undecided);
+    let mut round = judge(session, &mut turn).await.unwrap_or_else(Round::undecided);
+    turn.sabotage().into_iter().for_each(|finding| round.add(finding, false));
     let response = round.rule(&mut turn);
     session.save(&turn)?;
     Ok(response)

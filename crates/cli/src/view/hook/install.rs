@@ -7,7 +7,8 @@ use tackroom_project::hook::{Installation, Wired};
 use crate::view::Paint;
 use crate::view::table::table;
 
-const TRUST: &str = "codex skips hooks until you trust them: start it here, trust the folder, and accept them in `/hooks`.";
+const TRUST: &str = "codex skips hooks until you trust them: start it here, trust the folder, and accept them in `/hooks`.\n\
+Its eval trials need your trust too: give the agent `args: [--dangerously-bypass-hook-trust]`.";
 
 pub(crate) fn installation(installed: &Installation) -> String {
     let primer = match &installed.primer {

@@ -148,6 +148,19 @@ fn a_case_that_guards_nothing_is_said_to() {
 }
 
 #[test]
+fn a_case_that_rests_on_a_judge_alone_is_said_to() {
+    for (more, is_alone) in [("", true), (", { run: test -f made }", false)] {
+        let flow = format!("steps: [{{ id: a, prompt: go, checks: [{{ judge: Good }}{more}] }}]");
+        let world = World::with_flow(&flow, "touch made");
+        world.configure("model: m\nmodels: { m: { script: m.yaml } }");
+        world.repo.write(".tackroom/m.yaml", "[{ output: { reason: It is, verdict: pass } }]");
+        world.run().done();
+        let said = world.promote(&["last"]).exits(0).stderr;
+        assert_eq!(said.contains("only a `judge` stands between"), is_alone, "{said}");
+    }
+}
+
+#[test]
 fn a_trial_becomes_a_case_with_its_fixtures_and_its_tools() {
     let case = json!({ "id": "c", "prompt": "read it", "files": ["data.txt"], "workspace": "HEAD", "must_include": ["ant"] });
     let world = World::with_cases(&[case], "");
