@@ -35,6 +35,8 @@ def differences(ours: Mapping[str, Any], row: Mapping[str, str]) -> list[str]:
     """The table keeps nested usage apart, and ours is part of the totals."""
     nested = ours["nested"]
     pairs = {name: (ours[name], int(row[name])) for name in SAME_NAME} | {
+        "bad_lines": (ours["damage"]["unreadable_lines"], int(row["bad_lines"])),
+        "unknown lines": (sum(ours["damage"]["unknown_types"].values()), 0),
         "side_text": (ours["asides"], int(row["side_text"])),
         "requests": (ours["requests"] - nested["requests"], int(row["requests"])),
         "nested_requests": (nested["requests"], int(row["nested_requests"])),

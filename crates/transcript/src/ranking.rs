@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use crate::{Conversation, Corpus, Labels};
+use crate::{Bill, Conversation, Corpus, Labels, Tally};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Measure {
@@ -30,11 +30,31 @@ pub struct Ranked<'a> {
 }
 
 impl Corpus {
-    pub fn ranked(&self, by: Measure, redirects: &Labels) -> Vec<Ranked<'_>> {
+    pub fn ranked(&self, by: Measure, labels: &Labels) -> Vec<Ranked<'_>> {
+        let all = self.conversations.iter().map(|it| it.tally).sum::<Tally>().spending;
+        // The newest model is often not listed yet, and its conversations must not rank as free.
+        let usual_usd = match all.requests - all.bill.unpriced_requests {
+            0 => 1.0,
+            priced => all.bill.priced_usd / priced as f64,
+        };
+        let measure = |it: &Ranked<'_>, measure| {
+            let Conversation { tally, ended, .. } = it.conversation;
+            let Bill { priced_usd, unpriced_requests } = tally.spending.bill;
+            match measure {
+                Measure::Trouble => it.trouble,
+                Measure::Cost => priced_usd + unpriced_requests as f64 * usual_usd,
+                Measure::Time => tally.worked_ms as f64,
+                Measure::Failures => tally.failures as f64,
+                Measure::Interrupts => tally.interrupts as f64,
+                Measure::Corrections => it.corrections as f64,
+                Measure::Recent => ended.map_or(f64::MIN, |at| at.as_millisecond() as f64),
+            }
+        };
+
         // Newest first, which settles ties.
         let counted = self.conversations.iter().rev().map(|conversation| {
             let redirects =
-                conversation.human_turns().filter(|it| redirects.says_yes(it)).count() as u64;
+                conversation.human_turns().filter(|it| labels.says_yes(it)).count() as u64;
             let corrections = redirects + conversation.tally.refusals;
             Ranked { conversation, redirects, corrections, trouble: 0.0 }
         });
@@ -42,25 +62,10 @@ impl Corpus {
         use Measure::{Corrections, Cost, Failures, Interrupts, Time};
         for part in [Cost, Time, Failures, Interrupts, Corrections] {
             let highest =
-                ranked.iter().map(|it| it.measure(part)).fold(f64::MIN_POSITIVE, f64::max);
-            ranked.iter_mut().for_each(|it| it.trouble += it.measure(part) / highest);
+                ranked.iter().map(|it| measure(it, part)).fold(f64::MIN_POSITIVE, f64::max);
+            ranked.iter_mut().for_each(|it| it.trouble += measure(it, part) / highest);
         }
-        ranked.sort_by(|a, b| b.measure(by).total_cmp(&a.measure(by)));
+        ranked.sort_by(|a, b| measure(b, by).total_cmp(&measure(a, by)));
         ranked
-    }
-}
-
-impl Ranked<'_> {
-    fn measure(&self, measure: Measure) -> f64 {
-        let Conversation { tally, ended, .. } = self.conversation;
-        match measure {
-            Measure::Trouble => self.trouble,
-            Measure::Cost => tally.spending.bill.priced_usd,
-            Measure::Time => tally.worked_ms as f64,
-            Measure::Failures => tally.failures as f64,
-            Measure::Interrupts => tally.interrupts as f64,
-            Measure::Corrections => self.corrections as f64,
-            Measure::Recent => ended.map_or(f64::MIN, |at| at.as_millisecond() as f64),
-        }
     }
 }

@@ -57,6 +57,7 @@ pub(crate) fn read(lines: &mut Lines, file: &Path, listener: &mut dyn Listener) 
         match &mut format {
             Some(Format::Claude(claude)) => claude.read(line, record, &mut out),
             Some(Format::Codex(codex)) => codex.read(line, record, &mut out),
+            None if claude::is_bookkeeping(&record.get("type").text()) => {}
             None => out.unknown(&record.get("type").text()),
         }
     });

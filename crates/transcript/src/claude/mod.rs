@@ -22,6 +22,10 @@ const BOOKKEEPING: &[&str] = &[
     "permission-mode", "pr-link", "repl-mode", "tag", "tools-used", "worktree-state",
 ];
 
+pub(crate) fn is_bookkeeping(kind: &str) -> bool {
+    BOOKKEEPING.contains(&kind)
+}
+
 pub(crate) fn recognises(record: Json<'_>) -> bool {
     let [kind, session, leaf, message] = record.pick(["type", "sessionId", "leafUuid", "message"]);
     let is_message = (kind.is("user") || kind.is("assistant")) && message.is_object();
@@ -66,7 +70,7 @@ impl Claude {
             "ai-title" if !self.is_named => out.header.title = record.get("aiTitle").string(),
             // A summary may be of another conversation in the same folder.
             "system" | "summary" | "ai-title" => {}
-            other if BOOKKEEPING.contains(&other) => {}
+            other if is_bookkeeping(other) => {}
             other => out.unknown(other),
         }
     }

@@ -9,6 +9,7 @@ const REFUSAL: &str = "The user doesn't want to proceed with this tool use.";
 #[test]
 fn what_claude_files_under_user_on_its_own_is_no_turn() {
     let mut log = Log::new("s");
+    log.raw(json!({ "type": "file-history-snapshot" }));
     for flags in [
         json!({ "isMeta": true }),
         json!({ "isSidechain": true }),

@@ -111,6 +111,17 @@ fn each_measure_puts_its_own_conversation_first() {
 }
 
 #[test]
+fn a_conversation_on_a_model_with_no_price_does_not_rank_as_free() {
+    let [mut listed, mut unlisted] = ["listed", "unlisted"].map(Log::new);
+    listed.says("m1", "Hi");
+    unlisted.says("m2", "Hi").says("m3", "Hi");
+    unlisted.records.iter_mut().for_each(|record| record["message"]["model"] = "brand-new".into());
+    let folder = Folder::of(&[&listed, &unlisted]);
+    let labels = Labels::read(&folder.path().join("none"), Question::Redirect).unwrap();
+    assert_eq!(folder.corpus().ranked(Measure::Cost, &labels)[0].conversation.id, "unlisted");
+}
+
+#[test]
 fn other_files_are_passed_over_in_a_folder_and_refused_by_name() {
     let folder = Folder::of(&[Log::new("s").user("Go")]);
     let other = folder.add("history.jsonl", "{\"display\":\"Go\",\"sessionId\":\"s\"}\n");

@@ -72,6 +72,7 @@ fn amount(number: u64) -> String {
 /// With a `+` if some of it has no list price.
 fn dollars(bill: Bill) -> String {
     match bill.usd() {
+        Some(usd) if usd > 0.0 && usd < 0.005 => "<$0.01".to_owned(),
         Some(usd) => format!("${usd:.2}"),
         None if bill.priced_usd > 0.0 => format!("${:.2}+", bill.priced_usd),
         None => "unknown".to_owned(),
