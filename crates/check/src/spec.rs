@@ -100,6 +100,13 @@ impl CheckSpec {
         }
     }
 
+    pub fn judge(rubric: Spanned<String>) -> Spanned<Self> {
+        Spanned {
+            span: rubric.span.clone(),
+            value: Self { judge: Some(rubric), ..Self::default() },
+        }
+    }
+
     pub fn max_turns(turns: Spanned<u32>) -> Spanned<Self> {
         Spanned {
             span: turns.span.clone(),

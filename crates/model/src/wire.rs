@@ -98,6 +98,10 @@ impl Wire<'_> {
             }
             request.messages.extend(system.map(ChatMessage::system).map(cached));
         } else if self.api == Api::Anthropic && question.format.is_some_and(|it| it.routine) {
+            // All but the last message is the same each time.
+            if let Some(example) = messages.iter_mut().rev().nth(1) {
+                example.options = Some(CacheControl::Ephemeral.into());
+            }
             let system = system.map(ChatMessage::system);
             request.messages.extend(system.map(|it| it.with_options(CacheControl::Ephemeral)));
         } else {

@@ -9,12 +9,12 @@ mod spec;
 mod use_case;
 mod wording;
 
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 
 use indexmap::IndexMap;
 use serde::Serialize;
 use serde_json::Value;
-use tackroom_core::{Diagnostic, Diagnostics, Source, Spanned};
+use tackroom_core::{Diagnostic, Diagnostics, Source, Spanned, yaml};
 use tackroom_tool::{Tool, Tools};
 
 pub(crate) use catalog::{Item, Shelf};
@@ -51,15 +51,7 @@ pub struct Outline {
 impl Contracts {
     /// Reads the use cases of the repository at `root`. There may be none.
     pub fn load(root: &Path, spec: &ChatSpec, tools: &Tools) -> Result<Self, Diagnostics> {
-        let entries = std::fs::read_dir(root.join(FOLDER)).into_iter().flatten().flatten();
-        let mut files: Vec<_> =
-            entries.map(|entry| Path::new(FOLDER).join(entry.file_name())).collect();
-        files.retain(|file| {
-            let is_hidden =
-                file.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."));
-            !is_hidden && file.extension().is_some_and(|ending| ending == "yaml" || ending == "yml")
-        });
-        files.sort();
+        let files = definitions(root);
         let mut found = Diagnostics::default();
         let sources: Vec<_> =
             files.iter().filter_map(|file| found.take(Source::read(root, file))).collect();
@@ -105,7 +97,17 @@ impl Contracts {
         self.all().map(outline).collect()
     }
 
-    /// The files outside the use cases themselves that were read, relative to the root.
+    /// The paths that the use cases under `root` name, as they would be from the repository.
+    pub fn named_files(root: &Path) -> Vec<PathBuf> {
+        let read = |file| yaml::parse::<UseCaseSpec>(&Source::read(root, file).ok()?).ok();
+        let named = definitions(root).into_iter().filter_map(read).flat_map(|spec| {
+            let catalogs = spec.catalogs.into_values().filter_map(|catalog| catalog.value.file);
+            spec.knowledge.into_iter().chain(catalogs)
+        });
+        named.map(|name| name.value.into()).collect()
+    }
+
+    /// The files that the use cases draw on, relative to the root.
     pub fn files(&self) -> impl Iterator<Item = &PathBuf> {
         self.all().flat_map(|use_case| &use_case.files)
     }
@@ -131,6 +133,18 @@ impl Contracts {
     }
 }
 
+/// The use cases' own files, in the order of their names.
+fn definitions(root: &Path) -> Vec<PathBuf> {
+    let entries = std::fs::read_dir(root.join(FOLDER)).into_iter().flatten().flatten();
+    let names = entries
+        .map(|entry| entry.file_name())
+        .filter(|name| !name.as_encoded_bytes().starts_with(b"."));
+    let mut files: Vec<_> = names.map(|name| Path::new(FOLDER).join(name)).collect();
+    files.retain(|file| file.extension().is_some_and(|ending| ending == "yaml" || ending == "yml"));
+    files.sort();
+    files
+}
+
 pub(crate) fn known_tool<'a>(
     name: &Spanned<String>,
     tools: &'a Tools,
@@ -144,13 +158,19 @@ pub(crate) fn known_tool<'a>(
 
 /// A file that a use case names: beside the use cases, in `.tackroom/`, or in the repository.
 fn locate(root: &Path, name: &Spanned<String>) -> Result<PathBuf, Diagnostic> {
-    let mut places =
-        [FOLDER, ".tackroom", ""].map(|folder| Path::new(folder).join(&name.value)).into_iter();
-    let inside = root.canonicalize().unwrap_or_default();
-    let found = places.find_map(|place| {
-        let file = root.join(place).canonicalize().ok().filter(|file| file.is_file())?;
-        Some(file.strip_prefix(&inside).ok()?.to_owned())
-    });
+    let within_root = |folder: &str| {
+        let mut path = PathBuf::from(folder);
+        for part in Path::new(&name.value).components() {
+            match part {
+                Component::Normal(part) => path.push(part),
+                Component::CurDir => {}
+                Component::ParentDir if path.pop() => {}
+                _ => return None,
+            }
+        }
+        root.join(&path).is_file().then_some(path)
+    };
+    let found = [FOLDER, ".tackroom", ""].into_iter().find_map(within_root);
     found.ok_or_else(|| {
         (name.span.error(format!("there is no file `{}` in the repository", name.value)))
             .help("its path is relative to .tackroom/usecases/, .tackroom/ or the repository")

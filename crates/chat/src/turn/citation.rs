@@ -87,13 +87,12 @@ impl<'a> Sources<'a> {
         quote: &str,
         taken: &[Place],
     ) -> Result<Cited, String> {
-        let mut search = Search {
-            sources: self,
-            quoted: self.find(quote, false).collect(),
-            taken,
-            places: Vec::new(),
-            is_literal: true,
-        };
+        let mut quoted: Vec<_> = self.find(quote, false).collect();
+        if quoted.is_empty() {
+            quoted.extend(self.find(quote, true));
+        }
+        let mut search =
+            Search { sources: self, quoted, taken, places: Vec::new(), is_literal: true };
         let value = search.bear_out(value, field.schema.json(), field.verbatim)?;
         let Search { mut places, quoted, is_literal, .. } = search;
         if !is_literal || places.is_empty() {

@@ -15,7 +15,8 @@ pub(super) async fn validate(
     let checked = tackroom_project::validate(machine, names).await?;
     checked.warnings.iter().for_each(|warning| terminal.say(&warning.render(true)));
     let names: Vec<_> = checked.flows.iter().map(|flow| &flow.name).collect();
-    let json = json!({ "status": "ok", "flows": names, "cases": checked.cases, "errors": [], "warnings": checked.warnings });
+    let use_cases: Vec<_> = checked.use_cases.iter().map(|use_case| &use_case.name).collect();
+    let json = json!({ "status": "ok", "flows": names, "use_cases": use_cases, "cases": checked.cases, "errors": [], "warnings": checked.warnings });
     terminal.result(&json, |_| view::validation(&checked))?;
     Ok(Exit::Done)
 }

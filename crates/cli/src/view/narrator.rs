@@ -107,6 +107,7 @@ impl Narrator {
                 "note:".notable()
             ),
             E::Agent(activity) => self.activity(activity)?,
+            E::Decided(decision) if self.in_full => super::chat::decision(decision)?,
             E::Prepared { inputs, prepared, .. } if self.in_full => {
                 format!("inputs {inputs}, prepared {prepared}").faint()
             }

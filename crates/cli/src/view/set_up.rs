@@ -10,12 +10,17 @@ use super::table::table;
 pub(crate) fn validation(checked: &Validation) -> String {
     let row =
         |flow: &Flow| [flow.name.strong(), flow.description.as_deref().unwrap_or_default().plain()];
-    let (flows, cases) =
-        (text::count(checked.flows.len(), "flow"), text::count(checked.cases, "case"));
-    let what = if checked.cases == 0 { flows } else { format!("{flows} and {cases}") };
-    format!("{}\n{}: no mistakes in {what}", table(checked.flows.iter().map(row)), "ok".good())
-        .trim_start()
-        .to_owned()
+    let use_cases = checked.use_cases.iter().map(|it| [it.name.strong(), it.description.plain()]);
+    let counts = [
+        (checked.flows.len(), "flow"),
+        (checked.use_cases.len(), "use case"),
+        (checked.cases, "case"),
+    ];
+    let counts = counts.into_iter().filter(|(count, _)| *count > 0);
+    let what =
+        counts.map(|(count, noun)| text::count(count, noun)).collect::<Vec<_>>().join(" and ");
+    let rows = table(checked.flows.iter().map(row).chain(use_cases));
+    format!("{rows}\n{}: no mistakes in {what}", "ok".good()).trim_start().to_owned()
 }
 
 pub(crate) fn health(items: &[Item]) -> String {

@@ -1,5 +1,6 @@
 //! Cases: read from suites, checked, and turned into the flow that a trial runs.
 
+mod scenario;
 mod spec;
 mod stage;
 mod suite;
@@ -8,6 +9,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use tackroom_agent::Choice;
+use tackroom_chat::scenario::Scenario;
 use tackroom_check::{Budget, Check, CheckSpec, Tests};
 use tackroom_core::{Diagnostics, Schema, Scope, Span, Spanned};
 use tackroom_flow::{Flow, Library, StepSpec};
@@ -41,6 +43,7 @@ enum Subject {
     Prompt { output: Option<Schema> },
     Flow(Spanned<String>),
     Step(Box<OneStep>),
+    Scenario(Box<Scenario>),
 }
 
 #[derive(Debug)]
@@ -69,7 +72,7 @@ impl Case {
             found.push(span.error("nobody is there to ask in a trial: leave `on_fail` out"));
         }
         let (Some(stage), Some(subject)) =
-            (found.take(Stage::new(&spec, suite)), found.take(Subject::new(&mut spec)))
+            (found.take(Stage::new(&spec, suite)), found.take(Subject::new(&mut spec, &checks)))
         else {
             return Err(found);
         };
@@ -111,6 +114,13 @@ impl Case {
         self.suite.tape_file(&self.id)
     }
 
+    pub fn scenario(&self) -> Option<&Scenario> {
+        match &self.subject {
+            Subject::Scenario(scenario) => Some(scenario),
+            _ => None,
+        }
+    }
+
     pub fn is_a_prompt(&self) -> bool {
         matches!(self.subject, Subject::Prompt { .. })
     }
@@ -123,7 +133,8 @@ impl Case {
         })
     }
 
-    /// The flow that a trial runs under the harness of `library`, graded by `checks`.
+    /// The flow that a trial runs under the harness of `library`, graded by `checks`. A
+    /// scenario's only has its checks checked: the trial is a conversation.
     pub fn flow(&self, library: Library<'_>, checks: Vec<Check>) -> Result<Flow, Diagnostics> {
         let flow = match &self.subject {
             Subject::Prompt { output } => Flow::of_prompt(
@@ -131,6 +142,11 @@ impl Case {
                 output.clone(),
                 library,
             ),
+            Subject::Scenario(_) => {
+                let mut flow = Flow::of_prompt(library.agents.for_step(None)?, None, library);
+                (flow.name, flow.needs_task) = ("chat".to_owned(), false);
+                flow
+            }
             Subject::Flow(name) => self.with_agent(library, |library| {
                 Flow::load(name, library).map_err(|errors| errors.at(&name.span))
             })?,
@@ -163,7 +179,10 @@ impl Case {
 }
 
 impl Subject {
-    fn new(spec: &mut CaseSpec) -> Result<Self, Diagnostics> {
+    fn new(spec: &mut CaseSpec, checks: &[Check]) -> Result<Self, Diagnostics> {
+        if let Some(scenario) = spec.take_scenario(checks)? {
+            return Ok(Self::Scenario(scenario.into()));
+        }
         let mut found = Diagnostics::default();
         let mut refuse = |key: &str, span: Option<&Span>, why: &str| {
             span.into_iter()
@@ -199,7 +218,7 @@ impl Subject {
                 return Err(spec
                     .id
                     .span
-                    .error("this case needs a `prompt`, a `step` or a `flow`")
+                    .error("this case needs a `prompt`, a `step`, a `flow` or `turns`")
                     .into());
             }
             (None, None) => {
@@ -229,6 +248,11 @@ impl CaseSpec {
             self.max_seconds.take().map(CheckSpec::max_seconds),
             self.max_turns.take().map(CheckSpec::max_turns),
         ];
-        lists.chain(budgets.into_iter().flatten()).chain(std::mem::take(&mut self.checks)).collect()
+        let rubric = self.rubric.take().map(CheckSpec::judge);
+        lists
+            .chain(budgets.into_iter().flatten())
+            .chain(rubric)
+            .chain(std::mem::take(&mut self.checks))
+            .collect()
     }
 }

@@ -7,6 +7,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
 use tackroom_agent::Choice;
+use tackroom_chat::scenario::{ExpectSpec, SimulateSpec, StateSpec};
 use tackroom_check::CheckSpec;
 use tackroom_core::yaml::WordOr;
 use tackroom_core::{Scope, Spanned};
@@ -44,6 +45,22 @@ pub struct CaseSpec {
     pub(super) agent: Option<Box<Choice>>,
     /// The JSON Schema of the answer to `prompt`.
     pub(super) output: Option<Spanned<Value>>,
+
+    /// Makes it a scenario: what the user says, turn by turn. Each is text, or a message such as
+    /// `{fields: {…}}` or `{confirm: true}`.
+    pub(super) turns: Option<Spanned<Vec<Spanned<Value>>>>,
+    /// Makes it a scenario in which the project's model plays a user with this goal.
+    pub(super) simulate: Option<Box<Spanned<WordOr<SimulateSpec>>>>,
+    /// Who the scenario's user is: `{id, …}`.
+    pub(super) user: Option<Spanned<Scope>>,
+    /// Where the scenario's conversation stands at the start.
+    pub(super) state: Option<Box<Spanned<StateSpec>>>,
+    /// What each tool answers in the scenario, or `{answers: […]}` for one call after another.
+    pub(super) fixtures: Option<Spanned<IndexMap<String, Spanned<Value>>>>,
+    /// What the scenario must come to.
+    pub(super) expect: Option<Box<Spanned<ExpectSpec>>>,
+    /// Short for the check `judge`.
+    pub(super) rubric: Option<Text>,
 
     /// Test only the model's reply with this number, from 1. Those before it are played from the
     /// case's tape, and the run stops after it. `tackroom eval split` writes such cases.

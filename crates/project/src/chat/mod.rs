@@ -7,9 +7,11 @@ use std::sync::Arc;
 
 use tackroom_chat::{ChatError, Contracts, Direct, Engine, Interpreter, Observer, Parts, Realm};
 use tackroom_core::{Diagnostic, Diagnostics, Redactor};
+use tackroom_flow::Rig;
 use tackroom_host::Host;
 use tackroom_model::Model;
 use tackroom_store::Store;
+use tackroom_tape::{Caller, Tap};
 use tackroom_tool::Tools;
 
 use self::stand_in::StandIn;
@@ -42,13 +44,13 @@ pub async fn open_watched(machine: &Machine, observer: Option<Observer>) -> Resu
             .into());
     }
     chat.tools.ready().map_err(Error::invalid)?;
-    chat.engine(project, machine, observer).await
+    chat.engine(&project, machine, observer).await
 }
 
 /// The same engine for looking at what is stored, for which no tool has to be ready.
 pub async fn open_records(machine: &Machine) -> Result<Engine> {
     let project = Project::load(nearest(&machine.dir), machine.host.environment(), None)?;
-    Chat::load(&project, machine)?.engine(project, machine, None).await
+    Chat::load(&project, machine)?.engine(&project, machine, None).await
 }
 
 pub(crate) fn nearest(dir: &Path) -> &Path {
@@ -69,18 +71,36 @@ impl Chat {
         Ok(Self { contracts, tools, realm, model, host })
     }
 
+    /// The project's model, called through the gateway if there is one.
+    pub(crate) fn interpreter(
+        &self,
+        project: &Project,
+        tap: Option<&Tap>,
+        state: &Path,
+    ) -> Arc<dyn Interpreter> {
+        let via = tap.map(|tap| tap.via(Caller { place: None, is_judge: false }));
+        if let Some(model) = &self.model {
+            return Arc::new(Direct::new(
+                via.map_or_else(|| model.clone(), |via| via.model(model)),
+            ));
+        }
+        let own = &project.rig.grader;
+        let rig = Rig {
+            grader: via.map_or_else(|| own.clone(), |via| own.through(via)),
+            ..project.rig.clone()
+        };
+        Arc::new(StandIn::new(rig, &self.host, &project.root, state))
+    }
+
     /// A model that is not ready stops nothing: forms and buttons need none.
     async fn engine(
         self,
-        project: Project,
+        project: &Project,
         machine: &Machine,
         observer: Option<Observer>,
     ) -> Result<Engine> {
         let home = Home::open(&machine.state)?;
-        let interpreter: Arc<dyn Interpreter> = match self.model {
-            Some(model) => Arc::new(Direct::new(model)),
-            None => Arc::new(StandIn::new(project.rig, &self.host, &project.root, home.path())),
-        };
+        let interpreter = self.interpreter(project, None, home.path());
         Ok(Engine::new(Parts {
             contracts: self.contracts,
             interpreter,

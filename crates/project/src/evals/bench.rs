@@ -6,6 +6,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering};
 
 use futures::future::OptionFuture;
+use tackroom_chat::scenario::Scenario;
 use tackroom_check::Check;
 use tackroom_core::{Diagnostics, Digest, Event, Globs, Redactor, RunId, Start, Work};
 use tackroom_eval::sampling::Arm;
@@ -17,8 +18,10 @@ use tackroom_tape::{Gateway, Recording, Source};
 use tokio::sync::OnceCell;
 use tokio_util::sync::CancellationToken;
 
+use super::scenario::Rehearsal;
 use super::seeds::Ground;
 use super::version::{Version, Yard};
+use crate::chat::Chat;
 use crate::launch::title;
 use crate::tapes::open_gateway;
 use crate::{Error, Home, Machine, Project, Result};
@@ -165,6 +168,13 @@ impl Bench {
         for case in cases {
             found.take(case.flow(project.library(), case.checks.clone()));
         }
+        let mut scenarios = cases.iter().filter_map(Case::scenario).peekable();
+        if scenarios.peek().is_some() {
+            let contracts = Chat::load(project, &self.machine)?.contracts;
+            for scenario in scenarios {
+                found.take(scenario.check(&contracts));
+            }
+        }
         found.or(())
     }
 
@@ -175,7 +185,11 @@ impl Bench {
         {
             // A case that cannot run says so in its trial.
             let Ok(flow) = case.flow(project.library(), case.checks.clone()) else { continue };
-            for agent in flow.agents(&project.rig) {
+            let agents: Vec<_> = match case.scenario() {
+                Some(_) => vec![&project.rig.grader],
+                None => flow.agents(&project.rig).collect(),
+            };
+            for agent in agents {
                 let unknown = |how| {
                     format!(
                         "the eval has a cost cap, but the cost of agent `{}` is unknown: {how}",
@@ -228,7 +242,9 @@ impl Bench {
     ) -> Result<(Vec<Event>, Option<Recording>)> {
         let Order { case, observer, interrupt, .. } = order;
         let ((version, project), seed) = (self.harness(order), &self.seed(order).await?);
-        let (flow, mut rig, copy) = self.cast(order)?;
+        let projects = self.projects(order)?;
+        let (flow, mut rig, copy) = self.cast(order, &projects)?;
+        let opening = case.scenario().map_or_else(|| case.task.clone(), Scenario::opening);
 
         // Ids in order keep an eval's rows together in the store, however large that has grown.
         let run =
@@ -237,7 +253,7 @@ impl Bench {
         let plot = Plot::new(seed, &self.host, &folders.run, copy);
         let work = Work {
             id: case.id.clone(),
-            title: title(&self.redactor.text(&case.task), &flow.name),
+            title: title(&self.redactor.text(&opening), &flow.name),
             body: case.task.clone(),
         };
         let start = Start {
@@ -268,15 +284,31 @@ impl Bench {
         };
         rig.tap = gateway.as_ref().map(Gateway::tap);
         let trial = TrialRun { recorder, start, plot, folders, shell: self.shell.clone() };
-        let trace = trial.drive(&flow, &rig, interrupt).await;
+        let trace = match case.scenario() {
+            Some(scenario) => {
+                let (projects, machine) = (projects.each_ref().map(Arc::as_ref), &self.machine);
+                Box::pin(Rehearsal { scenario, order, projects, rig: &rig, machine }.run(trial))
+                    .await
+            }
+            None => trial.drive(&flow, &rig, interrupt).await,
+        };
         Ok((trace, OptionFuture::from(gateway.map(Gateway::close)).await))
     }
 
-    /// The arm's agents and flows. What measures them, and the sandbox, are the working tree's.
-    fn cast(&self, order: &Order<'_>) -> Result<(Flow, Rig, Globs), Diagnostics> {
+    /// The project under test, and the working tree's.
+    fn projects(&self, order: &Order<'_>) -> Result<[Arc<Project>; 2], Diagnostics> {
         let (tested, today) = (self.harness(order), &self.arms[&Arm::Candidate]);
         let own = self.project(tested)?;
         let measure = if std::ptr::eq(tested, today) { own.clone() } else { self.project(today)? };
+        Ok([own, measure])
+    }
+
+    /// The arm's agents and flows. What measures them, and the sandbox, are the working tree's.
+    fn cast(
+        &self,
+        order: &Order<'_>,
+        [own, measure]: &[Arc<Project>; 2],
+    ) -> Result<(Flow, Rig, Globs), Diagnostics> {
         let idle = (order.effort != Effort::Real).then(|| own.library().agents.idle());
         let agents = idle.as_ref().unwrap_or(own.library().agents);
         let library = Library { agents, tests: &measure.rig.tests, ..own.library() };

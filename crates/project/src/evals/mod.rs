@@ -10,6 +10,7 @@ mod drafting;
 mod idle;
 mod patches;
 mod promote;
+mod scenario;
 mod seeds;
 mod session;
 mod shelf;

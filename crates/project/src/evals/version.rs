@@ -139,6 +139,7 @@ fn named_files(root: &Path) -> Vec<PathBuf> {
         .map(|script| PathBuf::from(&script.value));
     let named = Flow::named_files(root)
         .into_iter()
+        .chain(tackroom_chat::Contracts::named_files(root))
         .chain(scripts.flat_map(|script| [Path::new(FOLDER).join(&script), script]));
     let inside = |path: PathBuf| {
         let parts = path.components().filter(|part| *part != std::path::Component::CurDir);
