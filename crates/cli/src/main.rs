@@ -7,11 +7,13 @@ mod machine;
 mod terminal;
 mod view;
 
+use std::ffi::OsString;
 use std::process::ExitCode;
 
 use clap::Parser;
 use tokio::runtime::Builder;
 
+use crate::args::hook::HookArgs;
 use crate::args::{Cli, Command};
 use crate::exit::Exit;
 use crate::terminal::Terminal;
@@ -21,14 +23,21 @@ fn main() -> ExitCode {
     if let Some(code) = tackroom_host::hidden_role(&arguments) {
         return code;
     }
-    let cli = Cli::try_parse_from(&arguments).unwrap_or_else(|error| {
+    let cli = parse(&arguments);
+    let terminal = Terminal::new(cli.json);
+    run(cli, terminal).unwrap_or_else(|error| terminal.fail(&error)).into()
+}
+
+fn parse(arguments: &[OsString]) -> Cli {
+    if let Some(args) = HookArgs::of_plain_run(arguments) {
+        return Cli { command: Command::Hook(args), json: false };
+    }
+    Cli::try_parse_from(arguments).unwrap_or_else(|error| {
         if error.use_stderr() && arguments.iter().any(|argument| argument == "--json") {
             Terminal::new(true).failure_as_json(&error.to_string(), None);
         }
         error.exit()
-    });
-    let terminal = Terminal::new(cli.json);
-    run(cli, terminal).unwrap_or_else(|error| terminal.fail(&error)).into()
+    })
 }
 
 fn run(cli: Cli, terminal: Terminal) -> anyhow::Result<Exit> {

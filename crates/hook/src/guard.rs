@@ -1,5 +1,6 @@
 //! Refuses an edit to a protected path before it is made.
 
+use std::collections::BTreeSet;
 use std::path::{Component, Path, PathBuf};
 
 use serde_json::Value;
@@ -44,6 +45,20 @@ impl Guard {
         Ok(Self { protected, except: Globs::parse(unprotect)? })
     }
 
+    /// A guard that is good for `names` alone. Compiling globs is most of the work of a verdict, so
+    /// those that cannot match are left out.
+    pub(crate) fn for_only(
+        names: &[PathBuf],
+        protect: &[Spanned<String>],
+        unprotect: &[Spanned<String>],
+    ) -> Result<Self, Diagnostic> {
+        let names = Vec::from_iter(names.iter().map(|name| name.to_string_lossy()));
+        let matters = |glob: &&Spanned<String>| names.iter().any(|name| may_match(glob, name));
+        let [protect, unprotect] =
+            [protect, unprotect].map(|globs| Vec::from_iter(globs.iter().filter(matters).cloned()));
+        Self::new(&protect, &unprotect)
+    }
+
     pub fn protected(&self) -> &Globs {
         &self.protected
     }
@@ -54,17 +69,22 @@ impl Guard {
         Ok(Check::protect(self.protected.clone(), except))
     }
 
-    /// `roots` are the checkouts that the rules hold in. Relative paths start at `cwd`.
-    pub fn rule(&self, paths: &[PathBuf], cwd: &Path, roots: &[PathBuf]) -> Response {
-        let forbidden = |path: &PathBuf| {
-            aliases(&cwd.join(path)).iter().find_map(|alias| {
-                let mut names = roots.iter().filter_map(|root| alias.strip_prefix(root).ok());
-                let name =
-                    names.find(|it| self.protected.matches(it) && !self.except.matches(it))?;
-                Some(name.display().to_string())
-            })
-        };
-        match Vec::from_iter(paths.iter().filter_map(forbidden)).join(", ") {
+    /// What the files at `paths` are called within `roots`, the checkouts that the rules hold in.
+    /// Relative paths start at `cwd`.
+    pub fn names(paths: &[PathBuf], cwd: &Path, roots: &[PathBuf]) -> Vec<PathBuf> {
+        let mut names = BTreeSet::new();
+        for alias in paths.iter().flat_map(|path| aliases(&cwd.join(path))) {
+            names.extend(
+                roots.iter().filter_map(|root| alias.strip_prefix(root).ok()).map(PathBuf::from),
+            );
+        }
+        Vec::from_iter(names)
+    }
+
+    pub(crate) fn rule(&self, names: &[PathBuf]) -> Response {
+        let forbidden =
+            names.iter().filter(|it| self.protected.matches(it) && !self.except.matches(it));
+        match Vec::from_iter(forbidden.map(|name| name.to_string_lossy())).join(", ") {
             names if names.is_empty() => Response::default(),
             names => Response::refusal(format!(
                 "This project protects {names}, so the edit was not made. Do not make it by other \
@@ -132,6 +152,13 @@ fn read(settings: &Path) -> Value {
     serde_json::from_slice(&std::fs::read(settings).unwrap_or_default()).unwrap_or_default()
 }
 
+/// False only for a well-formed glob of stars and plain text, of which `name` lacks some text.
+fn may_match(glob: &str, name: &str) -> bool {
+    let is_plain = |c: char| c.is_alphanumeric() || "*/._- ".contains(c);
+    let mut texts = glob.split(['*', '/']).filter(|text| *text != ".");
+    !glob.chars().all(is_plain) || glob.contains("..") || texts.all(|text| name.contains(text))
+}
+
 /// codex takes a header however it is indented.
 fn patched(patch: &str) -> impl Iterator<Item = &str> {
     let header = |line| PATCH_HEADERS.iter().find_map(|start| str::strip_prefix(line, start));
@@ -167,4 +194,33 @@ fn plain(path: &Path) -> PathBuf {
         }
     }
     plain
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn leaving_globs_out_changes_no_verdict() {
+        let mut random = fastrand::Rng::with_seed(1);
+        let mut text = |pieces: &[&str]| {
+            let length = random.usize(1..5);
+            String::from_iter((0..length).map(|_| random.choice(pieces).copied().unwrap()))
+        };
+        let pieces = ["a", "b", "é", ".", "/", "/", "*", "**", "./", "?", "{a,b}", "[", "!"];
+        let mut refusals = 0;
+        for _ in 0..2000 {
+            let [protect, unprotect] = [(); 2].map(|()| [Spanned::given(text(&pieces))]);
+            let names = [plain(Path::new(&format!("a{}", text(&["a", "b", "é", ".b", "/"]))))];
+            let rule = |guard: Result<Guard, _>| guard.map(|guard| guard.rule(&names)).ok();
+            let whole = rule(Guard::new(&protect, &unprotect));
+            assert_eq!(
+                rule(Guard::for_only(&names, &protect, &unprotect)),
+                whole,
+                "{protect:?} {names:?}"
+            );
+            refusals += usize::from(whole.is_some_and(|it| it.refusal.is_some()));
+        }
+        assert!(refusals > 20, "{refusals}");
+    }
 }

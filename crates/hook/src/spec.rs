@@ -1,6 +1,7 @@
 //! The `hooks:` settings, as users write them and once they are checked.
 
 use std::ops::RangeInclusive;
+use std::path::PathBuf;
 use std::time::Duration;
 
 use schemars::JsonSchema;
@@ -8,7 +9,7 @@ use serde::Deserialize;
 use tackroom_check::{Check, CheckSpec, Tests};
 use tackroom_core::{Diagnostic, Diagnostics, Source, Spanned, yaml};
 
-use crate::Guard;
+use crate::{Guard, Response};
 
 /// Both CLIs cut what is longer.
 const MAX_PRIMER_CHARS: usize = 10_000;
@@ -69,7 +70,9 @@ impl HooksSpec {
         };
         let mut stop: Vec<_> =
             written.iter().filter_map(|it| found.take(check(it, tests))).collect();
-        let Some(guard) = found.take(self.guard(protect)) else { return Err(found) };
+        let Some(guard) = found.take(Guard::new(protect, &self.unprotect)) else {
+            return Err(found);
+        };
         stop.insert(0, guard.check()?);
         stop.sort_by_key(|check| (check.stage(), check.swaps_files()));
         let limit = Duration::from_secs(seconds.into());
@@ -87,8 +90,13 @@ impl HooksSpec {
         Ok((length > 0).then(|| text.to_owned()))
     }
 
-    pub fn guard(&self, protect: &[Spanned<String>]) -> Result<Guard, Diagnostic> {
-        Guard::new(protect, &self.unprotect)
+    /// The guard's answer to an edit of `names`.
+    pub fn guard(
+        &self,
+        protect: &[Spanned<String>],
+        names: &[PathBuf],
+    ) -> Result<Response, Diagnostic> {
+        Ok(Guard::for_only(names, protect, &self.unprotect)?.rule(names))
     }
 
     /// The default stands in for a wrong value, since a snapshot is wanted even then.

@@ -11,9 +11,11 @@ use crate::{Cli, Event, Part};
 /// The key of git's configuration that names our program in a clone where `install` was run.
 pub const PROGRAM_KEY: &str = "tackroom.program";
 
-/// How each of our commands begins. The file is committed, so it can name no path. The script goes
-/// to `sh`, since codex would give it to the user's own shell.
-const OPENING: &str = "sh -c 't=${TACKROOM_PROGRAM:-$(command -v tackroom || git config ";
+/// How each of our scripts begins. The file is committed, so it can name no path.
+const OPENING: &str = r#"t=${TACKROOM_PROGRAM:-tackroom}; command -v "$t" >/dev/null || "#;
+
+/// What a script stands in for codex, which would give it to the user's own shell.
+const IN_SH: &str = "sh -c '";
 
 const MISSING: &str = r#"{ echo "{\"systemMessage\":\"tackroom is not installed, so the hooks of this project are off\"}"; exit 0; }"#;
 
@@ -58,7 +60,7 @@ fn groups(cli: Cli) -> Vec<(String, Value)> {
         Cli::Claude => "Edit|MultiEdit|NotebookEdit|Write",
         Cli::Codex => "apply_patch",
     };
-    let hooks = |parts: &[Part]| Vec::from_iter(parts.iter().copied().map(entry));
+    let hooks = |parts: &[Part]| Vec::from_iter(parts.iter().map(|part| entry(cli, *part)));
     let mut groups = vec![
         (Event::UserPromptSubmit, json!({ "hooks": hooks(&[Part::Primer, Part::Capture]) })),
         (Event::PreToolUse, json!({ "matcher": editors, "hooks": hooks(&[Part::Guard]) })),
@@ -72,7 +74,7 @@ fn groups(cli: Cli) -> Vec<(String, Value)> {
 
 /// Exit 2 refuses, and any other failure lets the agent go on. So a guard that crashes must give 2,
 /// and the others must not: it would erase a prompt, or send an agent back for ever.
-fn entry(part: Part) -> Value {
+fn entry(cli: Cli, part: Part) -> Value {
     let (if_missing, if_failed, seconds) = match part {
         Part::Primer => (MISSING, 1, 30),
         Part::Capture => ("exit 0", 1, 120),
@@ -80,13 +82,16 @@ fn entry(part: Part) -> Value {
         Part::Gate => ("exit 0", 1, MAX_SECONDS + 300),
     };
     let run = format!(r#""$t" hook run {} || exit {if_failed}"#, part.name());
-    let command = format!("{OPENING}{PROGRAM_KEY})}} || {if_missing}; {run}'");
+    let script = format!("{OPENING}t=$(git config {PROGRAM_KEY}) || {if_missing}; {run}");
+    let command = if cli == Cli::Codex { format!("{IN_SH}{script}'") } else { script };
     json!({ "type": "command", "command": command, "timeout": seconds })
 }
 
 /// Takes our entries out of one event's groups, but for the group `kept`. Says whether there were any.
 fn strip(groups: &mut Value, kept: Option<&Value>) -> bool {
-    let is_ours = |hook: &Value| hook["command"].as_str().is_some_and(|it| it.starts_with(OPENING));
+    let is_ours = |hook: &Value| {
+        hook["command"].as_str().is_some_and(|it| it.trim_start_matches(IN_SH).starts_with(OPENING))
+    };
     let mut found = false;
     groups.as_array_mut().into_iter().for_each(|groups| {
         groups.retain_mut(|group| {

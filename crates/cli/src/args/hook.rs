@@ -1,5 +1,6 @@
 //! The arguments of `hook`.
 
+use std::ffi::OsString;
 use std::num::{NonZeroU64, NonZeroUsize};
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
@@ -30,6 +31,21 @@ pub(crate) enum HookCommand {
     },
     /// Show recorded prompts and tool calls to a hook, and list the decisions that flip
     Replay(Box<ReplayArgs>),
+}
+
+impl HookArgs {
+    /// `hook run`, as the CLIs call it. An agent waits for it at every edit, and building the parser
+    /// for all commands would take a tenth of its time.
+    pub(crate) fn of_plain_run(arguments: &[OsString]) -> Option<Self> {
+        let part = match arguments.get(1..)? {
+            [hook, run] if hook == "hook" && run == "run" => None,
+            [hook, run, part] if hook == "hook" && run == "run" => {
+                Some(part.to_str()?.parse().ok()?)
+            }
+            _ => return None,
+        };
+        Some(Self { command: HookCommand::Run { part } })
+    }
 }
 
 #[derive(Debug, Args)]

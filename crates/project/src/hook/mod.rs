@@ -68,10 +68,10 @@ fn guard(session: &Session<'_>) -> Result<Response, String> {
         return Ok(Response::default());
     };
     let config = ConfigSpec::parse(&turn.settings?).map_err(|mistake| mistake.to_string())?;
-    let guard = config.hooks.guard(&config.protect).map_err(|mistake| mistake.to_string())?;
     // The agent may have moved to another worktree since the prompt.
     let roots: Vec<PathBuf> = [turn.root].into_iter().chain(session.root()).collect();
-    Ok(guard.rule(&paths, &session.cwd(), &roots))
+    let names = Guard::names(&paths, &session.cwd(), &roots);
+    config.hooks.guard(&config.protect, &names).map_err(|mistake| mistake.to_string())
 }
 
 /// claude takes up changed settings at once, so a shell command could end the gate before it runs.
