@@ -57,6 +57,15 @@ pub enum EventKind {
     Waiting { reason: String, until: Timestamp },
     AttemptEnded { tree: TreeId, reply: Reply },
 
+    /// What `for_each` gave: the step's flow is run for each of these.
+    Listed { items: Vec<Value> },
+    /// The step's flow begins. With no `part`, it carries on with its caller's task.
+    Called { flow: String, inputs: Value, part: Option<Part> },
+    /// The step's flow came to `done`, and its checks passed.
+    Returned { output: Option<Value> },
+    /// The steps or flows that the step is made of have all ended, and this is what came of them.
+    Joined { reply: Reply },
+
     /// A round of checks begins.
     Judging { tree: TreeId },
     /// A check that takes time begins.
@@ -133,6 +142,21 @@ pub struct Work {
     pub id: String,
     pub title: String,
     pub body: String,
+}
+
+/// A task of its own that a step hands to a flow.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Part {
+    /// Counted from 1.
+    pub number: usize,
+    pub of: usize,
+    pub work: Work,
+}
+
+impl fmt::Display for Part {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "part {} of {}", self.number, self.of)
+    }
 }
 
 /// Identifies everything that shaped a run but was not its task.

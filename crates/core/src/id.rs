@@ -46,6 +46,34 @@ id! {
     CommitId
 }
 
+impl StepId {
+    /// The id that its own flow knows it by.
+    pub fn name(&self) -> &str {
+        self.0.rsplit_once('/').map_or(&self.0, |(_, name)| name)
+    }
+
+    /// The path of the step that it is directly inside.
+    pub fn parent(&self) -> Option<&str> {
+        self.0.rsplit_once('/').map(|(parent, _)| parent)
+    }
+
+    /// How many steps it is inside.
+    pub fn depth(&self) -> usize {
+        self.0.matches('/').count()
+    }
+
+    /// Whether `other` is this step, or lies anywhere inside it.
+    pub fn holds(&self, other: &Self) -> bool {
+        other.0.strip_prefix(&self.0).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
+    }
+
+    /// The path of `inner` as a step inside this one.
+    #[must_use]
+    pub fn join(&self, inner: &Self) -> Self {
+        Self(format!("{self}/{inner}"))
+    }
+}
+
 impl CommitId {
     /// The prefix that people read.
     pub fn short(&self) -> &str {

@@ -23,7 +23,7 @@ pub use cost::{Cost, Usage};
 pub use decision::Decision;
 pub use diagnostic::{Diagnostic, Diagnostics};
 pub use digest::Digest;
-pub use event::{Event, EventKind, Harness, Place, Reply, Start, Status, Work};
+pub use event::{Event, EventKind, Harness, Part, Place, Reply, Start, Status, Work};
 pub use expr::{Expr, Reference, Scope};
 pub use globs::Globs;
 pub use id::{CommitId, RunId, StepId, TreeId};

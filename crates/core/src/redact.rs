@@ -105,7 +105,16 @@ impl Redactor {
                 self.json(inputs);
                 self.json(prepared);
             }
-            E::AttemptEnded { reply, .. } => {
+            E::Listed { items } => items.iter_mut().for_each(|item| self.json(item)),
+            E::Called { inputs, part, .. } => {
+                self.json(inputs);
+                if let Some(part) = part {
+                    self.string(&mut part.work.title);
+                    self.string(&mut part.work.body);
+                }
+            }
+            E::Returned { output } => output.iter_mut().for_each(|output| self.json(output)),
+            E::AttemptEnded { reply, .. } | E::Joined { reply } => {
                 self.string(&mut reply.text);
                 reply.output.iter_mut().for_each(|output| self.json(output));
                 reply.failure.iter_mut().for_each(|failure| self.string(failure));
