@@ -80,15 +80,16 @@ def score_patterns(scratch: Machine, corpus: Path) -> None:
         )
 
 
+def with_holes(file: Path) -> bytes:
+    # The corpus has filler for this field too, and ccusage drops a line whose speed it does not know.
+    text = re.sub(rb'"speed":"\w*"', b'"speed":"standard"', file.read_bytes())
+    return UUID.sub(b'"' + HOLE + rb"\1", API_ID.sub(rb'"\1' + HOLE, text))
+
+
 def grow(corpus: Path, projects: Path, gigabytes: float) -> int:
     """Adds copies of claude's transcripts, each with ids of its own. Returns their size in all."""
     source = corpus / "claude"
-    moulds = {
-        file.relative_to(source): UUID.sub(
-            b'"' + HOLE + rb"\1", API_ID.sub(rb'"\1' + HOLE, file.read_bytes())
-        )
-        for file in sorted(source.rglob("*.jsonl"))
-    }
+    moulds = {it.relative_to(source): with_holes(it) for it in sorted(source.rglob("*.jsonl"))}
     size = sum(map(len, moulds.values()))
     copies = max(1, round(gigabytes * 1e9 / size))
     for copy in range(copies):
@@ -106,8 +107,10 @@ def show(name: str, measure: Measure) -> None:
 
 def race(scratch: Machine, corpus: Path, sizes: list[float], times: int) -> None:
     projects = scratch.root / "home/.claude/projects"
-    # Its own executable, without the script that npm starts it with.
-    ccusage = next((ROOT / "target/peers/ccusage").glob("node_modules/@ccusage/*/bin/ccusage"))
+    # Its own executable is timed, without the script that sets it up and starts it.
+    modules = ROOT / "target/peers/ccusage/node_modules"
+    print(scratch.must([str(modules / ".bin/ccusage"), "--version"]).stdout.strip())
+    ccusage = next(modules.glob("@ccusage/*/bin/ccusage"))
     cat = ["sh", "-c", 'find "$0" -type f -exec cat {} + >/dev/null']
     for gigabytes in sizes:
         size = grow(corpus, projects, gigabytes) / 1e9
@@ -120,13 +123,10 @@ def race(scratch: Machine, corpus: Path, sizes: list[float], times: int) -> None
         show("tackroom", ours)
         show("ccusage", peer)
         show("cat", median(lambda: scratch.must([*cat, str(projects)]), times))
-        counted = json.loads(ours.stdout)["claude"]
-        tokens = sum(counted[name] for name in TOKENS)
-        print(
-            f"  {peer.cpu / ours.cpu:.1f} times less CPU, {ours.cpu / size:.2f} CPU s a GB; "
-            f"{tokens} tokens, {counted['nested']['tokens']} of them nested; "
-            f"ccusage {json.loads(peer.stdout)['totals']['totalTokens']}"
-        )
+        print(f"  {peer.cpu / ours.cpu:.1f} times less CPU, {ours.cpu / size:.2f} CPU s a GB")
+        we, they = json.loads(ours.stdout)["claude"], json.loads(peer.stdout)["totals"]
+        print(f"  tokens: {sum(we[name] for name in TOKENS)}, ccusage {they['totalTokens']}")
+        print(f"  cost: ${we['priced_usd']:.2f}, ccusage ${they['totalCost']:.2f}")
 
 
 def main() -> None:

@@ -44,9 +44,11 @@ impl Lines {
             splitter.damage.broken_files += 1;
             splitter.damage.first = Some(format!("{} ({why})", splitter.line.max(1)));
         }
-        self.buffer.truncate(CHUNK);
-        self.buffer.shrink_to(CHUNK);
-        splitter.damage
+        let damage = splitter.damage;
+        if self.buffer.len() > HUGE_LINE {
+            *self = Self::default();
+        }
+        damage
     }
 }
 

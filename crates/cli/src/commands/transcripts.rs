@@ -1,5 +1,6 @@
 //! `transcripts` and its subcommands.
 
+use std::cell::OnceCell;
 use std::time::Duration;
 
 use anyhow::Context;
@@ -8,7 +9,8 @@ use tackroom_project::Machine;
 use tackroom_project::transcripts::{
     self, Asking, Direction, Labelling, ScoreOrder, Selection, Standing, Trigger,
 };
-use tackroom_transcript::{Corpus, Detail, Kind, Question, Turn};
+use tackroom_transcript::{Corpus, Detail, Question, Turn};
+use tokio_util::sync::CancellationToken;
 
 use super::eval_tools::warn;
 use crate::args::transcripts::{
@@ -22,9 +24,11 @@ use crate::view::transcripts::{self as view, Bar, Places};
 
 const LISTED: usize = 20;
 
-struct Desk {
+struct Command {
     machine: Machine,
     terminal: Terminal,
+    /// Ctrl-C is caught only once there are processes to stop.
+    interrupt: OnceCell<CancellationToken>,
 }
 
 pub(super) async fn dispatch(
@@ -32,30 +36,39 @@ pub(super) async fn dispatch(
     args: TranscriptsArgs,
     terminal: Terminal,
 ) -> anyhow::Result<Exit> {
-    let desk = Desk { machine, terminal };
-    match args.command {
-        TranscriptsCommand::List(args) => desk.list(args)?,
-        TranscriptsCommand::Stats(args) => {
-            let corpus = desk.survey(args.which, Detail::Counts)?;
-            terminal.result(&corpus.stats(), |stats| view::stats(stats, args.by))?;
-        }
-        TranscriptsCommand::Turns(args) => {
-            let (corpus, kinds) =
-                (desk.survey(args.which, Detail::Words)?, Vec::<Kind>::from(args.kinds));
-            let turns =
-                corpus.turns().map(|(_, turn)| turn).filter(|turn| kinds.contains(&turn.kind));
-            terminal
-                .result(&turns.collect::<Vec<_>>(), |turns| view::turns(turns, desk.places()))?;
-        }
-        TranscriptsCommand::Label(args) => return desk.label(args).await,
-        TranscriptsCommand::Families(args) => desk.families(args).await?,
-        TranscriptsCommand::Score(args) => return desk.score(*args).await,
-        TranscriptsCommand::Trend(args) => return desk.trend(args),
-    }
-    Ok(Exit::Done)
+    let command = Command { machine, terminal, interrupt: OnceCell::new() };
+    let exit = command.run(args.command).await.unwrap_or_else(|error| terminal.fail(&error));
+    Ok(exit
+        .unless_interrupted(command.interrupt.get().is_some_and(CancellationToken::is_cancelled)))
 }
 
-impl Desk {
+impl Command {
+    async fn run(&self, command: TranscriptsCommand) -> anyhow::Result<Exit> {
+        match command {
+            TranscriptsCommand::List(args) => self.list(args)?,
+            TranscriptsCommand::Stats(args) => {
+                let corpus = self.survey(args.which, Detail::Counts)?;
+                self.terminal.result(&corpus.stats(), |stats| view::stats(stats, args.by))?;
+            }
+            TranscriptsCommand::Turns(args) => {
+                let corpus = self.survey(args.which, Detail::Words)?;
+                let turns = corpus.turns_of(&Vec::from(args.kinds));
+                self.terminal.result(&turns, |turns| view::turns(turns, self.places()))?;
+            }
+            TranscriptsCommand::Label(args) => return self.label(args).await,
+            TranscriptsCommand::Families(args) => self.families(args).await?,
+            TranscriptsCommand::Score(args) => return self.score(*args).await,
+            TranscriptsCommand::Trend(args) => return self.trend(args),
+        }
+        Ok(Exit::Done)
+    }
+
+    fn asking(&self, ModelArgs { model, max_cost }: ModelArgs) -> anyhow::Result<Asking> {
+        let interrupt = interruption()?;
+        let interrupt = self.interrupt.get_or_init(|| interrupt).clone();
+        Ok(Asking { model, max_cost_usd: max_cost, interrupt })
+    }
+
     fn survey(&self, which: impl Into<Selection>, detail: Detail) -> anyhow::Result<Corpus> {
         let corpus = which.into().survey(&self.machine, detail)?;
         warn(&corpus.warnings(), self.terminal);
@@ -88,20 +101,18 @@ impl Desk {
         let mut labelling = Labelling::open(&self.machine, &corpus, &kinds, file, question)?;
         let mut turns = if args.review { labelling.unreviewed() } else { labelling.unlabelled() };
         turns.truncate(args.limit.unwrap_or(usize::MAX));
-        let mut interrupted = false;
         if args.by == Answerer::Person {
             self.ask_person(&mut labelling, &turns)?;
         } else {
-            let (asking, bar) = (asking(args.model)?, Bar::new("turns"));
+            let (asking, bar) = (self.asking(args.model)?, Bar::new("turns"));
             let progress = |done, all| bar.show(done, all);
             labelling
                 .ask_model(&self.machine, &turns, (&asking, args.jobs.into()), &progress)
                 .await?;
-            interrupted = asking.interrupt.is_cancelled();
         }
         let summary = labelling.summary();
         self.terminal.result(&summary, |summary| view::labelled(summary, self.places()))?;
-        Ok(summary.reason.map_or(Exit::Done, |_| Exit::Undecided.unless_interrupted(interrupted)))
+        Ok(summary.reason.map_or(Exit::Done, |_| Exit::Undecided))
     }
 
     fn ask_person(&self, labelling: &mut Labelling<'_>, turns: &[&Turn]) -> anyhow::Result<()> {
@@ -133,7 +144,7 @@ impl Desk {
     async fn families(&self, args: FamiliesArgs) -> anyhow::Result<()> {
         let labels =
             transcripts::labels(&self.machine, args.labels.file.as_deref(), Question::Redirect)?;
-        let (corpus, asking) = (self.survey(args.which, Detail::Words)?, asking(args.model)?);
+        let (corpus, asking) = (self.survey(args.which, Detail::Words)?, self.asking(args.model)?);
         let (files, bar) = ((&labels, args.families.as_deref()), Bar::new("calls"));
         let progress = |done, all| bar.show(done, all);
         let drift =
@@ -164,7 +175,7 @@ impl Desk {
             examples: args.examples,
             primer: args.primer,
             time_model: args.time_model,
-            asking: asking(ModelArgs { model: args.model, max_cost: None })?,
+            asking: self.asking(ModelArgs { model: args.model, max_cost: None })?,
         };
         let bar = Bar::new("turns");
         let progress = |done, all| bar.show(done, all);
@@ -190,8 +201,4 @@ impl Desk {
         self.terminal.result(&trend, view::trend)?;
         Ok(if trend.verdict == Direction::Inconclusive { Exit::Undecided } else { Exit::Done })
     }
-}
-
-fn asking(ModelArgs { model, max_cost }: ModelArgs) -> anyhow::Result<Asking> {
-    Ok(Asking { model, max_cost_usd: max_cost, interrupt: interruption()? })
 }

@@ -72,8 +72,7 @@ impl<'a> Labelling<'a> {
     ) -> Result<Self> {
         Home::open(&machine.state)?;
         let labels = Labels::read(&path(machine, file), question)?;
-        let mut turns: Vec<_> = corpus.turns().map(|(_, turn)| turn).collect();
-        turns.retain(|turn| kinds.contains(&turn.kind));
+        let mut turns = corpus.turns_of(kinds);
         turns.sort_by_cached_key(|turn| Digest::of(&turn.key));
         Ok(Self { labels, turns, added: 0, failed: 0, cost: Cost::ZERO, stopped: None })
     }

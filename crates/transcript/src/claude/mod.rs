@@ -17,9 +17,9 @@ use words::Words;
 const BOOKKEEPING: &[&str] = &[
     "agent-color", "agent-name", "agent-setting", "api-request", "api-request-blob",
     "api-request-route", "api-request-shape", "atis-latch", "attribution-snapshot",
-    "bridge-session", "content-replacement", "cost-state", "declined-call", "file-history-delta",
-    "file-history-snapshot", "fork-context-ref", "last-prompt", "memory-mode", "mode",
-    "permission-mode", "pr-link", "repl-mode", "tag", "tools-used", "worktree-state",
+    "bridge-session", "call-started", "content-replacement", "cost-state", "declined-call",
+    "file-history-delta", "file-history-snapshot", "fork-context-ref", "last-prompt", "memory-mode",
+    "mode", "permission-mode", "pr-link", "repl-mode", "tag", "tools-used", "worktree-state",
 ];
 
 pub(crate) fn is_bookkeeping(kind: &str) -> bool {

@@ -20,6 +20,18 @@ use outcomes::Outcomes;
 /// An editor puts the open files and the selection before this.
 const REQUEST: &str = "## My request for Codex:";
 
+/// Records that hold codex's own state, and items that say nothing of what was done.
+#[rustfmt::skip]
+const BOOKKEEPING: &[&str] = &[
+    "dynamic_tools_updated", "id_allocation", "inter_agent_communication",
+    "inter_agent_communication_metadata", "realtime_item", "security_risk_score", "world_state",
+];
+#[rustfmt::skip]
+const SILENT_ITEMS: &[&str] = &[
+    "additional_tools", "agent_message", "compaction", "compaction_summary", "compaction_trigger",
+    "configuration_update", "context_compaction", "ghost_snapshot", "other",
+];
+
 pub(crate) fn recognises(record: Json<'_>) -> bool {
     let [kind, payload] = record.pick(["type", "payload"]);
     let kinds = ["session_meta", "response_item", "event_msg", "turn_context"];
@@ -90,8 +102,7 @@ impl Codex {
             ("event_msg", _) => self.event(spot, &inner, payload, out),
             ("response_item", _) => self.item(spot, &inner, payload, out),
             ("compacted", _) => out.emit(spot, Item::Compacted),
-            ("world_state" | "session_state", _) => {}
-            (other, _) if other.starts_with("inter_agent_") => {}
+            (other, _) if BOOKKEEPING.contains(&other) => {}
             (bare, _) if self.is_bare => self.item(spot, bare, record, out),
             (other, _) => out.unknown(other),
         }
@@ -195,30 +206,31 @@ impl Codex {
             "custom_tool_call" => (name.text(), Input::Plain(item.get("input"))),
             "local_shell_call" => ("shell".into(), Input::Plain(item.get("action"))),
             "web_search_call" => ("web_search".into(), Input::Plain(item.get("action"))),
-            "function_call_output" | "custom_tool_call_output" => {
+            "tool_search_call" => ("tool_search".into(), Input::Plain(item.get("arguments"))),
+            "image_generation_call" => {
+                ("image_generation".into(), Input::Plain(item.get("revised_prompt")))
+            }
+            "function_call_output" | "custom_tool_call_output" | "tool_search_output" => {
                 let output = item.get("output");
                 let output = if output.is_object() { output.get("content") } else { output };
                 let (key, outcome) = (key(spot, &id.text(), out), self.outcomes.of(id, output));
                 return out.emit(spot, Item::Result { key, id, outcome, output });
             }
             // Half of what has the role `user` is context that codex adds. Events give the prompts.
-            "message"
-            | "agent_message"
-            | "additional_tools"
-            | "compaction"
-            | "compaction_summary"
-            | "context_compaction"
-            | "ghost_snapshot"
-            | "image_generation_call"
-            | "tool_search_call"
-            | "tool_search_output"
-            | "other" => return,
+            "message" => return,
+            other if SILENT_ITEMS.contains(&other) => return,
             other => return out.unknown(other),
         };
         self.meter.inherits = false;
         self.outcomes.asked(id);
         let id = if id.exists() { id } else { item.get("id") };
-        out.emit(spot, Item::Call { key: key(spot, &id.text(), out), id, name, input });
+        let key = key(spot, &id.text(), out);
+        out.emit(spot, Item::Call { key, id, name, input });
+        // The provider runs these, and no other line answers them.
+        if matches!(kind, "web_search_call" | "image_generation_call") {
+            let (outcome, output) = (outcomes::of_event(item), Json::default());
+            out.emit(spot, Item::Result { key, id, outcome, output });
+        }
     }
 
     fn bare(&mut self, spot: Spot, content: Json<'_>, out: &mut Output<'_>) {

@@ -16,7 +16,7 @@ use serde::Serialize;
 use tackroom_core::Diagnostic;
 
 use crate::lines::{Lines, uncompressed};
-use crate::{Agent, Damage, Turn};
+use crate::{Agent, Damage, Kind, Turn};
 use digest::Digest;
 pub use filter::{Filter, Project};
 pub use find::{Note, named_for};
@@ -105,6 +105,10 @@ impl Corpus {
     /// Each turn with its conversation, oldest conversation first.
     pub fn turns(&self) -> impl Iterator<Item = (&Conversation, &Turn)> {
         self.conversations.iter().flat_map(|it| it.turns.iter().map(move |turn| (it, turn)))
+    }
+
+    pub fn turns_of(&self, kinds: &[Kind]) -> Vec<&Turn> {
+        self.turns().map(|(_, turn)| turn).filter(|turn| kinds.contains(&turn.kind)).collect()
     }
 
     /// What could not be read.

@@ -89,7 +89,7 @@ impl<'a> Json<'a> {
     /// Capped far above any real count, so that no sum of them can overflow.
     #[cold]
     fn large_count(self) -> u64 {
-        (self.raw().parse::<f64>().unwrap_or(0.0) as u64).min(1 << 40)
+        (self.raw().trim_matches('"').parse::<f64>().unwrap_or(0.0) as u64).min(1 << 40)
     }
 
     /// A string's content with its escapes still in it.

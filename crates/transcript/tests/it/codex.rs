@@ -221,6 +221,14 @@ fn a_failed_command_is_known_in_each_versions_way_of_saying_so() {
 }
 
 #[test]
+fn a_call_that_the_provider_runs_is_a_call_with_a_result() {
+    let mut log = rollout(1, json!({}));
+    log.item("web_search_call", json!({ "id": "w1", "status": "completed" }))
+        .item("image_generation_call", json!({ "id": "i1", "status": "failed" }));
+    assert_eq!(log.calls(), [(None, true), (None, false)]);
+}
+
+#[test]
 fn the_earliest_format_has_bare_items_and_one_timestamp() {
     let said = |text: &str| json!({ "type": "message", "role": "user", "content": [{ "type": "input_text", "text": text }] });
     let mut log = Log::new("");

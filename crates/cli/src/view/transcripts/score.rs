@@ -75,9 +75,15 @@ fn figures(score: &Score) -> String {
             (counts.true_positives, counts.true_positives + counts.false_positives);
         rows.push(row("recall", right, counts.positives, "positive", counts.recall_interval));
         rows.push(row("precision", right, judged, "labelled fire", counts.precision_interval));
+        let by = [(score.labelled_by_person, "a person"), (score.labelled_by_model, "a model")];
+        let by = by
+            .iter()
+            .filter(|(count, _)| *count > 0)
+            .map(|(count, who)| format!(", {count} by {who}"));
         notes.push(format!(
-            "{} turns are labelled, {} by a person and {} by a model.",
-            counts.labelled, score.labelled_by_person, score.labelled_by_model
+            "{} labelled{}.",
+            text::count(counts.labelled, "turn"),
+            by.collect::<String>()
         ));
     } else {
         notes.push("For recall and precision, run `tackroom transcripts label`.".to_owned());
