@@ -127,7 +127,7 @@ async fn run_without(
         return Ok(ran.clone());
     }
     let run = async || {
-        shell.script(script).output().await.map_err(|error| {
+        shell.logged(script).output().await.map_err(|error| {
             Objection::Error(format!("cannot start `{}`: {error}", text::headline(script, 120)))
         })
     };

@@ -182,6 +182,12 @@ impl Shell {
         self.program(SH).args(["-c", script])
     }
 
+    /// As [`Self::script`], for when only its log is read. Both of its streams go through one pipe,
+    /// so that their order is the same every time.
+    pub fn logged(&self, script: &str) -> Command {
+        self.script(&format!("exec 2>&1; {script}"))
+    }
+
     /// As [`Self::script`], without a shell.
     pub fn program(&self, program: impl AsRef<OsStr>) -> Command {
         Command::in_shell(self, program.as_ref())
