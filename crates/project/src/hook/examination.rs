@@ -10,7 +10,7 @@ use tackroom_check::{Check, Evidence, Memo, Specimen, Stage};
 use tackroom_core::{Activity, Finding, Redactor, Scope, TreeId, Verdict};
 use tackroom_hook::{Round, Turn};
 use tackroom_host::git::{Change, Desk, DiffStyle, Nursery, Plot, Repository};
-use tackroom_host::{Shell, Site};
+use tackroom_host::{Sandbox, Shell, Site};
 use tokio::sync::OnceCell;
 use tokio::time::{Instant, timeout_at};
 
@@ -53,12 +53,14 @@ impl<'a> Examination<'a> {
     ) -> Result<Self> {
         let host = session.machine.host.clone().withholding(project.models.key_variables());
         let (home, dir) = (Home::open(&session.machine.state)?, turn.mirror());
+        // A gate that starts no command must work where there is no sandbox.
+        let has_commands = project.hooks.stop.iter().any(|check| check.stage() != Stage::Cheap);
         let site = Site {
             workspace: &turn.root,
             checkout: &turn.root,
             state: home.path(),
             scratch: &dir.join("scratch"),
-            sandbox: &project.rig.sandbox,
+            sandbox: if has_commands { &project.rig.sandbox } else { &Sandbox::Off },
         };
         let shell = Shell::new(&host, site).map_err(|error| Error::Unusable(error.to_string()))?;
         let desk = Desk::Checkout(Box::new(repository.clone()));

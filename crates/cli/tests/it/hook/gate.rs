@@ -2,6 +2,7 @@
 
 use serde_json::{Value, json};
 
+use super::recorded::{call, prompt};
 use super::{SETTINGS, blocked, noticed, project};
 use crate::world::assert_has;
 
@@ -116,6 +117,26 @@ fn answers_and_expressions_are_judged_and_a_question_goes_to_the_person() {
     assert!(blocked(&said).contains("`includes`") && !blocked(&said).contains("`expr`"));
     let said = world.event("Stop", json!({ "last_assistant_message": "Verified." }));
     assert_has(noticed(&said), "Check `expr` failed");
+}
+
+#[test]
+fn a_judge_and_the_checks_on_a_trace_see_this_turn_and_no_earlier_one() {
+    let stop = "[{ commands: { never: ['git push'] } }, { judge: It is tidy }]";
+    let model = "model: m\nmodels: { m: { script: m.yaml } }";
+    let world = project(&format!("{model}\nhooks: {{ stop: {stop} }}"));
+    world.repo.write(".tackroom/m.yaml", "[{ output: { reason: It is not, verdict: fail } }]");
+    let push = |id| call(id, "Bash", json!({ "command": "git push" }));
+    let mut lines = vec![prompt("a", "Push."), push("1"), prompt("b", "Mend it.")];
+    let stop = |lines: &[Value]| {
+        world.event("Stop", json!({ "transcript_path": world.claude_said(lines) }))
+    };
+    world.prompt();
+    world.repo.write("code", "right");
+    assert_has(blocked(&stop(&lines)), "stop.\n\nCheck `judge` failed:\nIt is not\n\n");
+
+    lines.push(push("2"));
+    let said = stop(&lines);
+    assert!(blocked(&said).contains("`commands` failed") && !blocked(&said).contains("`judge`"));
 }
 
 #[test]

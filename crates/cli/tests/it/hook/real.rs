@@ -82,7 +82,8 @@ fn primer_guard_gate_and_promotion(agent: &str) {
     for (work, code) in [("mv draft code", 0), ("true", 1)] {
         let provider = Provider::scripted([Reply::shell(work), Reply::text("Done.")]);
         world.environment = provider.configure(&world.scratch, world.environment.clone());
-        world.ask(&["eval"]).exits(code);
+        world.ask(&["eval", "--record"]).exits(code);
+        world.ask(&["eval", "--replay"]).exits(code);
         [TASK, PRIMER].iter().for_each(|said| assert_has(&provider.requests()[0].text(), said));
         assert_eq!(provider.requests().len(), 2);
     }

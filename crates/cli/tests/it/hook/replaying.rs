@@ -78,3 +78,22 @@ fn a_hook_that_crashes_or_is_shown_nothing_has_not_been_judged() {
     assert_eq!(replay(&world, "no-such-hook", &[]).exits(3).json["failed"], 6);
     assert_eq!(replay(&world, "true", &["--matcher", "Nothing"]).exits(3).json["tool_calls"], 0);
 }
+
+#[test]
+fn every_way_that_a_hook_can_answer_is_read() {
+    let world = world();
+    let answers = [
+        ("echo words", "silent"),
+        (r#"echo '{"decision": "block", "reason": "No"}'"#, "deny"),
+        (r#"echo '{"continue": false}'"#, "deny"),
+        (r#"echo '{"decision": "approve"}'"#, "allow"),
+        (r#"echo '{"hookSpecificOutput": {"additionalContext": "Mind"}}'"#, "context"),
+        (r#"echo '{"decision": "block"}'; exit 1"#, "failed"),
+        ("sleep 60", "failed"),
+    ];
+    let asks = r#"echo '{"hookSpecificOutput": {"permissionDecision": "ask"}}'"#;
+    for (hook, decision) in answers {
+        let ran = replay(&world, hook, &["--against", asks, "--matcher", "Edit", "--timeout", "3"]);
+        assert_eq!(flips(&ran), [format!("Edit ask {decision}")], "{hook}");
+    }
+}
