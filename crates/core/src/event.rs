@@ -7,7 +7,9 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::{Activity, CommitId, Decision, Finding, RunId, Spend, StepId, TreeId, Verdict};
+use crate::{
+    Activity, CommitId, Decision, Delivery, Finding, RunId, Spend, StepId, Ticket, TreeId, Verdict,
+};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Event {
@@ -66,6 +68,11 @@ pub enum EventKind {
     /// The steps or flows that the step is made of have all ended, and this is what came of them.
     Joined { reply: Reply },
 
+    /// `sync` merged the base branch, whose tip is the run's base from here on. `tree` is as far as
+    /// git came by itself.
+    Merged { base: CommitId, base_tree: TreeId, tree: TreeId, conflicts: Vec<String> },
+    Delivered(Delivery),
+
     /// A round of checks begins.
     Judging { tree: TreeId },
     /// A check that takes time begins.
@@ -118,10 +125,14 @@ pub struct Start {
     pub run: RunId,
     pub flow: String,
     pub work: Work,
+    /// Where the task came from, if from a tracker.
+    pub issue: Option<Ticket>,
     /// The root of the user's checkout.
     pub checkout: PathBuf,
     pub base: CommitId,
     pub base_tree: TreeId,
+    /// The branch that was checked out, which the work goes back to unless the settings name another.
+    pub base_branch: Option<String>,
     /// How many uncommitted changes of the user's the base does not hold.
     pub left_out: usize,
     pub branch: String,

@@ -3,6 +3,7 @@
 mod activity;
 mod cost;
 mod decision;
+mod delivery;
 mod diagnostic;
 mod digest;
 mod event;
@@ -21,6 +22,7 @@ pub mod yaml;
 pub use activity::{Action, Activity, Spend, ToolCall, ToolResult};
 pub use cost::{Cost, Usage};
 pub use decision::Decision;
+pub use delivery::{Delivery, Ticket};
 pub use diagnostic::{Diagnostic, Diagnostics};
 pub use digest::Digest;
 pub use event::{Event, EventKind, Harness, Part, Place, Reply, Start, Status, Work};

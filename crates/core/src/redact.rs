@@ -147,6 +147,8 @@ impl Redactor {
             | E::Graded(_)
             | E::VisitEnded { .. }
             | E::Adopted { .. }
+            | E::Merged { .. }
+            | E::Delivered(_)
             | E::Rewound { .. }
             | E::Restored { .. } => {}
         }

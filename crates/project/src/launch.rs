@@ -205,6 +205,8 @@ impl Runs {
             checkout: repository.root().to_owned(),
             base,
             base_tree,
+            issue: None,
+            base_branch: repository.current_branch().await?,
             left_out,
             branch: branch(&title, &id),
             work: Work { id: id.to_string(), title, body: order.task.clone() },

@@ -7,8 +7,10 @@ mod disk;
 mod durability;
 mod error;
 mod index;
+mod merge;
 mod objects;
 mod plot;
+mod remote;
 mod repository;
 mod revisions;
 mod settings;
@@ -17,6 +19,7 @@ mod workspace;
 
 pub use desk::Desk;
 pub use error::{GitError, Result};
+pub use merge::{Landing, Merge};
 pub use objects::{Change, DiffStyle, Entry, Graft, Mode};
 pub use plot::{Nursery, Plot, Seed};
 pub use repository::Repository;

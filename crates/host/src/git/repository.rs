@@ -11,7 +11,7 @@ use super::settings::{FIXED_SIGNATURE, Settings};
 use super::{GitError, Result, disk};
 use crate::Host;
 
-/// The user's checkout. Only [`apply`](Self::apply) and [`init`](Self::init) write to its files.
+/// The user's checkout. Only `apply`, `land` and `init` write to its files.
 #[derive(Clone, Debug)]
 pub struct Repository {
     pub(super) host: Host,
@@ -105,9 +105,18 @@ impl Repository {
         parent: Option<&CommitId>,
         message: &str,
     ) -> Result<CommitId> {
+        self.commit_on(tree, parent.as_slice(), message).await
+    }
+
+    pub(super) async fn commit_on(
+        &self,
+        tree: &TreeId,
+        parents: &[&CommitId],
+        message: &str,
+    ) -> Result<CommitId> {
         let git = self.git();
         let mut call = git.call("commit-tree --no-gpg-sign").arg(tree.as_str());
-        if let Some(parent) = parent {
+        for parent in parents {
             call = call.arg("-p").arg(parent.as_str());
         }
         let message = format!("{}\n", message.replace('\0', "").trim_end());

@@ -263,6 +263,8 @@ impl Bench {
             checkout: self.yard.checkout.root().to_owned(),
             base: seed.base().clone(),
             base_tree: seed.base_tree().clone(),
+            issue: None,
+            base_branch: None,
             left_out: 0,
             branch: "main".to_owned(),
             worktree: plot.dir().to_owned(),

@@ -220,6 +220,17 @@ impl Workspace {
         Ok(commit)
     }
 
+    /// As [`commit`](Self::commit), for a merge of `base`, whose own files need no filter from us.
+    pub async fn commit_merge(
+        &self,
+        tree: &TreeId,
+        (tip, base): (&CommitId, &CommitId),
+        message: &str,
+    ) -> Result<CommitId> {
+        Box::pin(filters::require(&self.view, base, tree)).await?;
+        self.repository().commit_on(tree, &[tip, base], message).await
+    }
+
     /// Moves the branch, forwards or backwards, and gives the agent a new git folder that is on it.
     pub async fn advance(&self, commit: &CommitId) -> Result<()> {
         let mut state = self.settled().await?;

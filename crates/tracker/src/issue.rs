@@ -1,0 +1,65 @@
+//! What every tracker speaks of.
+
+use serde::{Deserialize, Serialize};
+use tackroom_core::{RunId, Status, Ticket};
+
+/// An issue as it was when it was marked ready.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Issue {
+    pub ticket: Ticket,
+    pub title: String,
+    pub body: String,
+    /// Tells this marking from an earlier one of the same issue, where the tracker can.
+    pub mark: String,
+}
+
+impl Issue {
+    /// The title, and under it the body.
+    pub fn task(&self) -> String {
+        format!("{}\n\n{}", self.title.trim(), self.body.trim_matches(['\n', '\r']))
+            .trim_end()
+            .to_owned()
+    }
+}
+
+#[derive(Debug, Default)]
+pub struct Listing {
+    /// In the order in which they are to be taken.
+    pub ready: Vec<Ready>,
+    /// What could not be read, and so is left out.
+    pub faults: Vec<String>,
+}
+
+/// An issue that is marked ready, at a glance.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Ready {
+    pub id: String,
+    pub title: String,
+    /// Only those that are still open.
+    pub blocked_by: Vec<String>,
+    /// Changes when the issue does.
+    #[serde(skip)]
+    pub stamp: String,
+}
+
+/// How a run on an issue came to rest.
+#[derive(Clone, Debug, Serialize)]
+pub struct Outcome {
+    pub run: RunId,
+    /// The same whenever this outcome is reported again.
+    pub key: String,
+    pub status: Status,
+    /// The work is on the base branch, so the issue can be closed.
+    pub landed: bool,
+    pub branch: String,
+    pub pull_request: Option<String>,
+    /// All of it for people, in Markdown.
+    pub text: String,
+}
+
+impl Outcome {
+    /// Begins the report wherever that is kept as text, so that it can be found again.
+    pub(crate) fn marker(&self) -> String {
+        format!("<!-- tackroom outcome {} -->", self.key)
+    }
+}
