@@ -79,22 +79,29 @@ impl Voice {
     }
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(crate) struct Tokens {
-    pub(crate) usage: Usage,
-    /// The part of the cache writes that is kept for an hour, at a higher price.
-    pub(crate) hour_writes: u64,
-}
+/// Those of one response. They are kept narrow, since a corpus holds them for every response.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Tokens([u32; 5]);
 
 impl Tokens {
+    /// `hour_writes` are the cache writes that are kept for an hour, at a higher price.
+    pub(crate) fn new(usage: Usage, hour_writes: u64) -> Self {
+        let counts = [usage.input, usage.output, usage.cache_read, usage.cache_write, hour_writes];
+        Self(counts.map(|count| count.try_into().unwrap_or(u32::MAX)))
+    }
+
+    pub(crate) fn usage(self) -> Usage {
+        let [input, output, cache_read, cache_write, _] = self.0.map(u64::from);
+        Usage { input, output, cache_read, cache_write }
+    }
+
+    pub(crate) fn hour_writes(self) -> u64 {
+        self.0[4].min(self.0[3]).into()
+    }
+
     /// One response is reported several times while it grows, and a copy may have its counts zeroed.
     pub(crate) fn raise_to(&mut self, other: Self) {
-        let (own, usage) = (&mut self.usage, other.usage);
-        own.input = own.input.max(usage.input);
-        own.output = own.output.max(usage.output);
-        own.cache_read = own.cache_read.max(usage.cache_read);
-        own.cache_write = own.cache_write.max(usage.cache_write);
-        self.hour_writes = self.hour_writes.max(other.hour_writes);
+        self.0 = std::array::from_fn(|at| self.0[at].max(other.0[at]));
     }
 }
 

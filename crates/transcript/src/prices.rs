@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use jiff::Timestamp;
 use tackroom_core::{Cost, Usage};
-use tackroom_model::Tariff;
+use tackroom_model::{Tariff, list_price};
 
 use crate::item::Tokens;
 
@@ -15,8 +15,13 @@ const DAY: i64 = 24 * 60 * 60;
 pub(crate) struct Prices(HashMap<String, HashMap<Option<i64>, Option<Tariff>>>);
 
 impl Prices {
+    /// Decodes the table now, if that has not been done.
+    pub(crate) fn prepare() {
+        list_price("", Usage::default());
+    }
+
     pub(crate) fn cost(&mut self, model: &str, at: Option<Timestamp>, tokens: Tokens) -> Cost {
-        if tokens.usage == Usage::default() {
+        if tokens.usage() == Usage::default() {
             return Cost::ZERO;
         }
         let days = match self.0.get_mut(model) {
@@ -26,6 +31,6 @@ impl Prices {
         let tariff = days.entry(at.map(|at| at.as_second().div_euclid(DAY)));
         let tariff =
             tariff.or_insert_with(|| Tariff::listed(model, at.and_then(|at| at.try_into().ok())));
-        tariff.as_ref().map_or(Cost::Unknown, |it| it.cost(tokens.usage, tokens.hour_writes))
+        tariff.as_ref().map_or(Cost::Unknown, |it| it.cost(tokens.usage(), tokens.hour_writes()))
     }
 }

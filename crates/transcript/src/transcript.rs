@@ -151,7 +151,7 @@ impl Listener for Scribe {
                     return known.raise_to(tokens);
                 }
                 self.responses.insert(key, (self.drafts.len(), tokens));
-                let (model, usage) = (model.map(str::to_owned), tokens.usage);
+                let (model, usage) = (model.map(str::to_owned), tokens.usage());
                 self.first_model = self.first_model.take().or_else(|| model.clone());
                 Activity::Spent(Spend {
                     model,
@@ -211,7 +211,7 @@ impl Scribe {
         let mut prices = Prices::default();
         for (at, tokens) in self.responses.values() {
             if let Draft { spot, activity: Activity::Spent(spend), .. } = &mut self.drafts[*at] {
-                spend.usage = tokens.usage;
+                spend.usage = tokens.usage();
                 spend.cost =
                     prices.cost(spend.model.as_deref().unwrap_or_default(), spot.at, *tokens);
             }

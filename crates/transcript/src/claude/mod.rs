@@ -213,8 +213,8 @@ fn tokens(usage: Json<'_>) -> Tokens {
         "cache_creation",
     ]);
     let [input, output, cache_read, cache_write] = [input, output, read, write].map(Json::count);
-    let hour_writes = writes.get("ephemeral_1h_input_tokens").count().min(cache_write);
-    Tokens { usage: Usage { input, output, cache_read, cache_write }, hour_writes }
+    let hour_writes = writes.get("ephemeral_1h_input_tokens").count();
+    Tokens::new(Usage { input, output, cache_read, cache_write }, hour_writes)
 }
 
 /// Some subagents' responses are written nowhere but in their parent's progress reports.

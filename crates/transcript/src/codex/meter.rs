@@ -49,5 +49,5 @@ fn counts(usage: Json<'_>) -> Counts {
 
 fn tokens([input, output, cache_read, cache_write]: Counts) -> Tokens {
     let input = input.saturating_sub(cache_read + cache_write);
-    Tokens { usage: Usage { input, output, cache_read, cache_write }, hour_writes: 0 }
+    Tokens::new(Usage { input, output, cache_read, cache_write }, 0)
 }

@@ -1,6 +1,9 @@
 //! What one file adds to the counts, kept small until it is known what other files repeat.
 
 use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Mutex, PoisonError};
+use std::thread;
 
 use jiff::Timestamp;
 use tackroom_core::text;
@@ -8,10 +11,13 @@ use tackroom_core::text;
 use super::Detail;
 use crate::item::{Header, Item, Key, Listener, Outcome, Spot, Tokens};
 use crate::lines::Lines;
+use crate::prices::Prices;
 use crate::reader::{self, Clock};
 use crate::{Agent, Damage, Turn};
 
 pub(super) const TITLE_CHARS: usize = 80;
+/// More would only wait for the disk.
+const MOST_THREADS: usize = 8;
 
 #[derive(Default)]
 pub(super) struct Digest {
@@ -31,7 +37,7 @@ pub(super) struct Digest {
 
 pub(super) struct Response {
     pub(super) key: Key,
-    pub(super) at: Option<Timestamp>,
+    pub(super) at: When,
     pub(super) tokens: Tokens,
     pub(super) worked_ms: u32,
     /// Its place among the digest's models.
@@ -41,7 +47,7 @@ pub(super) struct Response {
 
 pub(super) struct Mark {
     pub(super) key: Key,
-    pub(super) at: Option<Timestamp>,
+    pub(super) at: When,
     pub(super) what: What,
 }
 
@@ -54,8 +60,46 @@ pub(super) enum What {
     Interrupt,
 }
 
+/// A time, if there is one, in a third of the room.
+#[derive(Clone, Copy)]
+pub(super) struct When(i64);
+
+impl When {
+    fn new(at: Option<Timestamp>) -> Self {
+        Self(at.map_or(i64::MIN, Timestamp::as_millisecond))
+    }
+
+    pub(super) fn get(self) -> Option<Timestamp> {
+        (self.0 != i64::MIN).then(|| Timestamp::from_millisecond(self.0).ok())?
+    }
+}
+
+/// The digest of each file, in their order.
+pub(super) fn digests(files: &[PathBuf], detail: Detail) -> Vec<Digest> {
+    let (next, all) = (AtomicUsize::new(0), Mutex::new(Vec::with_capacity(files.len())));
+    let work = || {
+        let mut lines = Lines::default();
+        while let Some(file) = files.get(next.fetch_add(1, Ordering::Relaxed)) {
+            let digest = Digest::of(&mut lines, file, detail);
+            all.lock().unwrap_or_else(PoisonError::into_inner).push(digest);
+        }
+    };
+    let threads = thread::available_parallelism().map_or(1, usize::from);
+    thread::scope(|scope| {
+        for _ in 1..threads.min(MOST_THREADS).min(files.len()) {
+            scope.spawn(work);
+        }
+        // Decoding the prices takes more memory than it keeps, which this thread then reuses.
+        Prices::prepare();
+        work();
+    });
+    let mut all = all.into_inner().unwrap_or_else(PoisonError::into_inner);
+    all.sort_unstable_by(|a, b| a.file.cmp(&b.file));
+    all
+}
+
 impl Digest {
-    pub(super) fn of(lines: &mut Lines, file: &Path, detail: Detail) -> Self {
+    fn of(lines: &mut Lines, file: &Path, detail: Detail) -> Self {
         let mut digest = Self { file: file.to_owned(), detail, ..Self::default() };
         let reading = reader::read(lines, file, &mut digest);
         digest.turns.sort_by_key(|turn| turn.line);
@@ -78,8 +122,8 @@ impl Digest {
 
 impl Listener for Digest {
     fn hear(&mut self, spot: Spot, item: Item<'_>) {
-        let (at, is_nested) = (spot.at, spot.voice.is_nested());
-        if let Some(at) = at {
+        let (at, is_nested) = (When::new(spot.at), spot.voice.is_nested());
+        if let Some(at) = spot.at {
             let (first, last) = self.period.unwrap_or((at, at));
             self.period = Some((first.min(at), last.max(at)));
         }
@@ -87,8 +131,8 @@ impl Listener for Digest {
         let (key, what) = match item {
             Item::Typed(mut turn) => {
                 if self.detail == Detail::Counts {
-                    (turn.text, turn.before) =
-                        (text::headline(&turn.text, TITLE_CHARS), String::new());
+                    let (text, before) = (text::headline(&turn.text, TITLE_CHARS), String::new());
+                    *turn = Turn { text, before, id: None, cwd: None, branch: None, ..*turn };
                 }
                 return self.turns.push(*turn);
             }

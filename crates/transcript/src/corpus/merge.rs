@@ -19,21 +19,23 @@ use crate::{Agent, Kind};
 const MAX_ANCESTORS: usize = 32;
 
 pub(super) fn conversations(mut files: Vec<Digest>, filter: &Filter) -> Vec<Conversation> {
-    files.sort_by_key(|file| file.period);
+    files.sort_by_cached_key(|file| file.period);
     drop_repeated_responses(&mut files);
     drop_repeated_marks(&mut files);
     drop_repeated_turns(&mut files);
 
-    let mut prices = Prices::default();
-    let conversations = group(files).into_iter().filter_map(|((agent, id), mut files)| {
-        files.sort_by_key(|file| file.header.is_subagent);
-        let mut conversation = Conversation::begin(agent, id, &files)?;
-        filter.selects(agent, conversation.cwd.as_deref()).then_some(())?;
-        files.into_iter().for_each(|file| conversation.count(file, filter, &mut prices));
-        conversation.finish()
-    });
-    let mut conversations: Vec<_> = conversations.collect();
-    conversations.sort_by_key(|conversation| conversation.started);
+    let (mut prices, mut conversations) = (Prices::default(), Vec::new());
+    for ((agent, id), places) in group(&files) {
+        let mut own: Vec<_> = places.into_iter().map(|at| std::mem::take(&mut files[at])).collect();
+        own.sort_by_key(|file| file.header.is_subagent);
+        let selected = Conversation::begin(agent, id, &own)
+            .filter(|it| filter.selects(agent, it.cwd.as_deref()));
+        if let Some(mut conversation) = selected {
+            own.into_iter().for_each(|file| conversation.count(file, filter, &mut prices));
+            conversations.extend(conversation.finish());
+        }
+    }
+    conversations.sort_by_cached_key(|conversation| conversation.started);
     conversations
 }
 
@@ -89,17 +91,17 @@ fn drop_repeated_turns(files: &mut [Digest]) {
     }
 }
 
-/// The files of each conversation, its subagents' included.
-fn group(files: Vec<Digest>) -> BTreeMap<(Agent, String), Vec<Digest>> {
+/// The places of each conversation's files, its subagents' included.
+fn group(files: &[Digest]) -> BTreeMap<(Agent, String), Vec<usize>> {
     let link = |file: &Digest| file.header.id.clone().zip(file.header.parent.clone());
     let parents: HashMap<_, _> = files.iter().filter_map(link).collect();
     let mut groups = BTreeMap::<_, Vec<_>>::new();
-    for file in files {
+    for (place, file) in files.iter().enumerate() {
         let Some(agent) = file.agent else { continue };
         let own = file.header.id.clone().unwrap_or_else(|| stem(&file.file));
         let line = std::iter::successors(Some(&own), |id| parents.get(*id));
         let root = line.take(MAX_ANCESTORS).last().unwrap_or(&own).clone();
-        groups.entry((agent, root)).or_default().push(file);
+        groups.entry((agent, root)).or_default().push(place);
     }
     groups
 }
@@ -125,8 +127,8 @@ impl Conversation {
             started: None,
             ended: None,
             tally: Tally::default(),
-            days: BTreeMap::new(),
-            models: BTreeMap::new(),
+            days: Vec::new(),
+            models: Vec::new(),
             turns: Vec::new(),
         })
     }
@@ -134,10 +136,10 @@ impl Conversation {
     fn count(&mut self, file: Digest, filter: &Filter, prices: &mut Prices) {
         let mut by_model = vec![Spending::default(); file.models.len()];
         for response in &file.responses {
-            let Some(day) = self.day(response.at, filter) else { continue };
+            let Some(day) = self.day(response.at.get(), filter) else { continue };
             let model = usize::from(response.model);
-            let cost = prices.cost(&file.models[model], response.at, response.tokens);
-            let spending = Spending::of_one(response.tokens.usage, cost);
+            let cost = prices.cost(&file.models[model], response.at.get(), response.tokens);
+            let spending = Spending::of_one(response.tokens.usage(), cost);
             by_model[model] += spending;
             day.spending += spending;
             day.worked_ms += u64::from(response.worked_ms);
@@ -148,11 +150,11 @@ impl Conversation {
         }
         for (model, spending) in file.models.into_iter().zip(by_model) {
             if spending.requests > 0 {
-                *self.models.entry(model).or_default() += spending;
+                *entry(&mut self.models, model) += spending;
             }
         }
         for mark in file.marks {
-            let Some(day) = self.day(mark.at, filter) else { continue };
+            let Some(day) = self.day(mark.at.get(), filter) else { continue };
             *match mark.what {
                 What::Call => &mut day.tool_calls,
                 What::NestedCall => &mut day.nested.tool_calls,
@@ -175,16 +177,28 @@ impl Conversation {
         filter.admits(at).then_some(())?;
         self.started = self.started.into_iter().chain(at).min();
         self.ended = self.ended.max(at);
-        Some(self.days.entry(at.map(|at| filter.zone.to_datetime(at).date())).or_default())
+        Some(entry(&mut self.days, at.map(|at| filter.zone.to_datetime(at).date())))
     }
 
     /// `None` if nothing happened in it that counts.
     fn finish(mut self) -> Option<Self> {
-        self.tally = self.days.values().copied().sum();
+        self.tally = self.days.iter().map(|(_, tally)| *tally).sum();
+        self.days.shrink_to_fit();
+        self.models.shrink_to_fit();
+        self.turns.shrink_to_fit();
         let opening = self.turns.iter().min_by_key(|turn| turn.kind == Kind::Command);
         let title =
             Some(&self.title).filter(|it| !it.is_empty()).or(opening.map(|turn| &turn.text));
         self.title = text::headline(title.map_or("", String::as_str), TITLE_CHARS);
         (!self.days.is_empty()).then_some(self)
     }
+}
+
+/// A sorted list stands in for a map, whose smallest node has room for more than most ever hold.
+fn entry<K: Ord, V: Default>(list: &mut Vec<(K, V)>, key: K) -> &mut V {
+    let place = list.binary_search_by(|(known, _)| known.cmp(&key)).unwrap_or_else(|place| {
+        list.insert(place, (key, V::default()));
+        place
+    });
+    &mut list[place].1
 }

@@ -6,16 +6,15 @@ mod find;
 mod merge;
 mod tally;
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
 use jiff::civil::Date;
-use rayon::prelude::*;
 use serde::Serialize;
 use tackroom_core::Diagnostic;
 
-use crate::lines::{Lines, uncompressed};
+use crate::lines::uncompressed;
 use crate::{Agent, Damage, Kind, Turn};
 use digest::Digest;
 pub use filter::{Filter, Project};
@@ -51,10 +50,10 @@ pub struct Conversation {
     #[serde(flatten)]
     pub tally: Tally,
     #[serde(skip)]
-    pub days: BTreeMap<Option<Date>, Tally>,
+    pub days: Vec<(Option<Date>, Tally)>,
     /// The name is empty where the transcript has none.
     #[serde(skip)]
-    pub models: BTreeMap<String, Spending>,
+    pub models: Vec<(String, Spending)>,
     #[serde(skip)]
     pub turns: Vec<Turn>,
 }
@@ -62,7 +61,7 @@ pub struct Conversation {
 /// How much of each turn a corpus keeps.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Detail {
-    /// Its first line.
+    /// Its first line, and not where it was typed.
     Counts,
     #[default]
     Words,
@@ -72,8 +71,7 @@ impl Corpus {
     /// Reads the files among `paths`, and every `.jsonl` file, compressed or not, in the folders.
     pub fn survey(paths: &[PathBuf], filter: &Filter, detail: Detail) -> Result<Self, Diagnostic> {
         let find::Found { files, mut notes, mut warnings } = find::find(paths)?;
-        let digest = |lines: &mut Lines, file: &PathBuf| Digest::of(lines, file, detail);
-        let mut digests: Vec<_> = files.par_iter().map_init(Lines::default, digest).collect();
+        let mut digests = digest::digests(&files, detail);
 
         let (named, mut damaged) = (HashSet::<_>::from_iter(paths), Vec::new());
         let mut refusal = None;
