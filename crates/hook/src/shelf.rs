@@ -30,10 +30,14 @@ impl Shelf {
     pub fn begin(&self, turn: &mut Turn, keep_days: u32) -> io::Result<()> {
         let last_day = day(turn.at + SignedDuration::from_hours(24 * i64::from(keep_days)));
         turn.day = self.0.join(format!("{last_day}.{SUFFIX}"));
-        for other in self.days().iter().filter(|day| **day != turn.day) {
-            absent_is_none(fs::remove_file(current(other, &turn.session)))?;
-        }
+        self.forget(&turn.session)?;
         self.save(turn)
+    }
+
+    /// Leaves a session with no current turn.
+    pub fn forget(&self, session: &str) -> io::Result<()> {
+        let remove = |day: &PathBuf| absent_is_none(fs::remove_file(current(day, session)));
+        self.days().iter().try_for_each(|day| remove(day).map(drop))
     }
 
     pub fn save(&self, turn: &Turn) -> io::Result<()> {

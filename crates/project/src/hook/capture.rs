@@ -16,7 +16,11 @@ pub(super) async fn capture(session: &Session<'_>) -> Response {
         turn.is_open = true;
         return session.save(&turn).map_or_else(Response::notice, |()| Response::default());
     }
-    let Some(mut turn) = session.new_turn() else { return Response::default() };
+    let Some(mut turn) = session.new_turn() else {
+        // The person has left the project, as for a branch from before it was set up.
+        let forgotten = session.shelf.forget(&session.payload.session_id);
+        return forgotten.map_or_else(Response::notice, |()| Response::default());
+    };
     if let Err(error) = keep(session, &mut turn).await {
         return Response::notice(format!("no snapshot was taken at this prompt: {error}"));
     }

@@ -69,6 +69,15 @@ fn settings_and_protected_files_that_a_shell_command_changed_are_caught() {
 }
 
 #[test]
+fn a_prompt_outside_any_project_ends_the_turn_before_it() {
+    let world = project("");
+    world.prompt();
+    world.repo.sh("git rm -qr .tackroom");
+    world.prompt();
+    assert_eq!((world.stop(), world.may_write("ci/run")), (Value::Null, true));
+}
+
+#[test]
 fn sessions_in_one_checkout_each_have_their_own_turn() {
     let world = project("");
     world.prompt();
