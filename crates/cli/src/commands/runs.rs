@@ -53,7 +53,7 @@ pub(super) async fn dispatch(
             diff(runs, &record(run).await?, step.as_deref(), stat, terminal).await?
         }
         RunsCommand::Export { which, format } => {
-            export(&runs.trace_of(subject(which).await?), format, terminal)?
+            export(&subject(which).await?.into_trace(), format, terminal)?
         }
         RunsCommand::Apply(which) => return apply(runs, &which, terminal).await,
         RunsCommand::Approve { run, reason } => {

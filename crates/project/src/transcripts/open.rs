@@ -56,7 +56,7 @@ fn session(machine: &Machine, prefix: &str) -> Result<Option<PathBuf>> {
 }
 
 impl Runs {
-    /// The run that `name` means, or else the transcript.
+    /// The run that `name` means, or else the transcript, redacted as a run's trace is.
     pub async fn subject(&self, name: &str) -> Result<Subject> {
         let no_run = match self.find(name).await {
             Ok(run) => return Ok(Subject::Run(Box::new(self.record(&run).await?))),
@@ -66,19 +66,20 @@ impl Runs {
             None if name.len() >= SHORTEST_ID => session(&self.machine, name)?,
             file => file,
         };
-        Ok(Subject::Transcript(Box::new(Transcript::read(&file.ok_or(no_run)?)?)))
-    }
-
-    /// A transcript's events are redacted as a run's were, since an export is made to be passed on.
-    pub fn trace_of(&self, subject: Subject) -> Vec<Event> {
-        let entries = match subject {
-            Subject::Run(record) => return record.trace,
-            Subject::Transcript(transcript) => transcript.entries,
-        };
+        let mut transcript = Transcript::read(&file.ok_or(no_run)?)?;
         let redactor = Redactor::new(self.machine.host.secrets());
-        let mut trace: Vec<_> = entries.into_iter().map(|entry| entry.event).collect();
-        trace.iter_mut().for_each(|event| redactor.event(&mut event.kind));
-        trace
+        transcript.entries.iter_mut().for_each(|entry| redactor.event(&mut entry.event.kind));
+        transcript.turns.iter_mut().for_each(|turn| turn.text = redactor.text(&turn.text).into());
+        Ok(Subject::Transcript(Box::new(transcript)))
+    }
+}
+
+impl Subject {
+    pub fn into_trace(self) -> Vec<Event> {
+        match self {
+            Self::Run(record) => record.trace,
+            Self::Transcript(it) => it.entries.into_iter().map(|entry| entry.event).collect(),
+        }
     }
 }
 
@@ -89,6 +90,8 @@ pub fn outline(transcript: &Transcript) -> Result<Outline> {
     let mut conversation = conversation.ok_or_else(|| {
         Error::invalid(format!("nothing was said or done in {}", transcript.file.display()))
     })?;
+    // It may be the start of the first turn, unredacted, and that is shown anyway.
+    conversation.title.clear();
     let folder = existing(vec![transcript.file.with_extension("").join("subagents")]);
     conversation.subagents = named_for("", &folder)?;
     Ok(Outline { conversation, commit: transcript.commit.clone(), turns: transcript.exchanges() })

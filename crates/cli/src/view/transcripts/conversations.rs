@@ -91,7 +91,7 @@ pub(crate) fn outline(Outline { conversation: it, commit, turns }: &Outline) -> 
         )
     });
     let facts = [
-        ("session", Some(format!("{} {}", it.id, it.title))),
+        ("session", Some(it.id.clone())),
         (
             "agent",
             Some(format!("{} {}", it.agent.name(), it.version.as_deref().unwrap_or_default())),

@@ -101,13 +101,15 @@ fn a_transcript_is_shown_by_its_path_or_by_its_sessions_id() {
 }
 
 #[test]
-fn a_transcript_is_exported_in_every_format_without_its_secrets() {
+fn a_transcript_is_shown_and_exported_in_every_format_without_its_secrets() {
     let mut world = World::in_utc();
     world.set("DEPLOY_TOKEN", "s3cr3t-value-91");
     world.write_session(0, "2026-03-01", &["Deploy with s3cr3t-value-91"]);
     let export =
         |format| world.ask(&["runs", "export", &session(0), "--format", format]).exits(0).json;
 
+    let shown = world.ask(&["runs", "show", &session(0)]).exits(0).stdout;
+    assert!(shown.contains("Deploy with [redacted]") && !shown.contains("s3cr3t"), "{shown}");
     let events = export("jsonl");
     assert_eq!(each(&events, "type"), json!(["session", "prompt", "spent", "message"]));
     assert_eq!(events[1]["text"], "Deploy with [redacted]");

@@ -110,6 +110,15 @@ fn a_real_hook_gets_each_prompt_as_data_and_a_crash_is_no_miss() {
 }
 
 #[test]
+fn a_trigger_sees_a_secret_that_was_typed_and_the_examples_do_not_show_it() {
+    let mut world = labelled();
+    world.set("DEPLOY_TOKEN", "s3cr3t-value-91");
+    world.write_session(0, "2026-03-01", &["Use s3cr3t-value-91"]);
+    let score = world.score(&["--pattern", "cr3t"]).exits(0).json;
+    assert_eq!(each(&score["false_alarms"], "text"), json!(["Use [redacted]"]));
+}
+
+#[test]
 fn a_bad_pattern_or_a_missing_file_of_labels_is_refused() {
     let world = World::with_transcripts();
     assert_has(&world.score(&["--pattern", "a"]).exits(2).stderr, "there is no file");

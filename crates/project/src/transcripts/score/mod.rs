@@ -7,7 +7,7 @@ use std::collections::HashSet;
 use std::path::PathBuf;
 
 use serde::Serialize;
-use tackroom_core::{Diagnostic, text};
+use tackroom_core::{Diagnostic, Redactor, text};
 use tackroom_eval::sampling::Interval;
 use tackroom_transcript::{Conversation, Corpus, Families, Label, Labeller, Labels, Turn};
 
@@ -158,10 +158,11 @@ pub async fn score(
     let by = |labeller| {
         shots.iter().filter_map(|it| it.label).filter(|it| it.labeller == labeller).count()
     };
+    let redactor = Redactor::new(machine.host.secrets());
     let wrong = |answer| {
         let wrong =
             shots.iter().filter(|it| it.answer() == Some(answer) && it.firing.fired != answer);
-        wrong.take(order.examples).map(Shot::example).collect()
+        wrong.take(order.examples).map(|shot| shot.example(&redactor)).collect()
     };
     let by_pattern = |(place, pattern)| PatternScore {
         pattern,
@@ -203,9 +204,14 @@ impl Shot<'_> {
         self.label.map(|label| label.answer)
     }
 
-    fn example(&self) -> Example {
+    /// A gate's output ends up in the logs of CI.
+    fn example(&self, redactor: &Redactor) -> Example {
         let Turn { file, line, text, .. } = self.turn;
-        Example { file: file.clone(), line: *line, text: text::clip(text, EXAMPLE_BYTES).into() }
+        Example {
+            file: file.clone(),
+            line: *line,
+            text: text::clip(&redactor.text(text), EXAMPLE_BYTES).into(),
+        }
     }
 }
 
