@@ -152,7 +152,7 @@ pub enum Role {
 }
 
 /// A conversation that waits for a person.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Handover {
     pub id: String,

@@ -73,6 +73,7 @@ impl Direct {
         let texts = [prompt.situation, prompt.message].into_iter().filter(|text| !text.is_empty());
         let last = Message::User { results: Vec::new(), texts: texts.map(str::to_owned).collect() };
         let mut messages: Vec<_> = examples.chain([last]).collect();
+        let mut may_redial = true;
         loop {
             let is_greedy = self.is_greedy.load(Ordering::Relaxed);
             let (system, format) = (prompt.system, Format::new(prompt.schema).routine(is_greedy));
@@ -87,6 +88,10 @@ impl Direct {
                 Err(Failure::Overflow { .. }) if messages.len() > 1 => {
                     let examples = messages.len() / 2;
                     messages.drain(examples * 2 / 3 * 2..examples * 2);
+                    continue;
+                }
+                Err(failure) if may_redial && failure.is_hang_up() => {
+                    may_redial = false;
                     continue;
                 }
                 Err(failure) => {

@@ -126,12 +126,14 @@ pub(crate) struct Desk {
     pub(crate) has_replied: bool,
 }
 
-/// An operator's reply that the webhook has not taken yet.
+/// A reply that no caller is waiting for, and that the webhook has not taken yet.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Letter {
     pub(crate) id: String,
     pub(crate) key: String,
+    pub(crate) from: Role,
     pub(crate) text: String,
+    pub(crate) files: Vec<Value>,
     pub(crate) written: Timestamp,
 }
 

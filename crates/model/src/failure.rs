@@ -43,7 +43,14 @@ const REFUSALS: [&str; 5] = [
     "not_found_error",
 ];
 
+const HUNG_UP: &str = "lost the connection to";
+
 impl Failure {
+    /// The server closed the connection, as one does with an idle one just as it is used again.
+    pub fn is_hang_up(&self) -> bool {
+        matches!(self, Self::Unavailable { reason, .. } if reason.starts_with(HUNG_UP))
+    }
+
     pub(crate) fn lost(reason: String) -> Self {
         Self::Unavailable { reason, retry_after: None }
     }
@@ -101,7 +108,7 @@ impl Failure {
         } else if error.is_connect() {
             Self::lost(format!("cannot connect to {server}: {cause}"))
         } else {
-            Self::lost(format!("lost the connection to {server}: {cause}"))
+            Self::lost(format!("{HUNG_UP} {server}: {cause}"))
         }
     }
 }

@@ -156,6 +156,12 @@ impl Field {
         self.schema.json()["type"] == "array"
     }
 
+    pub(crate) fn is_free_text(&self) -> bool {
+        let schema = self.schema.json();
+        schema["type"] == "string"
+            && ["enum", "const", "format", "pattern"].iter().all(|key| schema.get(key).is_none())
+    }
+
     /// The schema of one value, whether it takes one or several.
     pub(crate) fn each(&self) -> &Value {
         let schema = self.schema.json();

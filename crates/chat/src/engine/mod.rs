@@ -6,14 +6,16 @@
 mod desk;
 mod lanes;
 mod recovery;
+mod webhook;
 
+use std::collections::HashMap;
 use std::fmt;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 use jiff::Timestamp;
 use tackroom_core::{Digest, Event, Redactor, RunId};
 use tackroom_store::Store;
-use tokio::sync::RwLock;
+use tokio::sync::watch;
 
 use self::lanes::Lanes;
 use crate::error::Halt;
@@ -66,8 +68,10 @@ pub struct Engine {
     lanes: Arc<Lanes>,
     /// Orders the deliveries to the webhook, which may itself send the conversation a message.
     post: Arc<Lanes>,
-    /// Read by all work under way, so that whoever writes has waited for it.
-    working: Arc<RwLock<()>>,
+    /// When to try again, for each conversation whose reply the webhook did not take.
+    retries: Arc<Mutex<HashMap<String, Timestamp>>>,
+    /// Each piece of work under way holds a receiver.
+    working: watch::Sender<()>,
 }
 
 impl Realm {
@@ -91,7 +95,8 @@ impl Engine {
             parts: parts.into(),
             lanes: Arc::default(),
             post: Arc::default(),
-            working: Arc::default(),
+            retries: Arc::default(),
+            working: watch::Sender::new(()),
         }
     }
 
@@ -133,6 +138,13 @@ impl Engine {
         Ok(listed)
     }
 
+    /// Whether the store's latest conversations are all of other realms, as they are after a
+    /// project that has no `chat.name` has moved.
+    pub async fn seems_moved(&self) -> Result<bool> {
+        let latest = self.parts.store.conversations(1000).await?;
+        Ok(!latest.is_empty() && latest.iter().all(|(key, ..)| self.parts.realm.own(key).is_none()))
+    }
+
     pub async fn history(&self, conversation: &str) -> Result<History> {
         let state = self.standing(conversation).await?;
         let messages = self.trace(conversation).await?.iter().filter_map(Utterance::of).collect();
@@ -167,7 +179,7 @@ impl Engine {
 
     /// Waits for the work under way, and closes the store.
     pub async fn close(&self) {
-        let _idle = self.working.write().await;
+        self.working.closed().await;
         self.parts.store.close().await;
     }
 
@@ -182,7 +194,7 @@ impl Engine {
         F: Future<Output = Result<T>> + Send + 'static,
     {
         check_id("a conversation's id", conversation)?;
-        let held = (self.lanes.enter(conversation).await?, self.working.clone().read_owned().await);
+        let held = (self.working.subscribe(), self.lanes.enter(conversation).await?);
         let work = Box::pin(work(self.parts.clone(), conversation.to_owned()));
         let done = tokio::spawn(async move {
             let _held = held;

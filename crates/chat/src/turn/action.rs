@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use serde_json::{Value, json};
-use tackroom_core::{Activity, Decision, Digest};
+use tackroom_core::{Activity, Decision};
 use tackroom_store::HandoverChange;
 use tackroom_tool::{Call, Effect, Outcome, Purpose, Status};
 
@@ -26,11 +26,7 @@ impl Turn<'_> {
         self.calls_left = 0;
 
         let PendingAction { kind: tool, payload_hash: hash, payload } = action.clone();
-        let key = Digest::default()
-            .part(self.recorder.run.as_str())
-            .part(self.recorder.conversation)
-            .part(&hash);
-        let key = key.finish()[..32].to_owned();
+        let key = self.recorder.key_of(&hash);
         self.recorder.note(Decision::Intended {
             tool,
             payload: payload.into(),

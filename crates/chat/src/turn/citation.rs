@@ -272,7 +272,7 @@ fn numerals(text: &str) -> impl Iterator<Item = Range<usize>> {
         while let Some(mark) = text[at..].chars().next() {
             let run = digits(at + mark.len_utf8());
             match mark {
-                '.' | ',' if run > 0 => {}
+                '.' | ',' | ':' if run > 0 => {}
                 ' ' | '\'' | '\u{a0}' | '\u{202f}' if run == 3 => {}
                 _ => break,
             }
@@ -324,6 +324,7 @@ mod tests {
             ("it was 40", "40", 40_000.0, false),
             ("it was 400", "40", 40.0, false),
             ("it was 40.50", "40", 40.0, false),
+            ("at 6:15", "6", 6.0, false),
             ("it was 40.50", "40.50", 4050.0, false),
             ("I was charged", "40", 40.0, false),
             ("I was charged", "", 40.0, false),

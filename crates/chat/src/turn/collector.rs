@@ -99,9 +99,17 @@ impl<'a> Collector<'a> {
                     if self.task.facts.get(id).map_or(value.is_null(), |fact| fact.value == value) {
                         return Ok(());
                     }
-                    let cited = sources
-                        .cite(field, &value, &stated.quote, &taken)
-                        .inspect_err(|_| has_invented = true)?;
+                    let mut cited = sources.cite(field, &value, &stated.quote, &taken);
+                    if cited.is_err()
+                        && field.is_free_text()
+                        && self.task.asked.as_deref() == Some(id)
+                    {
+                        // The model has reworded the answer to our question. The user's own words will do.
+                        cited = sources
+                            .cite(field, &stated.quote.as_str().into(), &stated.quote, &taken)
+                            .or(cited);
+                    }
+                    let cited = cited.inspect_err(|_| has_invented = true)?;
                     if cited.is_literal {
                         taken.extend(cited.places.iter().cloned());
                         return self.state(field, cited, command);

@@ -80,17 +80,18 @@ impl<'a> Turn<'a> {
                 self.go_on().await?;
             }
         }
-        self.answer().await
+        self.answer(true).await
     }
 
-    /// Finishes the turn that a process left open when it died.
-    pub(crate) async fn take_up(&mut self) -> Result<Answer, Halt> {
+    /// Finishes the turn that a process left open when it died. Unless its message has `come_again`,
+    /// nobody is waiting for the answer, and the webhook gets it.
+    pub(crate) async fn take_up(&mut self, come_again: bool) -> Result<Answer, Halt> {
         (self.draft, self.calls_left) = (self.state.open.clone().unwrap_or_default(), 0);
         self.hold_open().await?;
         self.carry_out(true).await?;
         self.drop_orphans();
         self.go_on().await?;
-        self.answer().await
+        self.answer(come_again).await
     }
 
     fn receive(&mut self, message: &Message) -> Result<(), ChatError> {
@@ -211,7 +212,7 @@ impl<'a> Turn<'a> {
         self.keep(notes);
     }
 
-    async fn answer(&mut self) -> Result<Answer, Halt> {
+    async fn answer(&mut self, is_awaited: bool) -> Result<Answer, Halt> {
         self.translate().await;
         let reply = self.compose();
         if !reply.is_empty() {
@@ -221,6 +222,9 @@ impl<'a> Turn<'a> {
         let Draft { message, files, tool_results, .. } = std::mem::take(&mut self.draft);
         if !tool_results.is_empty() {
             self.state.tool_results = tool_results;
+        }
+        if !is_awaited {
+            self.recorder.post(&mut self.state, &message, Role::Assistant, &reply, &files);
         }
         self.state.open = None;
         let form = std::mem::take(&mut self.form);

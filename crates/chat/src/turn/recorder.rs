@@ -2,12 +2,13 @@
 
 use std::time::Instant;
 
-use tackroom_core::{Activity, Decision, Event, EventKind, RunId};
+use serde_json::Value;
+use tackroom_core::{Activity, Decision, Digest, Event, EventKind, RunId};
 use tackroom_store::{Advance, Entry, HandoverChange};
 
 use crate::error::Halt;
-use crate::state::State;
-use crate::{Answer, ChatError, Parts};
+use crate::state::{Letter, State};
+use crate::{Answer, ChatError, Parts, Role};
 
 /// A conversation as it was read. At version 0 it does not exist yet.
 #[derive(Debug)]
@@ -95,6 +96,30 @@ impl<'a> Recorder<'a> {
         if self.events.iter().all(|event| event.kind != kind) {
             self.record(kind);
         }
+    }
+
+    /// Leaves a reply for the webhook, if there is one.
+    pub(crate) fn post(
+        &self,
+        state: &mut State,
+        id: &str,
+        from: Role,
+        text: &str,
+        files: &[Value],
+    ) {
+        if self.parts.contracts.settings.webhook.is_some() {
+            let key = self.key_of(&state.next_serial().to_string());
+            let (id, text, files) = (id.to_owned(), text.to_owned(), files.to_vec());
+            state.outbox.push(Letter { id, key, from, text, files, written: (self.parts.clock)() });
+        }
+    }
+
+    /// The idempotency key of something that is unique within the conversation.
+    pub(super) fn key_of(&self, what: &str) -> String {
+        let mut key =
+            Digest::default().part(self.run.as_str()).part(self.conversation).part(what).finish();
+        key.truncate(32);
+        key
     }
 
     pub(super) fn next_call_id(&mut self) -> String {

@@ -66,17 +66,12 @@ pub(super) fn steer(
         matches!(command, Command::OutOfScope | Command::SmallTalk | Command::Clarify { .. })
     };
     let says_no_more = commands.iter().all(is_all);
-    let (mut steered, mut starts) = (Steered::default(), 0);
+    let (mut steered, mut started) = (Steered::default(), Vec::new());
     for command in commands {
         let no_task = "no use case is under way";
         let result = match &command {
-            Command::Start { use_case } => {
-                start(state, contracts, use_case, starts, notes).map(|index| {
-                    starts += usize::from(index.is_some());
-                    steered.started =
-                        steered.started.map(|first| first + usize::from(index.is_some())).or(index);
-                })
-            }
+            Command::Start { use_case } => start(state, contracts, use_case, started.len(), notes)
+                .map(|has_moved| started.extend(has_moved.then(|| use_case.clone()))),
             Command::Confirm if steered.wants_a_person => Err("the user also asked for a person"),
             Command::Confirm => state.tasks.last_mut().map_or(Err(no_task), gate::agree),
             Command::Decline => state.tasks.last_mut().map_or(Err(no_task), gate::decline),
@@ -128,25 +123,26 @@ pub(super) fn steer(
             refused: result.err().map(str::to_owned),
         });
     }
+    steered.started = state.tasks.iter().position(|task| Some(&task.use_case) == started.first());
     steered
 }
 
 /// Puts a use case's task on top, but beneath the `ahead` that the same message asked for first,
-/// and beneath one that has just been confirmed. Returns its place, unless it was active already.
+/// and beneath one that has just been confirmed. False if it was among those already.
 fn start(
     state: &mut State,
     contracts: &Contracts,
     name: &str,
     ahead: usize,
     notes: &mut Notes,
-) -> Result<Option<usize>, &'static str> {
+) -> Result<bool, &'static str> {
     contracts.get(name).ok_or("there is no such use case")?;
     let is_confirmed = state.tasks.last().is_some_and(|task| task.consent.is_some());
     let ahead = ahead + usize::from(is_confirmed);
     let task = match state.tasks.iter().position(|task| task.use_case == name) {
         Some(place) if place + ahead.max(1) >= state.tasks.len() => {
             state.tasks[place].declined = None;
-            return Ok(None);
+            return Ok(false);
         }
         Some(place) => Task { declined: None, ..state.tasks.remove(place) },
         None => {
@@ -158,7 +154,7 @@ fn start(
     state.tasks[..place].iter_mut().for_each(Task::suspend);
     // Nobody reads this message for it, so it may lack something that was said.
     state.tasks.insert(place, Task { needs_consent: task.needs_consent || ahead > 0, ..task });
-    Ok(Some(place))
+    Ok(true)
 }
 
 fn cancel(state: &mut State, contracts: &Contracts, notes: &mut Notes) -> Option<()> {
