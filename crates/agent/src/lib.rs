@@ -85,7 +85,7 @@ impl Agent {
         }
     }
 
-    /// Says how its calls would be recorded in `dir`, or why they cannot be. It reads no secret.
+    /// Says how its calls would be recorded in `dir`, or why they cannot be.
     pub fn recordable(&self, environment: &Environment, dir: &Path) -> Result<String, String> {
         match self {
             Self::Claude(_) => claude::recordable(environment, dir),

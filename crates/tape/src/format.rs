@@ -33,6 +33,9 @@ pub(crate) struct Header {
     pub(crate) tree: String,
     /// The version of each kind of agent.
     pub(crate) agents: BTreeMap<String, String>,
+    /// See [`Via::plan`](crate::Via::plan).
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(crate) plan: Option<String>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     masks: Vec<String>,
 }
@@ -117,8 +120,13 @@ fn is_default<T: Default + PartialEq>(value: &T) -> bool {
 }
 
 impl Header {
-    pub(crate) fn new(verdict: Verdict, tree: String, agents: BTreeMap<String, String>) -> Self {
-        Self { tape: FORMAT, verdict, calls: 0, tree, agents, masks: Vec::new() }
+    pub(crate) fn new(
+        verdict: Verdict,
+        tree: String,
+        agents: BTreeMap<String, String>,
+        plan: Option<String>,
+    ) -> Self {
+        Self { tape: FORMAT, verdict, calls: 0, tree, agents, plan, masks: Vec::new() }
     }
 }
 

@@ -19,3 +19,8 @@ pub use gateway::{Gateway, Source, Tap, Via};
 pub use lens::{Masks, Places};
 pub use recording::Recording;
 pub use replay::{Mismatch, Replay};
+
+fn pattern(source: &str) -> regex::Regex {
+    #[expect(clippy::expect_used, reason = "the patterns are constant, and tests use them")]
+    regex::Regex::new(source).expect("a valid pattern")
+}

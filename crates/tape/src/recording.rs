@@ -36,6 +36,7 @@ pub struct Recording {
     pub(crate) exchanges: Vec<Exchange>,
     pub(crate) places: Places,
     pub(crate) commits: Vec<CommitId>,
+    pub(crate) plan: Option<String>,
     /// What callers sent to prove who they are. No reply may repeat one.
     pub(crate) credentials: BTreeSet<String>,
     /// An agent was pointed at the gateway, and never called it.
@@ -105,7 +106,7 @@ impl Recording {
             reply,
         });
         Ok(Tape {
-            header: Header::new(verdict, tree.to_string(), versions(trace)),
+            header: Header::new(verdict, tree.to_string(), versions(trace), self.plan.clone()),
             masks: masks.clone(),
             files: listed
                 .map(|file| (file.path.clone(), file.blob.chars().take(BLOB_CHARS).collect()))

@@ -21,27 +21,47 @@ const CLOUDS: [&str; 5] = [
     "CLAUDE_CODE_USE_VERTEX",
 ];
 const KEY: &str = "ANTHROPIC_API_KEY";
-const TOKENS: [&str; 2] = ["ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN"];
+const BEARER: &str = "ANTHROPIC_AUTH_TOKEN";
+const SUBSCRIBER: &str = "CLAUDE_CODE_OAUTH_TOKEN";
+const PLAN: &str = "CLAUDE_CODE_SUBSCRIPTION_TYPE";
 
 /// The settings that bear on claude's provider, those that prevail first.
 struct Layers<'a> {
     files: [Value; 2],
+    personal: Personal,
     environment: &'a Environment,
 }
 
 impl<'a> Layers<'a> {
     fn read(environment: &'a Environment, dir: &Path) -> io::Result<Self> {
         let read = |file: &Path| read_settings(file, |text| serde_json::from_str(text));
-        let users = Personal::find(environment, dir).folder.join("settings.json");
+        let personal = Personal::find(environment, dir);
+        let users = personal.folder.join("settings.json");
         // claude itself passes over a project's settings that it cannot read.
         let files = [read(&dir.join(".claude/settings.json")).unwrap_or_default(), read(&users)?];
-        Ok(Self { files, environment })
+        Ok(Self { files, personal, environment })
     }
 
     fn variable(&self, name: &str) -> Option<String> {
         let set = self.files.iter().map(|file| &file["env"][name]).find(|value| !value.is_null());
         let value = set.map(|value| string(value).unwrap_or_else(|| value.to_string()));
         value.or_else(|| Some(self.environment.get(name)?.to_owned())).filter(|it| !it.is_empty())
+    }
+
+    /// What holds the key or token that claude uses in place of its stored login.
+    fn key(&self) -> Option<&'static str> {
+        let has_helper = self.files.iter().any(|file| file["apiKeyHelper"].is_string());
+        let set = |name: &'static str| self.variable(name).map(|_| name);
+        set(BEARER).or(set(KEY)).or(has_helper.then_some("apiKeyHelper")).or(set(SUBSCRIBER))
+    }
+
+    /// The name of the user's subscription, if claude uses one. It is empty if claude has none for it.
+    fn plan(&self) -> Option<String> {
+        match self.key() {
+            Some(SUBSCRIBER) => Some(self.variable(PLAN).unwrap_or_default()),
+            Some(_) => None,
+            None => self.personal.plan(self.environment),
+        }
     }
 
     fn provider(&self) -> Result<String, String> {
@@ -59,13 +79,10 @@ impl<'a> Layers<'a> {
 pub(crate) fn recordable(environment: &Environment, dir: &Path) -> Result<String, String> {
     let layers = Layers::read(environment, dir).map_err(|error| error.to_string())?;
     layers.provider()?;
-    let named = [TOKENS[0], KEY, TOKENS[1]].into_iter().find(|it| layers.variable(it).is_some());
-    Ok(match named {
-        Some(name) => format!("with {name}"),
-        None if layers.files.iter().any(|file| file["apiKeyHelper"].is_string()) => {
-            "with the key from apiKeyHelper".to_owned()
-        }
-        None => "with claude's own login, whether a subscription or a key".to_owned(),
+    Ok(match (layers.key(), layers.plan()) {
+        (Some(name), _) => format!("with {name}"),
+        (None, Some(_)) => "with your subscription".to_owned(),
+        (None, None) => "with the login that claude has stored".to_owned(),
     })
 }
 
@@ -77,14 +94,17 @@ pub(super) fn reroute(
     dir: &Path,
 ) -> io::Result<()> {
     let mut variables = past_proxies(environment).to_vec();
-    let provider = if via.is_live() {
-        Layers::read(environment, dir)?.provider().map_err(io::Error::other)?
-    } else {
+    let layers = via.is_live().then(|| Layers::read(environment, dir)).transpose()?;
+    let plan = via.plan(|| layers.as_ref()?.plan());
+    let provider = layers.map_or(Ok(ANTHROPIC.to_owned()), |layers| layers.provider());
+    let provider = provider.map_err(io::Error::other)?;
+    if !via.is_live() {
         settings["apiKeyHelper"] = "".into();
-        variables.extend(CLOUDS.into_iter().chain(TOKENS).map(|name| (name, String::new())));
-        variables.push((KEY, Via::NO_KEY.to_owned()));
-        ANTHROPIC.to_owned()
-    };
+        let unset = CLOUDS.into_iter().chain([BEARER, KEY, SUBSCRIBER]);
+        variables.extend(unset.map(|name| (name, String::new())));
+        variables.push((if plan.is_some() { SUBSCRIBER } else { KEY }, Via::NO_KEY.to_owned()));
+        variables.push((PLAN, plan.unwrap_or_default()));
+    }
     variables.push((BASE_URL, via.instead_of(&provider)));
     // Flags that claude fetches would change its prompt from one day to the next.
     variables.push(("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "1".to_owned()));

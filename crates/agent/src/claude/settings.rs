@@ -15,13 +15,14 @@ use crate::headless::{Seal, Turn, items};
 /// Nobody is there to ask, and the sandbox limits neither reading nor the network.
 const ALLOWED: [&str; 5] = ["Bash", "Monitor", "Read", "WebFetch", "WebSearch"];
 /// Ways to act outside the workspace or after the attempt, and to read claude's own environment.
-const DENIED: [&str; 9] = [
+const DENIED: [&str; 10] = [
     "Agent(isolation:worktree)",
     "CronCreate",
     "EnterWorktree",
     "ExitWorktree",
     "ListAgents",
     "Read(//proc/**)",
+    "RemoteTrigger",
     "ScheduleWakeup",
     "SendMessage",
     "Workflow",

@@ -50,6 +50,17 @@ impl Personal {
         let base = dir.join(chosen.or(environment.get("HOME")).unwrap_or("/"));
         Self { folder: if chosen.is_some() { base.clone() } else { base.join(".claude") }, base }
     }
+
+    /// The name of the stored login's subscription. Where that is in a keychain, the account has it.
+    pub(super) fn plan(&self, environment: &Environment) -> Option<String> {
+        let folder = environment.get(LOGIN_FOLDER).map_or(self.folder.as_path(), Path::new);
+        let login = read(folder.join(".credentials.json"))["claudeAiOauth"].take();
+        let account = read(self.base.join(".claude.json"))["oauthAccount"].take();
+        let of_account =
+            account["organizationType"].as_str().and_then(|it| it.strip_prefix("claude_"));
+        let plan = login["subscriptionType"].as_str().or(of_account);
+        plan.or(login.is_object().then_some("")).map(str::to_owned)
+    }
 }
 
 /// Unless it `logs_in`, as in a replay, it is not given the login either.

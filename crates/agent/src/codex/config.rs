@@ -114,6 +114,8 @@ impl Config {
             && environment.get("CODEX_API_KEY").is_none()
             && via.is_none_or(Via::is_live);
         if let Some(via) = via {
+            // It comes with a ChatGPT login, and calls a service that no tape holds.
+            self.overrides["features"]["image_generation"] = false.into();
             chosen =
                 Some(Provider::through(via, || Provider::chosen(user, &self.home, environment))?);
         }

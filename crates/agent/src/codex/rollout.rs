@@ -136,10 +136,16 @@ impl Rollouts {
             "function_call_output" | "custom_tool_call_output" => {
                 thread.calls.answered(record, trace)
             }
-            "item_completed" => match payload["item"]["agent_thread_id"].as_str() {
-                Some(subagent) => self.follow(subagent),
-                None => thread.calls.executed(&payload["item"], &self.workspace, trace),
-            },
+            "item_completed" => {
+                let item = &payload["item"];
+                if item["agent_thread_id"].is_null() {
+                    thread.calls.executed(item, &self.workspace, trace);
+                }
+                // Each of codex's two sets of tools for subagents names them in its own way.
+                let named =
+                    items(&item["receiver_thread_ids"]).iter().chain([&item["agent_thread_id"]]);
+                named.filter_map(Value::as_str).for_each(|subagent| self.follow(subagent));
+            }
             _ => {}
         }
     }

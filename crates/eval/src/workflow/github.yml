@@ -38,20 +38,19 @@ jobs:
       - name: Check the settings
         env:
           MISSING_SECRETS: <missing-secrets>
-          FROM_FORK: ${{ github.event_name == 'pull_request' && github.event.pull_request.head.repo.full_name != github.repository }}
         run: |
           stop() {
             echo "::error::No eval ran. $1"
             echo "No eval ran. $1" >> "$GITHUB_STEP_SUMMARY"
             exit 1
           }
-          if [ -n "$MISSING_SECRETS" ] && [ "$FROM_FORK" = true ]; then
-            stop "GitHub gives no secrets to a pull request from a fork. Review the change, then push it to a branch of this repository."
-          elif [ -n "$MISSING_SECRETS" ]; then
+          # GitHub gives no secrets to a pull request from a fork. That one is replayed.
+          if [ -n "$MISSING_SECRETS" ] && [ "$GITHUB_EVENT_NAME" != pull_request ]; then
             stop "Add these secrets under Settings > Secrets and variables > Actions: $MISSING_SECRETS"
           elif [ -z "$TACKROOM_GIT_URL" ]; then
             stop "Add the variable TACKROOM_GIT_URL, the git URL of tackroom's source, under Settings > Secrets and variables > Actions."
           fi
+          echo "MISSING_SECRETS=$MISSING_SECRETS" >> "$GITHUB_ENV"
           echo "TACKROOM_HOME=$RUNNER_TEMP/tackroom" >> "$GITHUB_ENV"
           echo "$RUNNER_TEMP/tackroom-install/bin" >> "$GITHUB_PATH"
 
@@ -96,12 +95,16 @@ jobs:
           <key>
           NO_COLOR: "1"
         run: |
-          if [ "$GITHUB_EVENT_NAME" = pull_request ]; then
+          if [ "$GITHUB_EVENT_NAME" != pull_request ]; then
+            # All live, since no tape shows that the model itself has changed.
+            options=(--max-cost "$NIGHTLY_MAX_USD")
+          elif [ -n "$MISSING_SECRETS" ]; then
+            echo "This job has no key, so it only replays tapes. To run stale cases live, push the change to a branch of this repository, which needs these secrets: $MISSING_SECRETS" >> "$GITHUB_STEP_SUMMARY"
+            options=(--tag smoke --replay)
+          else
             # HEAD is GitHub's trial merge, and its first parent is the base.
             base=$(git rev-parse --short HEAD^1)
-            options=(--tag smoke --against "$base" --max-cost "$PULL_REQUEST_MAX_USD")
-          else
-            options=(--max-cost "$NIGHTLY_MAX_USD")
+            options=(--tag smoke --changed --against "$base" --max-cost "$PULL_REQUEST_MAX_USD")
           fi
           reports=$TACKROOM_HOME/reports
           mkdir -p "$reports"

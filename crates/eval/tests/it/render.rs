@@ -14,7 +14,9 @@ fn case(id: &str, verdict: Verdict, change: Option<Change>) -> CaseReport {
         id: id.to_owned(),
         suite: "rules.jsonl".to_owned(),
         tags: Vec::new(),
-        verdict,
+        verdict: verdict.into(),
+        replayed: false,
+        stale: None,
         reason: if passed { "" } else { "tests: exit 1" }.to_owned(),
         tally: Tally { trials: 4 - 4 * errors, passes: 4 * u32::from(passed), errors },
         rate: None,
@@ -33,6 +35,7 @@ fn case(id: &str, verdict: Verdict, change: Option<Change>) -> CaseReport {
 fn report(verdict: Outcome, cases: Vec<CaseReport>) -> Report {
     Report {
         baseline_saved: false,
+        tapes: None,
         eval: "e1".to_owned(),
         verdict,
         reason: "1 case got worse than on `main`.".to_owned(),
@@ -192,4 +195,20 @@ fn markdown_fits_a_comment_and_counts_what_it_leaves_out() {
         let note = format!("- {} more left out", total - shown);
         assert!(shown > 0 && items.contains(&note), "{list}");
     }
+}
+
+#[test]
+fn a_stale_case_is_an_error_that_says_it_needs_a_live_run_and_a_replay_is_no_sample() {
+    let unsampled = |id| CaseReport { tally: Tally::default(), ..case(id, Verdict::Pass, None) };
+    let reason = "line 2 of AGENTS.md now reads `x`".to_owned();
+    let stale = CaseReport { verdict: Outcome::Stale, reason, ..unsampled("rules") };
+    let report =
+        report(Outcome::Stale, vec![stale, CaseReport { replayed: true, ..unsampled("other") }]);
+    let (xml, page) = (render::junit(&report), render::markdown(&report));
+    assert!(xml.contains(r#"errors="1""#) && xml.contains(r#"type="stale""#), "{xml}");
+    assert!(xml.contains(r#"<property name="replayed" value="true"/>"#), "{xml}");
+    assert!(
+        page.contains("these need a live run (1)") && page.contains("line 2 of AGENTS.md"),
+        "{page}"
+    );
 }

@@ -75,19 +75,16 @@ fn no_script_holds_an_expression_and_only_the_eval_gets_keys() {
 fn a_job_that_lacks_something_fails_and_says_what() {
     let scratch = Scratch::new();
     Repo::new(&scratch, &[("a", "")]);
-    let check = |missing, fork, url| {
-        let all = [("MISSING_SECRETS", missing), ("FROM_FORK", fork), ("TACKROOM_GIT_URL", url)];
+    let check = |missing, event, url| {
+        let all =
+            [("MISSING_SECRETS", missing), ("GITHUB_EVENT_NAME", event), ("TACKROOM_GIT_URL", url)];
         run(&scratch, "Check the settings", &all)
     };
-    for (missing, fork, url, said) in [
-        ("A_KEY ", "true", "", "from a fork"),
-        ("A_KEY ", "false", "url", "A_KEY"),
-        ("", "false", "", "TACKROOM_GIT_URL"),
-    ] {
-        assert!(!check(missing, fork, url));
+    for (missing, url, said) in [("A_KEY ", "url", "A_KEY"), ("", "", "TACKROOM_GIT_URL")] {
+        assert!(!check(missing, "schedule", url));
         assert!(take_summary(&scratch).contains(said));
     }
-    assert!(check("", "true", "url"));
+    assert!(check("", "schedule", "url") && check("A_KEY ", "pull_request", "url"));
 }
 
 #[test]
@@ -100,17 +97,18 @@ fn a_failing_eval_fails_the_job_and_still_has_its_summary() {
     repo.commit();
     assert!(run(&scratch, "Show the report", &[]));
     assert!(take_summary(&scratch).contains("no report"));
-    for (event, begins) in [
-        (
-            "pull_request",
-            format!("eval --tag smoke --against {} --max-cost 5 --junit", base.trim()),
-        ),
-        ("schedule", "eval --max-cost 22.5 --junit".to_owned()),
+    let changed =
+        format!("eval --tag smoke --changed --against {} --max-cost 5 --junit", base.trim());
+    for (event, missing, command) in [
+        ("pull_request", "", changed.as_str()),
+        ("pull_request", "A_KEY ", "A_KEY \neval --tag smoke --replay --junit"),
+        ("schedule", "", "eval --max-cost 22.5 --junit"),
     ] {
-        assert!(!run(&scratch, "Run the cases", &[("GITHUB_EVENT_NAME", event)]));
+        let variables = [("GITHUB_EVENT_NAME", event), ("MISSING_SECRETS", missing)];
+        assert!(!run(&scratch, "Run the cases", &variables));
         assert!(run(&scratch, "Show the report", &[]));
         let summary = take_summary(&scratch);
-        assert!(summary.starts_with(&begins), "{summary}");
+        assert!(summary.contains(command), "{summary}");
     }
 }
 

@@ -77,6 +77,7 @@ pub(super) struct Deck {
 struct State {
     lanes: Vec<Lane>,
     commits: Vec<CommitId>,
+    plan: Option<String>,
     credentials: BTreeSet<String>,
     passages: Vec<Passage>,
     player: Option<Player>,
@@ -101,6 +102,7 @@ impl Deck {
         let stops = replay.as_ref().is_some_and(|replay| replay.stops || is_live);
         let mut replies = replay.iter().flat_map(|it| it.tape.replies()).collect::<Vec<_>>();
         replies.pop();
+        let plan = replay.as_ref().and_then(|replay| replay.tape.header.plan.clone());
         let player = replay.map(|replay| Player::new(replay, &places, is_strict));
         Self {
             clients,
@@ -112,7 +114,7 @@ impl Deck {
             places,
             clock: AtomicU64::new(0),
             pieces: Mutex::default(),
-            state: Mutex::new(State { player, ..State::default() }),
+            state: Mutex::new(State { player, plan, ..State::default() }),
             progressed: watch::Sender::new(()),
         }
     }
@@ -141,6 +143,14 @@ impl Deck {
             state.player.iter_mut().for_each(|player| player.lens.handles.commit(id.as_str()));
             state.commits.push(id.clone());
         }
+    }
+
+    pub(super) fn plan(&self, users: impl FnOnce() -> Option<String>) -> Option<String> {
+        let mut state = self.state();
+        if self.is_live {
+            state.plan = users();
+        }
+        state.plan.clone()
     }
 
     pub(super) fn has_tape(&self) -> bool {
@@ -222,7 +232,7 @@ impl Deck {
     }
 
     pub(super) async fn finish(&self) -> Recording {
-        let State { lanes, commits, credentials, passages, player, .. } =
+        let State { lanes, commits, plan, credentials, passages, player, .. } =
             std::mem::take(&mut *self.state());
         let mut exchanges = Vec::new();
         for passage in passages {
@@ -237,6 +247,7 @@ impl Deck {
             exchanges,
             places: self.places.clone(),
             commits,
+            plan,
             credentials,
             was_bypassed: lanes.iter().any(|lane| !lane.is_used.load(Ordering::Relaxed)),
             mismatch: player.and_then(Player::finish),

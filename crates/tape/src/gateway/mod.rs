@@ -118,6 +118,12 @@ impl Via {
         format!("{}/{lane}", self.tap.address)
     }
 
+    /// The name of the subscription that claude is to run under, since its prompt and default model
+    /// depend on that: the user's own, which a tape keeps, or in a replay the tape's.
+    pub fn plan(&self, users: impl FnOnce() -> Option<String>) -> Option<String> {
+        self.tap.deck.plan(users)
+    }
+
     /// The same model, asked through the gateway.
     pub fn model(&self, model: &Model) -> Model {
         self.is_used.store(true, Ordering::Relaxed);

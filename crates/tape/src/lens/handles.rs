@@ -9,20 +9,23 @@ use std::sync::LazyLock;
 
 use regex::{Captures, Regex};
 
-use super::pattern;
+use crate::pattern;
 
 /// The fewest digits in which git writes a commit.
 const SHORT_COMMIT: usize = 7;
 
 /// How CLIs and tools announce a value that nothing else could be mistaken for. Folders are bound
 /// by then, so that a path holds no space.
-static ANNOUNCED: LazyLock<[(&str, Regex); 5]> = LazyLock::new(|| {
+static ANNOUNCED: LazyLock<[(&str, Regex); 8]> = LazyLock::new(|| {
     [
-        ("file", r"(?:saved to|written to|output_file): (⟦\S*\w)"),
+        ("file", r"(?:saved to|written to|output_file): (⟦run⟧(?:[^\s⟦]|⟦[^⟧]*⟧)*\w)"),
         ("home", r"(⟦run⟧/agent/(?:claude|codex)-[0-9a-f-]{36})"),
-        ("task", r#"(?:agentId: |with ID: |"(?:agent|submission)_id":")([\w-]{8,})"#),
+        ("task", r"(?m)(?:^agentId: |background with ID: |background \(ID: )([0-9a-z]{8,})"),
+        ("task", r#"\A\{"(?:agent|submission)_id":"([0-9a-f-]{36})""#),
         ("temp", r"⟦run⟧/scratch/tmp/(\.?tmp\.?\w{6,10})\b"),
-        ("commit", r"(?m)^(?:commit |\[\S+ (?:\(root-commit\) )?)([0-9a-f]{7,64})\b"),
+        ("commit", r"(?m)^commit ([0-9a-f]{40,64}).*\n(?:Author|Merge): "),
+        ("commit", r"(?m)^\[\S+ (?:\(root-commit\) )?([0-9a-f]{7,})\] .*\n \d+ file"),
+        ("process", r"(?m)^Process running with session ID (\d+)$"),
     ]
     .map(|(kind, source)| (kind, pattern(source)))
 });
@@ -138,20 +141,20 @@ impl Handles {
     fn learn(&mut self, text: &str, origin: &str) {
         for (kind, pattern) in &*ANNOUNCED {
             for value in pattern.captures_iter(text).map(|found| found[1].to_owned()) {
-                if *kind == "commit" {
-                    self.learn_commit(value, origin);
-                } else if self.announced.iter().all(|(_, known)| *known != value) {
+                let known = match *kind {
+                    "commit" => {
+                        self.learn_commit(value, origin);
+                        continue;
+                    }
+                    "process" => &self.processes,
+                    _ => &self.announced,
+                };
+                if known.iter().all(|(_, known)| *known != value) {
                     let name = self.next_name(&format!("{kind} {origin}"));
-                    self.announced.push((name, value));
-                    self.announced.sort_by_key(|(_, value)| std::cmp::Reverse(value.len()));
-                }
-            }
-        }
-        for found in PROCESSES.captures_iter(text) {
-            for id in NUMBER.find_iter(&found[2]).map(|id| id.as_str().to_owned()) {
-                if self.processes.iter().all(|(_, known)| *known != id) {
-                    let name = self.next_name(&format!("process {origin}"));
-                    self.processes.push((name, id));
+                    let known =
+                        if *kind == "process" { &mut self.processes } else { &mut self.announced };
+                    known.push((name, value));
+                    known.sort_by_key(|(_, value)| std::cmp::Reverse(value.len()));
                 }
             }
         }
@@ -195,8 +198,8 @@ fn replace_whole(text: String, value: &str, name: &str) -> String {
     for (start, _) in text.match_indices(value) {
         let (before, after) = (&text[..start], &text[start + value.len()..]);
         // In JSON that is itself in a string, a line begins after `\n`.
-        let begins =
-            !before.ends_with(in_name) || ["\\n", "\\t"].iter().any(|it| before.ends_with(it));
+        let begins = !before.ends_with(|c| in_name(c) || c == '⟦')
+            || ["\\n", "\\t"].iter().any(|it| before.ends_with(it));
         let ends = if is_common {
             after.starts_with("/.")
         } else {
@@ -247,6 +250,13 @@ mod tests {
     }
 
     #[test]
+    fn what_a_project_prints_is_never_taken_for_a_handle() {
+        let text =
+            "session_id = 123\nCreated with ID: abcdefgh12\ncommit 1234567\nsaved to: /srv/out";
+        assert_eq!(on_machine("/a/x", "0123456789").bind(text, Some("c")), text);
+    }
+
+    #[test]
     fn only_whole_names_are_bound() {
         let bound = on_machine("/a/x", "0123456789")
             .bind("/a/x/workbook /b/a/x /a/x-2 /root/look /root/.cargo 01234567890f0 012345", None);
@@ -269,9 +279,9 @@ mod tests {
             " ",
             "\n",
             "0123456",
-            "session ID ",
+            "\nProcess running with session ID ",
             "12",
-            "agentId: ",
+            "\nagentId: ",
             "abcdefgh",
             "saved to: ",
             "commit ",

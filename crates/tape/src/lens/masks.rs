@@ -10,7 +10,7 @@ use std::sync::{LazyLock, OnceLock};
 use regex::{Regex, RegexSet};
 use tackroom_core::{Diagnostics, Spanned};
 
-use super::pattern;
+use crate::pattern;
 use crate::wire::Kind;
 
 /// Where a mask applies.
@@ -32,7 +32,6 @@ const BUILT_IN: &[(Reach, &str, &str)] = &[
     (Anywhere, r"(The current month is )\w+ \d{4}", "$1…"),
     (Anywhere, r"(<duration_ms>|^duration_ms: )\d+", "$1…"),
     (Anywhere, r"^(Output too large \()[^)]*", "$1…"),
-    (Anywhere, r"^(USD budget: ).*", "$1…"),
     // codex
     (Anywhere, r"^(\s*<(?:shell|current_date|timezone|filesystem)>).*", "$1…"),
     (Anywhere, r"^( ?The writable roots? ).*", "$1…"),

@@ -7,7 +7,6 @@ mod output;
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use regex::Regex;
 use serde_json::Value;
 use tackroom_core::Digest;
 
@@ -26,7 +25,7 @@ const MARKED_LINES: usize = 400;
 #[derive(Debug)]
 pub(crate) struct Seen {
     pub(crate) item: Item,
-    /// With handles bound, and nothing masked.
+    /// With nothing bound or masked.
     pub(crate) text: String,
     pub(crate) lines: Vec<String>,
     /// For an output: the tool's name and arguments.
@@ -79,18 +78,19 @@ impl Lens {
 
     fn see(&mut self, piece: &Piece, caller: &str) -> Seen {
         let name = self.call_ids.get(&piece.name).unwrap_or(&piece.name).clone();
-        let text = match piece.kind {
-            Kind::Output => self.handles.bind(&output::unwrapped(&piece.text), Some(&name)),
-            Kind::Said => self.handles.bind(&piece.text, None),
-            _ => self.handles.bind(&self.with_own_ids(&piece.text), Some(caller)),
+        let (text, origin) = match piece.kind {
+            Kind::Output => (output::unwrapped(&piece.text).into_owned(), Some(name.as_str())),
+            Kind::Said => (piece.text.clone(), None),
+            _ => (self.with_own_ids(&piece.text), Some(caller)),
         };
+        let bound = self.handles.bind(&text, origin);
         let lines = match piece.kind {
-            Kind::Said | Kind::Setting => text.lines().map(str::to_owned).collect(),
-            kind => self.masks.lines(&text, kind, &piece.call),
+            Kind::Said | Kind::Setting => bound.lines().map(str::to_owned).collect(),
+            kind => self.masks.lines(&bound, kind, &piece.call),
         };
         let state = match piece.kind {
             Kind::Output => Some(output::status(&text, piece.failed)),
-            Kind::Setting if lines.len() == 1 => Some(text.clone()),
+            Kind::Setting if lines.len() == 1 => Some(bound),
             _ => None,
         };
         let item = Item {
@@ -135,9 +135,4 @@ pub(crate) fn each_text(value: &mut Value, change: &mut impl FnMut(&str) -> Stri
         Value::Object(fields) => fields.values_mut().for_each(|field| each_text(field, change)),
         _ => {}
     }
-}
-
-fn pattern(source: &str) -> Regex {
-    #[expect(clippy::expect_used, reason = "the patterns are constant, and tests use them")]
-    Regex::new(source).expect("a valid pattern")
 }

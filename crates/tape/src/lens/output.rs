@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 use serde_json::Value;
 
-use super::pattern;
+use crate::pattern;
 
 /// The wrappings of claude, codex and our own agent.
 static ENDING: LazyLock<Regex> = LazyLock::new(|| {

@@ -17,7 +17,7 @@ const QUOTED_CHARS: usize = 120;
 const QUOTE: char = '\0';
 const NAMED_FILES: usize = 5;
 /// How many words in a row a line of a file must share with a new line to pass for its source.
-const SHARED_WORDS: usize = 2;
+const SHARED_WORDS: usize = 3;
 
 #[derive(Clone, Debug)]
 pub(super) enum Symptom {
@@ -135,8 +135,18 @@ impl Mismatch {
     /// The line of a changed file that the model would see otherwise.
     fn edit(&self, reader: &str) -> Option<String> {
         let changed = &self.replay.changed;
-        let traced = self.differences().iter().find_map(|difference| {
-            let new_lines = difference.new_lines();
+        // That a tool now ends otherwise says more than any line of what it prints.
+        let is_textual = |it: &&Difference| {
+            it.file.is_some() || it.kind() != Kind::Output || it.is_in_output_alone()
+        };
+        let traced = self.differences().iter().filter(is_textual).find_map(|difference| {
+            let mut new_lines = difference.new_lines();
+            // A mask or the sorting has hidden the edit from the marks.
+            if let Some(now) = difference.now.as_ref().filter(|_| difference.is_hidden()) {
+                let is_known = difference.file.is_some_and(|file| changed[file].was.is_some());
+                let is_masked = |line: &&str| !now.lines.iter().any(|kept| kept == line);
+                new_lines = now.text.lines().filter(|line| is_known || is_masked(line)).collect();
+            }
             let suspects = difference.file.map_or(changed.as_slice(), |it| &changed[it..=it]);
             let edits = suspects.iter().flat_map(edits);
             let likeliest = edits
@@ -197,7 +207,7 @@ impl Edit<'_> {
             let changes = capture_diff_slices(Algorithm::Myers, &own, &words(line)).into_iter();
             let runs =
                 changes.filter(|it| it.tag() == DiffTag::Equal).map(|it| it.new_range().len());
-            let is_whole = !own.is_empty() && line.ends_with(self.now.trim());
+            let is_whole = own.concat().len() > SHARED_WORDS && line.ends_with(self.now.trim());
             runs.max().unwrap_or_default() + if is_whole { SHARED_WORDS } else { 0 }
         };
         lines.iter().map(shared).max().unwrap_or_default()

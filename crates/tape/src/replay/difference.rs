@@ -96,6 +96,14 @@ impl Difference {
         new.map(|index| now.lines[index].trim()).filter(|line| !line.is_empty()).collect()
     }
 
+    /// Only what it quotes of a changed file tells the two apart.
+    pub(super) fn is_hidden(&self) -> bool {
+        self.was
+            .as_ref()
+            .zip(self.now.as_ref())
+            .is_some_and(|(was, now)| was.digest == now.item.digest)
+    }
+
     /// A tool that ended as it did, and printed something else.
     pub(super) fn is_in_output_alone(&self) -> bool {
         let states = self.was.as_ref().zip(self.now.as_ref());

@@ -1,13 +1,27 @@
 //! Anthropic's Messages API.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
+use std::sync::LazyLock;
 
+use regex::Regex;
 use serde_json::{Value, json};
 
-use super::{Pieces, append, items, only, overlay, word};
+use super::{Kind, Pieces, append, items, only, overlay, word};
+use crate::pattern;
 
 /// claude's first system block, which holds a hash of the request.
 const BILLING: &str = "x-anthropic-billing-header:";
+
+/// What claude tells the model of who pays and how much is left. Neither is a part of the harness.
+static ASIDES: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(concat!(
+        r"\A<system-reminder>\n.*\n# userEmail\n.*\n\n.*\n</system-reminder>\n?\z",
+        r"|\AUSD budget: \$.*\n*",
+        r"|\n\nUSD budget: \$.*",
+        r"|\n*<system-reminder>\nUSD budget: \$.*\n</system-reminder>\n?",
+    ))
+});
 
 pub(super) fn read(request: &Value, pieces: &mut Pieces) -> &'static [&'static str] {
     let system = blocks(&request["system"]).iter();
@@ -27,6 +41,12 @@ pub(super) fn read(request: &Value, pieces: &mut Pieces) -> &'static [&'static s
             }
         }
     }
+    for piece in &mut pieces.conversation {
+        if let Cow::Owned(rest) = ASIDES.replace_all(&piece.text, "") {
+            piece.text = rest;
+        }
+    }
+    pieces.conversation.retain(|piece| piece.kind == Kind::Output || !piece.text.is_empty());
     &["system", "messages"]
 }
 

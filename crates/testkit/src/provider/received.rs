@@ -81,7 +81,19 @@ impl Received {
         names
     }
 
-    pub(super) fn offers(&self, tool: &str) -> bool {
+    /// How many replies the model has given in this conversation.
+    pub fn turns(&self) -> usize {
+        let list = if self.api == Api::Responses { "input" } else { "messages" };
+        let is_the_models = |item: &Value| {
+            item["role"] == "assistant"
+                || item["type"].as_str().is_some_and(|it| it.ends_with("_call"))
+        };
+        let items = self.body[list].as_array().map_or(&[][..], Vec::as_slice);
+        let runs = items.chunk_by(|a, b| is_the_models(a) == is_the_models(b));
+        runs.filter(|run| is_the_models(&run[0])).count()
+    }
+
+    pub fn offers(&self, tool: &str) -> bool {
         self.tools().contains(&tool)
     }
 }

@@ -87,6 +87,11 @@ impl Reply {
         Self::of([Step::Shell(script.into())])
     }
 
+    /// Several scripts, as parallel calls.
+    pub fn shells<'a>(scripts: impl IntoIterator<Item = &'a str>) -> Self {
+        Self::of(scripts.into_iter().map(|script| Step::Shell(script.into())))
+    }
+
     /// Has codex apply a patch, given what stands between `*** Begin Patch` and `*** End Patch`.
     pub fn patch(hunks: &str) -> Self {
         Self::of([Step::Patch(format!("*** Begin Patch\n{}\n*** End Patch\n", hunks.trim_end()))])

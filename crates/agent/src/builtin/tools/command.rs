@@ -22,7 +22,7 @@ pub(super) async fn run(
     let seconds =
         seconds.filter(|seconds| *seconds > 0).unwrap_or(DEFAULT_SECONDS).min(MAX_SECONDS);
     let sink = sink.clone();
-    let command = shell.script(script).timeout(Duration::from_secs(seconds));
+    let command = shell.logged(script).timeout(Duration::from_secs(seconds));
     let output = command.on_output(move || sink.alive()).output().await.map_err(|error| {
         format!(
             "The command could not start: {error}. If it is long, put it in a file and run that."

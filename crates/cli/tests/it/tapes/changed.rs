@@ -1,0 +1,99 @@
+//! `eval --changed` pays only for the cases whose tapes are stale.
+
+use serde_json::{Value, json};
+use tackroom_testkit::{Provider, Received, Reply};
+
+use super::{in_turn, project};
+use crate::world::{World, assert_has};
+
+const SKILL: &str = ".agents/skills/dates/SKILL.md";
+
+/// Loads the skill for a task about dates, and then does as it says.
+fn model(request: &Received) -> Reply {
+    let text = request.text();
+    let first = match text.contains("Task: a date") {
+        true => Reply::call("load_skill", json!({ "name": "dates" })),
+        false => Reply::shell("ls -la; git log; grep -r project README.md"),
+    };
+    in_turn([first, Reply::text(if text.contains("Give up") { "No." } else { "Done." })])(request)
+}
+
+/// Twenty recorded cases, of which 3 and 11 load the skill.
+fn recorded(provider: &Provider) -> World {
+    let case = |number| {
+        let topic = if [3, 11].contains(&number) { "a date" } else { "a sum" };
+        let prompt = format!("Task: {topic}, number {number}");
+        json!({ "id": format!("c{number}"), "prompt": prompt, "workspace": "HEAD", "must_include": ["Done"] })
+    };
+    let skill = |name| {
+        format!("---\nname: {name}\ndescription: About {name}\n---\nWrite {name} in full.\n")
+    };
+    let files = [
+        ("AGENTS.md", "Answer in one word.\n"),
+        (SKILL, &skill("dates")),
+        (".agents/skills/units/SKILL.md", &skill("units")),
+        ("web/AGENTS.md", "Pages have no scripts.\n"),
+        (".tackroom/flows/unused.yaml", "steps: [{ id: a, run: 'true' }]"),
+    ];
+    let world = project(provider, "own", &files, &Vec::from_iter((0..20).map(case)));
+    world.ask(&["eval", "--record"]).exits(0);
+    world.repo.commit();
+    world
+}
+
+fn live(ran: &crate::world::Ran) -> Vec<&Value> {
+    let cases = ran.json["cases"].as_array().unwrap().iter();
+    cases.filter(|case| case["replayed"] == false).map(|case| &case["id"]).collect()
+}
+
+#[test]
+fn an_edit_of_a_skills_body_runs_only_the_cases_that_load_it() {
+    let provider = Provider::answering(model);
+    let world = recorded(&provider);
+    world.edit(SKILL, "in full", "as digits");
+    let ran = world.ask(&["eval", "--changed", "--record", "--save-baseline"]).exits(0);
+    assert_eq!(live(&ran), ["c3", "c11"]);
+    let paid = &provider.requests()[40..];
+    assert!(paid.len() == 4 && paid.iter().all(|request| request.text().contains("a date")));
+    assert_eq!((&ran.json["agent_runs"], &ran.json["live_model_calls"]), (&json!(2), &json!(4)));
+    assert_has(
+        ran.json["cases"][3]["stale"].as_str().unwrap(),
+        "now reads `Write dates as digits.`",
+    );
+
+    let tapes = &ran.json["tapes"];
+    assert_eq!(tapes["model_calls_saved"], 36);
+    let unloaded =
+        [".agents/skills/units/SKILL.md", ".tackroom/flows/unused.yaml", "web/AGENTS.md"];
+    assert_eq!(tapes["never_loaded"], json!(unloaded));
+    let changed = world.repo.git(&["diff", "--name-only", "--", ".tackroom/evals"]);
+    assert_eq!(
+        changed,
+        ".tackroom/evals/suite.tapes/c11.jsonl\n.tackroom/evals/suite.tapes/c3.jsonl"
+    );
+    let baseline: Value =
+        serde_json::from_str(&world.repo.read(".tackroom/baseline.json")).unwrap();
+    assert_eq!(Vec::from_iter(baseline["cases"].as_object().unwrap().keys()), ["c11", "c3"]);
+
+    let said = world.say(&["eval", "--changed"]).exits(0).stdout;
+    assert_has(&said, "Replayed 20 cases, which saved 40 model calls and $");
+    assert_eq!(provider.requests().len(), 44);
+}
+
+#[test]
+fn only_stale_cases_enter_the_gate_and_a_failure_on_a_tape_counts_unless_it_is_an_old_one() {
+    let provider = Provider::answering(model);
+    let world = recorded(&provider);
+    let gate = || world.ask(&["eval", "--changed", "--against", "HEAD", "--id", "c1,c2,c3"]);
+    world.edit(SKILL, "Write dates in full.", "Give up on dates.");
+    let ran = gate().exits(1);
+    assert_eq!((live(&ran), &ran.json["regressed"]), (vec![&json!("c3")], &json!(["c3"])));
+    assert!(provider.requests()[40..].iter().all(|request| request.text().contains("a date")));
+
+    // To record the failure hides it from nobody.
+    world.ask(&["eval", "--changed", "--record", "--id", "c3"]).exits(1);
+    let ran = gate().exits(1);
+    assert_eq!((&ran.json["agent_runs"], &ran.json["regressed"]), (&json!(0), &json!(["c3"])));
+    world.repo.commit();
+    assert_eq!(gate().exits(0).cases("change"), json!([null, null, "still_failing"]));
+}
