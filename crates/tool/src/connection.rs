@@ -15,6 +15,9 @@ use crate::address::Address;
 /// Below the 5 s after which many servers close an idle connection, so that we never race them.
 const IDLE: Duration = Duration::from_secs(4);
 
+/// Shorter than a call's own limit, since only a failure to connect proves that nothing arrived.
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
+
 type Headers = BTreeMap<String, Spanned<String>>;
 
 #[derive(Debug)]
@@ -85,6 +88,7 @@ impl Connection {
                 .default_headers(headers.clone())
                 // A redirect would carry secrets and users' data to a server that nobody named.
                 .redirect(redirect::Policy::none())
+                .connect_timeout(CONNECT_TIMEOUT)
                 .pool_idle_timeout(IDLE)
                 .pool_max_idle_per_host(if self.reuses { usize::MAX } else { 0 });
             let client = if is_loopback(server) { client.no_proxy() } else { client };

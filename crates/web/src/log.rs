@@ -27,7 +27,9 @@ pub enum Note<'a> {
         conversation: &'a str,
         what: &'a str,
     },
-    /// Work that was left unfinished has been done, in this many conversations.
+    /// The store has conversations, but none of this project's.
+    SeemsMoved,
+    /// This many turns and deliveries that were left unfinished have been finished.
     Recovered(usize),
     RecoveryFailed(&'a str),
 }

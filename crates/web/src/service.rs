@@ -59,6 +59,9 @@ impl Service {
 
     /// Rounds overlap, so that one slow backend holds up no other conversation's recovery.
     async fn recover(&self, stop: &CancellationToken) {
+        if matches!(self.engine.seems_moved().await, Ok(true)) {
+            (self.log)(Note::SeemsMoved);
+        }
         let (mut rounds, mut last_failure) = (FuturesUnordered::new(), None);
         let mut clock = tokio::time::interval(RECOVERY_INTERVAL);
         clock.set_missed_tick_behavior(MissedTickBehavior::Delay);

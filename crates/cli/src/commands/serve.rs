@@ -70,8 +70,13 @@ fn line(note: Note<'_>) -> String {
         Note::Trouble { conversation, what } => {
             format!("{}: {}", "warning".notable(), format!("in {conversation}: {what}").plain())
         }
+        Note::SeemsMoved => format!(
+            "{}: the store has conversations of other projects only. If this one has moved, set \
+             `chat.name` to its old folder's path",
+            "warning".notable()
+        ),
         Note::Recovered(count) => {
-            format!("took up unfinished work in {}", text::count(count, "conversation"))
+            format!("caught up on {}", text::count(count, "unfinished task"))
         }
         Note::RecoveryFailed(cause) => {
             format!("{}: cannot take up unfinished work: {}", "error".bad(), cause.plain())

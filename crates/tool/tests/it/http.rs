@@ -81,7 +81,7 @@ async fn an_action_is_sent_again_only_where_that_is_safe_and_doubt_is_never_lost
     use Effect::{Done, None, Unknown};
     let once = "idempotent: false";
     #[rustfmt::skip]
-    let cases: [(&str, Purpose, &[(u16, &str)], _, usize); 21] = [
+    let cases: [(_, _, &[_], _, _); 21] = [
         ("", ACT, &[(500, ""), (502, ""), (200, "")], (Done, "ok"), 3),
         ("", ACT, &[(503, "")], (Unknown, "server_error"), 3),
         ("", ACT, &[(503, LATER)], (None, "later"), 3),
