@@ -5,7 +5,7 @@ use clap::Args;
 #[derive(Debug, Args)]
 pub(crate) struct PromoteArgs {
     /// A run's or a trial's id, a unique prefix of one, or `last`; or a transcript, as FILE,
-    /// FILE:LINE or a session's id
+    /// FILE:LINE or a session's id; or a conversation's id
     #[arg(value_name = "RUN|TRANSCRIPT")]
     pub(crate) run: Option<String>,
     /// Which prompt of the transcript, counted from 1

@@ -6,7 +6,7 @@ use tackroom_core::{Source, yaml};
 use super::Habits;
 
 /// The order in which a reader wants the keys.
-const ORDER: [&str; 19] = [
+const ORDER: [&str; 26] = [
     "id",
     "description",
     "source",
@@ -20,6 +20,13 @@ const ORDER: [&str; 19] = [
     "output",
     "workspace",
     "files",
+    "user",
+    "state",
+    "turns",
+    "simulate",
+    "fixtures",
+    "expect",
+    "rubric",
     "must_include",
     "must_not_include",
     "expected_tools",

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering};
 
 use futures::future::OptionFuture;
+use tackroom_chat::Contracts;
 use tackroom_chat::scenario::Scenario;
 use tackroom_check::Check;
 use tackroom_core::{Diagnostics, Digest, Event, Globs, Redactor, RunId, Start, Work};
@@ -170,12 +171,17 @@ impl Bench {
         }
         let mut scenarios = cases.iter().filter_map(Case::scenario).peekable();
         if scenarios.peek().is_some() {
-            let contracts = Chat::load(project, &self.machine)?.contracts;
+            let contracts = self.contracts()?;
             for scenario in scenarios {
                 found.take(scenario.check(&contracts));
             }
         }
         found.or(())
+    }
+
+    /// The working tree's use cases.
+    pub(super) fn contracts(&self) -> Result<Arc<Contracts>, Diagnostics> {
+        Ok(Chat::load(&self.arms[&Arm::Candidate].1, &self.machine)?.contracts)
     }
 
     /// Under a cap on cost, no trial may start unless every agent's cost can be known.

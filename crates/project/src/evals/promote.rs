@@ -1,5 +1,6 @@
 //! `eval promote`: turns a run into a case, or lists the runs that are worth it.
 
+mod conversation;
 mod turns;
 
 use std::io::Write;

@@ -135,7 +135,10 @@ impl Bench {
         for (case, fits) in cases {
             let tape = self.tape_of(case).ok()?;
             let quoted: HashSet<_> = tape.quoted().map(Path::new).collect();
-            let sources = case.flow(project.library(), Vec::new()).ok()?.sources(&project.root);
+            let sources = match case.scenario() {
+                Some(_) => self.contracts().ok()?.files().cloned().collect(),
+                None => case.flow(project.library(), Vec::new()).ok()?.sources(&project.root),
+            };
             // A file that is newer than a stale tape may be why it is stale.
             let is_known =
                 |path: &Path| fits || tape.files().contains_key(&*path.to_string_lossy());

@@ -29,8 +29,11 @@ struct Episode<'a> {
 }
 
 impl Runs {
-    /// `name` is that of a run or else of a transcript: a file, `FILE:LINE` or a session's id.
+    /// `name` is that of a conversation, a run or a transcript: a file, `FILE:LINE` or a session's id.
     pub async fn promote_named(&self, name: &str, order: &PromoteOrder) -> Result<Promotion> {
+        if let Some(promotion) = self.promote_conversation(name, order).await? {
+            return Ok(promotion);
+        }
         let transcript = match place(name) {
             _ if order.step.is_some() => return self.promote(&self.find(name).await?, order).await,
             (name, None) if order.turn.is_none() && order.commit.is_none() => {
