@@ -125,12 +125,12 @@ pub fn failed_checks(trace: &[Event]) -> impl Iterator<Item = &str> {
 }
 
 fn acts(trace: &[Event]) -> Vec<Act> {
-    let (mut acts, mut workspace, mut is_an_agents) = (Vec::<Act>::new(), String::new(), false);
+    let (mut acts, mut workspace, mut by_agents) = (Vec::<Act>::new(), String::new(), Vec::new());
     let mut script = "";
     for event in trace {
         match &event.kind {
             EventKind::RunStarted(start) => workspace = format!("{}/", start.worktree.display()),
-            EventKind::AttemptStarted { agent, .. } => is_an_agents = agent.is_some(),
+            EventKind::AttemptStarted { agent: Some(_), .. } => by_agents.push(&event.place),
             EventKind::Agent(Activity::ToolCall(call)) if ENVELOPES.contains(&&*call.name) => {
                 script = &call.id
             }
@@ -142,7 +142,7 @@ fn acts(trace: &[Event]) -> Vec<Act> {
                     .filter(|act| act.id == result.id)
                     .for_each(|act| act.is_malformed = true);
             }
-            EventKind::AttemptEnded { reply, .. } if is_an_agents => {
+            EventKind::AttemptEnded { reply, .. } if by_agents.contains(&&event.place) => {
                 let text =
                     reply.output.as_ref().map_or_else(|| reply.text.clone(), Value::to_string);
                 acts.push(Act {

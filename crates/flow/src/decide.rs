@@ -2,7 +2,7 @@
 
 use tackroom_core::{Status, TreeId, text};
 
-use crate::definition::{Flow, Step, StepWork, Target};
+use crate::definition::{Call, Flow, Step, StepWork, Target};
 use crate::state::{Gate, Phase, Ruling, State, Visit};
 
 #[derive(Debug)]
@@ -13,18 +13,26 @@ pub(crate) enum Next<'f> {
     Enter(&'f Step),
     /// Go on with the visit to this step.
     Within(&'f Step, Move),
+    /// Begin the attempts of these numbers, or go on with them, all at once.
+    Attempt(Vec<(&'f Step, u32)>),
     /// Run the flow's own checks, outside any visit.
     Verify,
     /// Commit what a person changed between visits.
     Adopt,
+    /// Hand this flow's result to the step that runs it.
+    Return(&'f Flow),
     Stop(Status, String),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Move {
     Prepare,
-    /// Begin the attempt of this number, or go on with it.
-    Attempt(u32),
+    /// Work out `for_each`.
+    List,
+    /// Begin the step's flow, for the next item if there is a list.
+    Call,
+    /// Gather what came of the steps or the flow inside it.
+    Join,
     Ask,
     Judge,
     Conclude,
@@ -38,12 +46,21 @@ pub(crate) fn next<'f>(flow: &'f Flow, state: &State) -> Next<'f> {
     if !state.ready {
         return Next::SetUp;
     }
-    let unrouted = state.visits.last().filter(|_| state.heading.is_none());
-    let Some(visit) = state.active().next().or(unrouted) else {
-        return between_visits(flow, state);
+    let frame = state.frame();
+    let Some(flow) = flow.called_by(frame.caller.as_ref()) else {
+        return gone(frame.caller.as_ref().map_or("", |caller| caller.step.as_str()));
     };
-    flow.step(&visit.place.step)
-        .map_or_else(|| gone(visit.place.step.as_str()), |step| within(step, visit, state))
+    let next = match state.latest(frame).filter(|_| frame.heading.is_none()) {
+        None => between_visits(flow, state),
+        Some(visit) => (flow.step(&visit.place.step))
+            .map_or_else(|| gone(visit.place.step.as_str()), |step| within(step, visit, state)),
+    };
+    match (next, &frame.part) {
+        (Next::Stop(status, why), Some(given)) => {
+            Next::Stop(status, format!("in {}, {why}", given.part))
+        }
+        (next, _) => next,
+    }
 }
 
 fn within<'f>(step: &'f Step, visit: &Visit, state: &State) -> Next<'f> {
@@ -57,23 +74,63 @@ fn within<'f>(step: &'f Step, visit: &Visit, state: &State) -> Next<'f> {
             Ruling::Approved(_) | Ruling::Rejected(_) => go(Move::Conclude),
             _ => go(Move::Ask),
         },
+        (Phase::Prepared | Phase::Working { .. }, StepWork::Parallel(branches)) => {
+            together(branches, visit, state).unwrap_or(go(Move::Join))
+        }
+        (Phase::Prepared | Phase::Working { .. }, StepWork::Flow(call)) => go(in_turn(call, visit)),
         (Phase::Prepared, _) if visit.is_skipped() || agent.is_some_and(|work| work.lazy) => {
             go(Move::Judge)
         }
-        (Phase::Prepared, _) => go(Move::Attempt(1)),
+        (Phase::Prepared, _) => Next::Attempt(vec![(step, 1)]),
         // Whoever cannot remember its half-done work must not find it in the files.
         (Phase::Working { from }, _)
             if *from != state.tree && !agent.is_some_and(|work| work.agent.remembers()) =>
         {
             Next::Restore(from.clone())
         }
-        (Phase::Working { .. }, _) => go(Move::Attempt(visit.attempts)),
+        (Phase::Working { .. }, _) => Next::Attempt(vec![(step, visit.attempts)]),
         (Phase::Judging, _) => match &visit.gate.ruling {
             Ruling::Passed => go(Move::Conclude),
             Ruling::Failed(why) => after_failure(step, visit, state, why),
             _ => halt(&visit.gate).unwrap_or(go(Move::Judge)),
         },
     }
+}
+
+/// What is next for the branches of `group`, unless all have ended.
+///
+/// They go in rounds, because checks and `prepare` need the workspace to themselves: all that are
+/// due an attempt make it at once, and everything else happens in between. Files that changed are
+/// put back only when every branch has been judged on them, since any might have seen or made that.
+fn together<'f>(branches: &'f [Step], group: &Visit, state: &State) -> Option<Next<'f>> {
+    let visits = state.family(&group.place);
+    let pending = branches.iter().filter_map(|step| {
+        match visits.iter().find(|visit| visit.place.step == step.id) {
+            None => Some(Next::Enter(step)),
+            Some(visit) => visit.ended_ok().is_none().then(|| within(step, visit, state)),
+        }
+    });
+    let rank = |next: &Next<'_>| match next {
+        Next::Enter(_) => 0,
+        Next::Restore(_) => 2,
+        Next::Attempt(_) => 3,
+        Next::Stop(..) => 4,
+        _ => 1,
+    };
+    pending.reduce(|first, second| match (first, second) {
+        (Next::Attempt(first), Next::Attempt(second)) => Next::Attempt([first, second].concat()),
+        (first, second) => std::cmp::min_by_key(first, second, rank),
+    })
+}
+
+/// The next move of a visit whose flow is not under way.
+fn in_turn(call: &Call, visit: &Visit) -> Move {
+    let due = match (&visit.items, &call.for_each) {
+        (Some(items), _) => items.len(),
+        (None, Some(_)) => return Move::List,
+        (None, None) => 1,
+    };
+    if visit.returns.len() < due { Move::Call } else { Move::Join }
 }
 
 fn after_failure<'f>(step: &'f Step, visit: &Visit, state: &State, why: &str) -> Next<'f> {
@@ -85,7 +142,7 @@ fn after_failure<'f>(step: &'f Step, visit: &Visit, state: &State, why: &str) ->
         forgiven => forgiven.unwrap_or_default() + step.attempts(),
     };
     if visit.attempts < allowed {
-        return Next::Within(step, Move::Attempt(visit.attempts + 1));
+        return Next::Attempt(vec![(step, visit.attempts + 1)]);
     }
     let tries = match visit.attempts {
         0 => String::new(),
@@ -96,13 +153,14 @@ fn after_failure<'f>(step: &'f Step, visit: &Visit, state: &State, why: &str) ->
 
 fn between_visits<'f>(flow: &'f Flow, state: &State) -> Next<'f> {
     let entry = Target::Step(flow.steps[0].id.clone());
-    let (target, why) = state.heading.as_ref().map_or((&entry, ""), |(target, why)| (target, why));
+    let frame = state.frame();
+    let (target, why) = frame.heading.as_ref().map_or((&entry, ""), |(target, why)| (target, why));
     let uncommitted = state.tree != state.tip_tree;
-    match (target, &state.gate.ruling) {
+    match (target, &frame.gate.ruling) {
         (Target::Blocked, _) => Next::Stop(Status::Blocked, why.to_owned()),
         (Target::Step(id), _) if !uncommitted => {
             let Some(step) = flow.step(id) else { return gone(id.as_str()) };
-            let visits = state.visits[state.forgiven..]
+            let visits = state.visits[frame.first.max(frame.forgiven)..]
                 .iter()
                 .filter(|visit| visit.place.step == *id)
                 .count();
@@ -116,15 +174,20 @@ fn between_visits<'f>(flow: &'f Flow, state: &State) -> Next<'f> {
             )
         }
         (_, Ruling::Passed) if uncommitted => Next::Adopt,
+        (_, Ruling::Passed) if frame.caller.is_some() => Next::Return(flow),
         (_, Ruling::Passed) if flow.all_checks().next().is_none() => {
             Next::Stop(Status::Done, "every step ran; the flow has no checks".to_owned())
         }
         (_, Ruling::Passed) => Next::Stop(Status::Done, "every check passed".to_owned()),
         (_, Ruling::Failed(why)) => {
             let what = if uncommitted { "the changes made by hand" } else { "the final tree" };
-            Next::Stop(Status::Blocked, format!("the flow's checks failed on {what}\n\n{why}"))
+            let checks = match frame.caller {
+                Some(_) => format!("the checks of flow `{}`", flow.name),
+                None => "the flow's checks".to_owned(),
+            };
+            Next::Stop(Status::Blocked, format!("{checks} failed on {what}\n\n{why}"))
         }
-        _ => halt(&state.gate).unwrap_or(Next::Verify),
+        _ => halt(&frame.gate).unwrap_or(Next::Verify),
     }
 }
 

@@ -11,8 +11,8 @@ mod run;
 mod scope;
 mod state;
 
-pub use definition::{Flow, FlowSpec, Library, Outline, StepOutline, StepSpec};
+pub use definition::{Flow, FlowSpec, Library, Outline, Setting, StepOutline, StepSpec};
 pub use limits::Limits;
-pub use report::{Report, Standing, VisitReport};
+pub use report::{PartReport, Report, Standing, VisitReport};
 pub use run::{Folders, Journal, Observer, Point, Recorder, Rig, Run, RunError, TrialRun};
 pub use state::{State, in_effect};

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use serde::{Serialize, Serializer};
 use serde_json::Value;
 use tackroom_core::{
-    Activity, CommitId, Cost, Finding, Harness, RunId, Status, StepId, TreeId, Usage,
+    Activity, CommitId, Cost, Finding, Harness, Part, RunId, Status, StepId, TreeId, Usage,
 };
 
 use crate::state::{Ruling, State, Visit};
@@ -65,8 +65,9 @@ pub struct Report {
     pub cost: Cost,
     pub usage: Usage,
     pub seconds: f64,
+    /// In the order in which they began, so those inside a visit come right after it.
     pub steps: Vec<VisitReport>,
-    /// The flow's own checks, on the final tree or on changes made by hand.
+    /// The own checks of the flow that the run is in, on its final tree or on changes made by hand.
     pub checks: Vec<Finding>,
     /// The tree that a person is asked to approve.
     pub awaiting: Option<TreeId>,
@@ -76,6 +77,10 @@ pub struct Report {
 pub struct VisitReport {
     pub id: StepId,
     pub visit: u32,
+    /// The flow that it runs.
+    pub flow: Option<String>,
+    /// The part that it works on.
+    pub part: Option<PartReport>,
     pub attempts: u32,
     pub agent_ran: bool,
     pub agent: Option<String>,
@@ -91,9 +96,20 @@ pub struct VisitReport {
     pub checks: Vec<Finding>,
     /// What failed in the rounds before it.
     pub earlier_failures: Vec<Finding>,
+    /// With that of the visits inside it.
     #[serde(flatten, serialize_with = "Cost::serialize_in_report")]
     pub cost: Cost,
     pub seconds: f64,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct PartReport {
+    pub number: usize,
+    pub of: usize,
+    pub title: String,
+    /// Whether the part begins with this visit.
+    #[serde(skip)]
+    pub begins: bool,
 }
 
 impl Report {
@@ -121,7 +137,7 @@ impl Report {
             usage: state.used.usage,
             seconds: state.used.seconds(),
             steps: state.visits.iter().map(VisitReport::new).collect(),
-            checks: state.gate.findings.clone(),
+            checks: state.frame().gate.findings.clone(),
             awaiting: (state.gates().find(|(_, gate)| matches!(gate.ruling, Ruling::Asking(_))))
                 .and_then(|(_, gate)| gate.tree.clone())
                 .filter(|_| status == Standing::Stopped(Status::Paused)),
@@ -137,6 +153,13 @@ impl VisitReport {
         Self {
             id: visit.place.step.clone(),
             visit: visit.place.visit,
+            flow: visit.flow.clone(),
+            part: visit.part.as_ref().map(|Part { number, of, work }| PartReport {
+                number: *number,
+                of: *of,
+                title: work.title.clone(),
+                begins: visit.begins_part,
+            }),
             attempts: visit.attempts,
             agent_ran: visit.agent.is_some(),
             agent: visit.agent.clone(),
@@ -154,7 +177,10 @@ impl VisitReport {
             output: visit.output().cloned(),
             log: visit.log().to_owned(),
             commits: visit.commit().into_iter().cloned().collect(),
-            checks: visit.gate.findings.clone(),
+            checks: (visit.returns.last().into_iter().flat_map(|last| &last.checks))
+                .chain(&visit.gate.findings)
+                .cloned()
+                .collect(),
             earlier_failures: visit.gate.earlier.clone(),
             cost: visit.used.cost,
             seconds: visit.used.seconds(),

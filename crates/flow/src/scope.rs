@@ -4,20 +4,31 @@ use serde_json::{Value, json};
 use tackroom_core::{Cost, Scope};
 
 use crate::definition::{Flow, Step};
-use crate::state::{Phase, State, Visit};
+use crate::state::{Frame, Phase, State, Visit};
 
-/// `ctx` and `steps`, and within a visit its own names too. `changed` is what the run has changed.
+/// What `flow` sees on the walk `frame`, and within a visit that visit's own names too.
+/// `changed` is what has changed since the flow's base.
 pub(crate) fn scope(
     flow: &Flow,
     state: &State,
+    frame: &Frame,
     visit: Option<&Visit>,
     changed: &[String],
 ) -> Scope {
-    let start = &state.start;
-    let ctx = json!({ "work": start.work, "base": start.base, "branch": start.branch, "changed": changed });
-    let steps =
-        flow.steps.iter().map(|step| (step.id.as_str(), history(flow, step, state))).collect();
-    let mut names = vec![("ctx", ctx), ("steps", steps)];
+    let part = frame
+        .part
+        .as_ref()
+        .map(|given| json!({ "number": given.part.number, "of": given.part.of }));
+    let ctx = json!({
+        "work": state.work(frame),
+        "part": part,
+        "base": state.base(frame).0,
+        "branch": state.start.branch,
+        "changed": changed,
+    });
+    let steps = flow.named_steps().map(|step| (step.id.name(), history(flow, state, frame, step)));
+    let mut names =
+        vec![("ctx", ctx), ("steps", steps.collect()), ("inputs", json!(inputs(flow, frame)))];
     if let Some(visit) = visit {
         let ok = visit.ended_ok().unwrap_or_else(|| visit.succeeded());
         names.extend([
@@ -30,19 +41,25 @@ pub(crate) fn scope(
     names.into_iter().map(|(name, value)| (name.to_owned(), value)).collect()
 }
 
+/// The flow's own inputs.
+pub(crate) fn inputs<'a>(flow: &'a Flow, frame: &'a Frame) -> &'a Scope {
+    frame.inputs.as_ref().unwrap_or(&flow.inputs.values)
+}
+
 /// Counts and commits cover all visits; the answer is that of the last one to end.
-fn history(flow: &Flow, step: &Step, state: &State) -> Value {
-    let visits = || state.visits_to(&step.id);
+pub(crate) fn history(flow: &Flow, state: &State, frame: &Frame, step: &Step) -> Value {
+    let visits = || state.visits_in(frame, &step.id);
+    let inside = state.visits[frame.first..].iter().filter(|it| step.id.holds(&it.place.step));
     let last = visits().rfind(|visit| matches!(visit.phase, Phase::Ended { .. }));
     let mut history = json!({
         "visits": visits().count(),
         "ok": last.and_then(Visit::ended_ok).unwrap_or(false),
         "log": last.map_or("", Visit::log),
         "output": last.and_then(Visit::output),
-        "commits": visits().filter_map(Visit::commit).collect::<Vec<_>>(),
+        "commits": inside.filter_map(Visit::commit).collect::<Vec<_>>(),
         "cost_usd": visits().map(|visit| visit.used.cost).sum::<Cost>().usd(),
     });
-    let given = flow.grading.history.get(step.id.as_str()).and_then(Value::as_object);
+    let given = flow.grading.history.get(step.id.name()).and_then(Value::as_object);
     for (name, value) in given.filter(|_| last.is_none()).into_iter().flatten() {
         history[name] = match (name.as_str(), value.as_array(), state.inherited.as_ref()) {
             // In a trial, all the commits of earlier steps are one.

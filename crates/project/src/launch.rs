@@ -63,6 +63,7 @@ impl Runs {
         let repository = self.repository_here().await?;
         let project = self.project(repository.root(), order.agent.as_deref())?;
         let flow = project.flow(&order.flow)?;
+        flow.can_start()?;
         if flow.needs_task && order.task.trim().is_empty() {
             let error = Diagnostic::new(format!("flow `{}` needs a task", flow.name));
             return Err(error.help("give it as an argument, or with `--task-file`").into());

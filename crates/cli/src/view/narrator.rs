@@ -1,7 +1,9 @@
 //! A trace as lines of text: short ones while a run goes on, or everything afterwards.
 
+use std::collections::HashMap;
+
 use jiff::tz::TimeZone;
-use tackroom_core::{Activity, Event, EventKind, Place, RunId, Start, ToolCall, text};
+use tackroom_core::{Activity, Event, EventKind, Place, RunId, Start, StepId, ToolCall, text};
 use tackroom_project::Record;
 
 use super::paint::{Paint, duration, excerpt, finding, indented};
@@ -15,7 +17,8 @@ pub(super) struct Narrator {
     in_full: bool,
     /// The heading that was printed last.
     under: String,
-    turns: u32,
+    /// How many the latest visit to each step has had.
+    turns: HashMap<Option<StepId>, u32>,
 }
 
 /// Every prompt, tool call and log of a run.
@@ -36,12 +39,17 @@ impl Narrator {
             (None, EventKind::Checked(_)) => "the flow's checks".strong(),
             (None, _) => return self.line(run, event),
         };
-        let heading = (heading != self.under).then(|| {
-            (self.under, self.turns) = (heading.clone(), 0);
-            heading
-        });
         let depth = if matches!(event.kind, EventKind::Agent(_)) { 4 } else { 2 };
         let line = self.line(run, event).map(|line| indented(&line, depth));
+        let begins = matches!(event.kind, EventKind::VisitStarted { .. });
+        if begins {
+            self.turns.remove(&step_of(event));
+        }
+        // Steps that work side by side take turns here, often with nothing to tell.
+        let heading = (heading != self.under && (begins || line.is_some())).then(|| {
+            self.under = heading.clone();
+            heading
+        });
         heading.into_iter().chain(line).reduce(|heading, line| format!("{heading}\n{line}"))
     }
 
@@ -106,7 +114,15 @@ impl Narrator {
                 "{} unchecked changes were put aside; `git diff {tree} {kept}` shows them",
                 "note:".notable()
             ),
-            E::Agent(activity) => self.activity(activity)?,
+            E::Listed { items } if items.is_empty() => "there are no items".notable(),
+            E::Called { flow, part: None, .. } => format!("flow {}", flow.plain()),
+            E::Called { flow, part: Some(part), .. } => {
+                format!("flow {}, {part}: {}", flow.plain(), part.work.title.plain())
+            }
+            E::Returned { output: Some(output) } if self.in_full => {
+                format!("output {output}").faint()
+            }
+            E::Agent(activity) => self.activity(step_of(event), activity)?,
             E::Decided(decision) if self.in_full => super::chat::decision(decision)?,
             E::Prepared { inputs, prepared, .. } if self.in_full => {
                 format!("inputs {inputs}, prepared {prepared}").faint()
@@ -125,7 +141,7 @@ impl Narrator {
         })
     }
 
-    fn activity(&mut self, activity: &Activity) -> Option<String> {
+    fn activity(&mut self, step: Option<StepId>, activity: &Activity) -> Option<String> {
         let quoted = |label: &str, text: &str| {
             format!("{}\n{}", label.faint(), indented(&excerpt(text, usize::MAX), 2))
         };
@@ -154,17 +170,19 @@ impl Narrator {
                 quoted(if result.ok { "result" } else { "failed" }, &result.output)
             }
             Activity::Spent(spend) => {
-                self.turns += spend.calls;
+                let turns = self.turns.entry(step).or_default();
+                *turns += spend.calls;
                 let usage = spend.usage;
                 let read = usage.input + usage.cache_read + usage.cache_write;
-                format!(
-                    "turn {}: {read} tokens in, {} out, {}",
-                    self.turns, usage.output, spend.cost
-                )
-                .faint()
+                format!("turn {turns}: {read} tokens in, {} out, {}", usage.output, spend.cost)
+                    .faint()
             }
         })
     }
+}
+
+fn step_of(event: &Event) -> Option<StepId> {
+    event.place.as_ref().map(|place| place.step.clone())
 }
 
 fn opening(start: &Start) -> String {

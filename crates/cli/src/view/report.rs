@@ -85,7 +85,7 @@ pub(crate) fn run(report: &Report) -> String {
     ];
     let mut parts =
         vec![table(facts.map(|(name, value)| [name.faint(), value.plain()])), String::new()];
-    parts.extend(report.steps.iter().map(visit));
+    parts.extend(report.steps.iter().map(|it| indented(&visit(it), 2 * it.id.depth())));
     if !report.checks.is_empty() {
         parts.push("the flow's checks".strong());
         parts.extend(report.checks.iter().map(|found| indented(&finding(found, LOG_LINES), 2)));
@@ -109,8 +109,14 @@ fn visit(visit: &VisitReport) -> String {
         )
     });
     let commits = visit.commits.iter().map(|commit| format!("committed {}", commit.short()));
+    let doer =
+        doer.or_else(|| visit.flow.as_ref().map(|flow| format!("flow {flow}, {}", visit.cost)));
     let facts: Vec<_> = doer.into_iter().chain([duration(visit.seconds)]).chain(commits).collect();
-    let mut lines = vec![format!("{} {outcome} {}", visit.id.strong(), facts.join(", ").faint())];
+    let part = visit.part.iter().filter(|part| part.begins);
+    let mut lines: Vec<_> = part
+        .map(|part| format!("part {} of {}: {}", part.number, part.of, part.title.plain()))
+        .collect();
+    lines.push(format!("{} {outcome} {}", visit.id.strong(), facts.join(", ").faint()));
     if !visit.earlier_failures.is_empty() {
         let names: Vec<_> =
             visit.earlier_failures.iter().map(|found| found.name.as_str()).collect();

@@ -8,8 +8,12 @@ use super::paint::Paint;
 use super::table::table;
 
 pub(crate) fn validation(checked: &Validation) -> String {
-    let row =
-        |flow: &Flow| [flow.name.strong(), flow.description.as_deref().unwrap_or_default().plain()];
+    let row = |flow: &Flow| {
+        let called = Vec::from_iter(flow.called()).join(", ");
+        let called = (!called.is_empty()).then(|| format!("(runs {called})").faint());
+        let about = flow.description.as_deref().map(|text| text.plain()).into_iter().chain(called);
+        [flow.name.strong(), Vec::from_iter(about).join(" ")]
+    };
     let use_cases = checked.use_cases.iter().map(|it| [it.name.strong(), it.description.plain()]);
     let counts = [
         (checked.flows.len(), "flow"),

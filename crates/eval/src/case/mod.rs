@@ -8,6 +8,8 @@ mod suite;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use indexmap::IndexMap;
+use serde_json::Value;
 use tackroom_agent::Choice;
 use tackroom_chat::scenario::Scenario;
 use tackroom_check::{Budget, Check, CheckSpec, Tests};
@@ -41,7 +43,7 @@ pub struct Case {
 #[derive(Debug)]
 enum Subject {
     Prompt { output: Option<Schema> },
-    Flow(Spanned<String>),
+    Flow { name: Spanned<String>, with: IndexMap<String, Spanned<Value>> },
     Step(Box<OneStep>),
     Scenario(Box<Scenario>),
 }
@@ -143,12 +145,14 @@ impl Case {
                 library,
             ),
             Subject::Scenario(_) => {
-                let mut flow = Flow::of_prompt(library.agents.for_step(None)?, None, library);
+                let state = Schema::new(serde_json::json!({ "type": "object" }))?;
+                let mut flow =
+                    Flow::of_prompt(library.agents.for_step(None)?, Some(state), library);
                 (flow.name, flow.needs_task) = ("chat".to_owned(), false);
                 flow
             }
-            Subject::Flow(name) => self.with_agent(library, |library| {
-                Flow::load(name, library).map_err(|errors| errors.at(&name.span))
+            Subject::Flow { name, with } => self.with_agent(library, |library| {
+                Flow::load_with(name, with, library).map_err(|errors| errors.at(&name.span))
             })?,
             Subject::Step(step) => self.with_agent(library, |library| {
                 Flow::of_step(
@@ -191,8 +195,8 @@ impl Subject {
         if spec.step.is_none() {
             refuse(
                 "with",
-                spec.with.as_ref().map(|with| &with.span),
-                "is for a case that names a `step`",
+                spec.with.as_ref().map(|with| &with.span).filter(|_| spec.flow.is_none()),
+                "is for a case that names a `step` or a `flow`",
             );
             refuse(
                 "steps",
@@ -213,7 +217,10 @@ impl Subject {
                 let history = spec.steps.take().map(|steps| steps.value).unwrap_or_default();
                 Self::Step(Box::new(OneStep { flow, id, changes, history }))
             }
-            (None, Some(flow)) => Self::Flow(flow),
+            (None, Some(name)) => Self::Flow {
+                name,
+                with: spec.with.take().map(|with| with.value).unwrap_or_default(),
+            },
             (None, None) if spec.prompt.as_ref().is_none_or(|prompt| prompt.trim().is_empty()) => {
                 return Err(spec
                     .id

@@ -36,7 +36,7 @@ pub struct CaseSpec {
     pub(super) flow: Option<Text>,
     /// Run only this step: a folder in `.tackroom/steps/`, or a step of a flow.
     pub(super) step: Option<Text>,
-    /// Values for the step's inputs.
+    /// Values for the inputs of the step or the flow.
     #[serde(alias = "inputs")]
     pub(super) with: Option<Spanned<IndexMap<String, Spanned<Value>>>>,
     /// What `steps.ID` holds for the steps that came before that step.

@@ -147,6 +147,15 @@ fn other_step(kind: &EventKind) -> Option<Value> {
             step["extra"] = known(json!({ "event": "attempt_ended", "output": reply.output }));
             return Some(step);
         }
+        EventKind::Called { flow, part: None, .. } => ("called", flow.clone()),
+        EventKind::Called { flow, part: Some(part), .. } => {
+            ("called", format!("{flow}, {part}: {}", part.work.title))
+        }
+        EventKind::Joined { reply } => {
+            let mut step = said("system", &reply.text);
+            step["extra"] = known(json!({ "event": "joined", "output": reply.output }));
+            return Some(step);
+        }
         EventKind::Waiting { reason, .. } => ("waiting", reason.clone()),
         EventKind::Checked(Finding { name, verdict, log, .. }) => {
             ("checked", format!("{name}: {verdict}\n{log}"))

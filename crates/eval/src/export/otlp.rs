@@ -38,19 +38,23 @@ pub fn otlp(trace: &[Event]) -> Value {
 struct Tree<'a> {
     trace: &'a [Event],
     spans: BTreeMap<Key, Span>,
+    /// The span that a step inside each of these steps would belong to.
+    holders: HashMap<&'a str, Key>,
 }
 
 /// The latest spans of one visit, or of the run itself.
 #[derive(Clone, Copy, Default)]
 struct Open {
     visit: Option<Key>,
+    /// The flow that the visit runs, until that has ended.
+    flow: Option<Key>,
     attempt: Option<Key>,
     check: Option<Key>,
 }
 
 impl<'a> Tree<'a> {
     fn grow(trace: &'a [Event]) -> Self {
-        let mut tree = Self { trace, spans: BTreeMap::new() };
+        let mut tree = Self { trace, spans: BTreeMap::new(), holders: HashMap::new() };
         if trace.is_empty() {
             return tree;
         }
@@ -107,16 +111,30 @@ impl<'a> Tree<'a> {
 
     fn take(&mut self, index: usize, open: &mut Open) {
         let event = &self.trace[index];
-        let visit = open.visit.unwrap_or(RUN);
+        let visit = open.flow.or(open.visit).unwrap_or(RUN);
         let mut within = visit;
         match &event.kind {
             EventKind::VisitStarted { .. } => {
                 let Some(place) = &event.place else { return };
                 let facts = json!({ "tackroom.step": place.step, "tackroom.visit": place.visit });
                 within = Key(index, Role::Visit);
-                self.begin(within, Some(RUN), format!("step {}", place.step), facts);
+                let holder = place.step.parent().and_then(|step| self.holders.get(step).copied());
+                self.begin(within, holder.or(Some(RUN)), format!("step {}", place.step), facts);
+                self.holders.insert(place.step.as_str(), within);
                 *open = Open { visit: Some(within), ..Open::default() };
             }
+            EventKind::Called { flow, part, .. } => {
+                let Some(place) = &event.place else { return };
+                let facts = json!({
+                    "gen_ai.operation.name": "invoke_workflow",
+                    "gen_ai.workflow.name": flow,
+                    "tackroom.part": part.as_ref().map(|part| part.number),
+                });
+                within = *open.flow.insert(Key(index, Role::Run));
+                self.begin(within, open.visit, format!("invoke_workflow {flow}"), facts);
+                self.holders.insert(place.step.as_str(), within);
+            }
+            EventKind::Returned { .. } => open.flow = None,
             EventKind::AttemptStarted { attempt, agent } => {
                 let facts = json!({
                     "gen_ai.operation.name": agent.as_ref().map(|_| "invoke_agent"),

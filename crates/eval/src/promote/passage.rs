@@ -1,4 +1,4 @@
-//! The part of a run that becomes a case: all of it, or one visit to a step.
+//! The part of a run that becomes a case: all of it, or one visit to a step with any inside it.
 
 use tackroom_core::{Diagnostic, Event, EventKind, Place, StepId, TreeId, text};
 use tackroom_flow::{Report, State, VisitReport, in_effect};
@@ -55,14 +55,15 @@ impl<'a> Passage<'a> {
         let visit = *wanted.ok_or_else(missing)?;
 
         let place = Some(Place { step: visit.id.clone(), visit: visit.visit });
-        let mut own = in_effect(trace);
-        own.retain(|(_, event)| event.place == place);
-        let start = own.iter().rev().find_map(|&(at, event)| match &event.kind {
-            EventKind::VisitStarted { before, .. } => Some((at, before)),
+        let live = in_effect(trace);
+        let start = live.iter().rev().find_map(|&(at, event)| match &event.kind {
+            EventKind::VisitStarted { before, .. } if event.place == place => Some((at, before)),
             _ => None,
         });
         let (start, before) = start.ok_or_else(missing)?;
-        let events = own.into_iter().filter(|(at, _)| *at >= start).map(|(_, event)| event);
+        let events = (live.into_iter().filter(|(at, _)| *at >= start).map(|(_, event)| event))
+            .filter(|event| event.place.as_ref().is_some_and(|it| visit.id.holds(&it.step)))
+            .take_while(|event| event.place == place || !is_at(event, &visit.id));
         let (visit, lead_up) = (Some(visit), &trace[..=start]);
         Ok(Self { state, report, visit, lead_up, before, events: events.collect() })
     }
@@ -76,11 +77,20 @@ impl<'a> Passage<'a> {
         self.events.iter().any(|event| matches!(event.kind, EventKind::Asked { .. }))
     }
 
+    /// Every visit in it.
+    pub fn places(&self) -> Vec<Place> {
+        let starts =
+            self.events.iter().filter(|it| matches!(it.kind, EventKind::VisitStarted { .. }));
+        starts.filter_map(|event| event.place.clone()).collect()
+    }
+
+    /// Those of its outermost steps. What the steps inside one did counts as that one's doing.
     pub(super) fn stays(&self) -> Vec<Stay<'a>> {
-        let mut stays = Vec::new();
+        let mut stays = Vec::<Stay<'a>>::new();
         for event in &self.events {
             let Some(Place { step, .. }) = &event.place else { continue };
             match (&event.kind, stays.last_mut()) {
+                (_, Some(stay)) if stay.step != step && stay.step.holds(step) => {}
                 (EventKind::VisitStarted { before, .. }, _) => {
                     stays.push(Stay { step, before, after: None, agent_ran: false });
                 }
@@ -93,4 +103,8 @@ impl<'a> Passage<'a> {
         }
         stays
     }
+}
+
+fn is_at(event: &Event, step: &StepId) -> bool {
+    event.place.as_ref().is_some_and(|place| place.step == *step)
 }

@@ -4,7 +4,7 @@ use serde_json::Value;
 use tackroom_core::{Diagnostic, Expr, Scope, Span, Spanned};
 
 #[derive(Debug)]
-pub(super) enum Binding {
+pub(crate) enum Binding {
     Fixed(Value),
     /// A string that is one expression takes that expression's type.
     Computed(Expr),
@@ -55,7 +55,7 @@ impl Binding {
         })
     }
 
-    pub(super) fn eval(&self, scope: &Scope) -> Result<Value, Diagnostic> {
+    pub(crate) fn eval(&self, scope: &Scope) -> Result<Value, Diagnostic> {
         match self {
             Self::Fixed(value) => Ok(value.clone()),
             Self::Computed(expr) => expr.eval(scope),

@@ -1,11 +1,11 @@
 //! Steps that stand in a folder of their own.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use tackroom_core::{Diagnostic, Source, Span, Spanned, yaml};
 
-use super::StepSpec;
-use super::step::is_name;
+use super::step::{is_name, place};
+use super::{FLOWS, StepSpec};
 
 pub(super) const STEPS: &str = ".tackroom/steps";
 
@@ -21,12 +21,16 @@ fn names(root: &Path) -> impl Iterator<Item = String> {
     entries.filter_map(|entry| entry.file_name().into_string().ok())
 }
 
+/// All the keys of a step in a flow, and the folder that its scripts are in.
+pub(super) fn resolve(spec: StepSpec, root: &Path) -> Result<(StepSpec, PathBuf), Diagnostic> {
+    let Some(uses) = &spec.uses else { return Ok((spec, root.join(FLOWS))) };
+    let folder = Path::new(STEPS).join(&uses.value);
+    let held = read(uses, &folder, root)?;
+    Ok((spec.over(held), root.join(folder)))
+}
+
 /// What `step.yaml`, `prompt.md` and `output.schema.json` say together.
-pub(super) fn read(
-    uses: &Spanned<String>,
-    folder: &Path,
-    root: &Path,
-) -> Result<StepSpec, Diagnostic> {
+fn read(uses: &Spanned<String>, folder: &Path, root: &Path) -> Result<StepSpec, Diagnostic> {
     if !is_name(uses) || !root.join(folder).is_dir() {
         let known = names(root);
         return Err(uses
@@ -44,8 +48,13 @@ pub(super) fn read(
 
     let mut spec: StepSpec =
         file("step.yaml")?.as_ref().map(yaml::parse).transpose()?.unwrap_or_default();
-    if let Some(uses) = &spec.uses {
-        return Err(uses.span.error("only a flow can say `uses`"));
+    let keys = [
+        ("uses", place(&spec.uses)),
+        ("parallel", place(&spec.parallel)),
+        ("flow", place(&spec.flow)),
+    ];
+    if let Some((key, span)) = keys.into_iter().find_map(|(key, span)| Some((key, span?))) {
+        return Err(span.error(format!("only a flow can say `{key}`")));
     }
     if let Some(given) = file("prompt.md")?
         && let Some(inline) = spec.prompt.replace((&given).into())

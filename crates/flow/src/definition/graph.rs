@@ -1,18 +1,17 @@
-//! The shape of a flow: what can be reached from where, and a drawing of it.
+//! The shape of a flow: what can be reached from where.
 
 use std::collections::BTreeSet;
 
-use tackroom_core::{Diagnostics, StepId, text};
+use tackroom_core::Diagnostics;
 
 use super::routes::{Routes, Target};
-use super::{Flow, Step, StepWork};
+use super::{Flow, Step};
 
 impl Step {
     /// Each way out, with its condition if it has one.
-    fn edges(&self) -> Vec<(Option<&str>, &Target)> {
-        let can_fail = self.ok.is_some() || self.agent_work().is_none();
+    pub(super) fn edges(&self) -> Vec<(Option<&str>, &Target)> {
         match &self.routes {
-            Routes::Onward(next) if can_fail => {
+            Routes::Onward(next) if self.has_an_answer() => {
                 vec![(Some("ok"), next), (Some("else"), &Target::Blocked)]
             }
             Routes::Onward(next) => vec![(None, next)],
@@ -38,74 +37,13 @@ impl Flow {
         }
         reached
     }
-
-    /// The flow as a Mermaid flowchart.
-    pub fn mermaid(&self) -> String {
-        let node = |target: &Target| match target {
-            Target::Step(id) => node_name(id),
-            end => format!("{0}([{0}])", end.name()),
-        };
-        let mut lines = vec!["flowchart TD".to_owned()];
-        for step in &self.steps {
-            let (open, doer, close) = match &step.work {
-                StepWork::Agent(work) => ("[", work.agent.name.as_str(), "]"),
-                StepWork::Command(command) => ("[[", command.as_str(), "]]"),
-                StepWork::Approval(_) => ("{{", "approval", "}}"),
-            };
-            let detail = label(&text::headline(step.description.as_deref().unwrap_or(doer), 48));
-            lines.push(format!(
-                "    {}{open}\"{}<br/>{detail}\"{close}",
-                node_name(&step.id),
-                step.id
-            ));
-        }
-        for step in &self.steps {
-            for (condition, target) in step.edges() {
-                let condition =
-                    condition.map(|when| format!("|\"{}\"|", label(when))).unwrap_or_default();
-                lines.push(format!("    {} -->{condition} {}", node_name(&step.id), node(target)));
-            }
-        }
-        lines.join("\n") + "\n"
-    }
-}
-
-/// The id itself, unless Mermaid would read a keyword or an arrow in it.
-fn node_name(id: &StepId) -> String {
-    const KEYWORDS: [&str; 13] = [
-        "call",
-        "class",
-        "classDef",
-        "click",
-        "default",
-        "direction",
-        "end",
-        "flowchart",
-        "graph",
-        "href",
-        "linkStyle",
-        "style",
-        "subgraph",
-    ];
-    let is_plain =
-        id.as_str().chars().all(|c| c.is_ascii_alphanumeric()) && !KEYWORDS.contains(&id.as_str());
-    if is_plain {
-        id.to_string()
-    } else {
-        format!("step_{}", id.as_str().replace('_', "_u").replace('-', "_"))
-    }
-}
-
-fn label(text: &str) -> String {
-    let escape = |c: char| match c {
-        '"' | '#' | '<' | '`' => format!("#{};", u32::from(c)),
-        c if c.is_control() => " ".to_owned(),
-        c => c.to_string(),
-    };
-    text.chars().map(escape).collect()
 }
 
 pub(super) fn check(flow: &Flow, found: &mut Diagnostics) {
+    let mut names = BTreeSet::new();
+    for step in flow.named_steps().filter(|step| !names.insert(step.id.name())) {
+        found.push(step.span.error(format!("an earlier step has the id `{}`", step.id.name())));
+    }
     let entry = &flow.steps[0];
     let reached = flow.after(entry);
     for step in flow.steps[1..].iter().filter(|step| !reached.contains(step.id.as_str())) {

@@ -1,4 +1,4 @@
-//! What a step declares that it takes, and the values that its flow passes.
+//! What a step or a flow declares that it takes, and the values that are passed to it.
 
 use std::fmt;
 
@@ -14,6 +14,12 @@ use tackroom_core::{Diagnostic, Diagnostics, Expr, Schema, Scope, Span, Spanned}
 use super::StepSpec;
 use super::binding::Binding;
 use super::step::is_name;
+
+/// The values under a `with`.
+pub(super) type With = IndexMap<String, Spanned<Value>>;
+
+type Declared<'a> = IndexMap<&'a str, (&'a Span, InputSpec)>;
+type Passed<'a> = IndexMap<&'a str, Spanned<Binding>>;
 
 /// A list of names, or names with a type or more to each.
 #[derive(Clone, Debug, JsonSchema)]
@@ -62,7 +68,11 @@ impl<'de> Deserialize<'de> for Declarations {
 }
 
 impl Declarations {
-    fn by_name(&self) -> IndexMap<&str, (&Span, InputSpec)> {
+    pub(super) fn has(&self, name: &str) -> bool {
+        self.by_name().contains_key(name)
+    }
+
+    fn by_name(&self) -> Declared<'_> {
         let described = |spec: &Option<WordOr<InputSpec>>| match spec.clone() {
             Some(WordOr::Map(spec)) => spec,
             Some(WordOr::Word(kind)) => InputSpec { kind: Some(kind), ..InputSpec::default() },
@@ -91,24 +101,92 @@ struct Input {
     span: Span,
 }
 
+/// A flow's inputs when no step calls it.
+#[derive(Debug, Default)]
+pub(crate) struct Given {
+    pub(crate) values: Scope,
+    /// Those that it needs and was not given. They are null in `values`.
+    pub(super) missing: Vec<String>,
+}
+
+impl Given {
+    /// What a case passes is data, in which `${{ }}` means nothing.
+    pub(super) fn load(
+        declared: Option<&Declarations>,
+        with: &With,
+        flow: Spanned<&str>,
+    ) -> Result<Self, Diagnostics> {
+        let (mut declared, mut missing) =
+            (declared.map(Declarations::by_name).unwrap_or_default(), Vec::new());
+        for (&name, (_, spec)) in &mut declared {
+            if !with.contains_key(name)
+                && spec.default.is_none()
+                && spec.required.replace(false) != Some(false)
+            {
+                missing.push(name.to_owned());
+            }
+        }
+        let fixed = |value: &Spanned<Value>| Spanned {
+            value: Binding::Fixed(value.value.clone()),
+            span: value.span.clone(),
+        };
+        let passed = with.iter().map(|(name, value)| (name.as_str(), fixed(value))).collect();
+        let inputs = Inputs::bind(
+            declared,
+            passed,
+            Taker { kind: "flow", name: flow.value, span: &flow.span },
+        )?;
+        Ok(Self { values: inputs.eval(&Scope::new())?, missing })
+    }
+}
+
+/// Whose inputs they are, and where it is named.
+#[derive(Clone, Copy)]
+struct Taker<'a> {
+    kind: &'a str,
+    name: &'a str,
+    span: &'a Span,
+}
+
+impl fmt::Display for Taker<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} `{}`", self.kind, self.name)
+    }
+}
+
 impl Inputs {
-    pub(super) fn load(step: &StepSpec, id: &Spanned<String>) -> Result<Self, Diagnostics> {
-        let passed = || step.with.iter().flatten();
+    pub(super) fn of_step(step: &StepSpec, id: &Spanned<String>) -> Result<Self, Diagnostics> {
         let declared = match (&step.inputs, &step.uses) {
             (Some(declared), _) => declared.by_name(),
             (None, Some(_)) => IndexMap::new(),
             // An inline step has one caller, whose `with` says all that there is to declare.
-            (None, None) => passed()
+            (None, None) => (step.with.iter().flatten())
                 .map(|(name, value)| (name.as_str(), (&value.span, InputSpec::default())))
                 .collect(),
         };
+        Self::bind(declared, passed_by(step)?, Taker { kind: "step", name: id, span: &id.span })
+    }
+
+    /// What `step` passes to `flow`, which has `declared` its inputs.
+    pub(super) fn of_call(
+        step: &StepSpec,
+        flow: &Spanned<String>,
+        declared: Option<&Declarations>,
+    ) -> Result<Self, Diagnostics> {
+        let declared = declared.map(Declarations::by_name).unwrap_or_default();
+        Self::bind(declared, passed_by(step)?, Taker { kind: "flow", name: flow, span: &flow.span })
+    }
+
+    fn bind(
+        declared: Declared<'_>,
+        mut passed: Passed<'_>,
+        taker: Taker<'_>,
+    ) -> Result<Self, Diagnostics> {
         let mut found = Diagnostics::default();
-        for (name, value) in passed().filter(|(name, _)| !declared.contains_key(name.as_str())) {
-            let error =
-                value.span.key(name).error(format!("step `{}` has no input `{name}`", id.value));
-            found.push(
-                error.help("declare it under the step's `inputs`").suggest(name, declared.keys()),
-            );
+        for (name, value) in passed.iter().filter(|(name, _)| !declared.contains_key(*name)) {
+            let error = value.span.key(name).error(format!("{taker} has no input `{name}`"));
+            let help = format!("declare it under the {}'s `inputs`", taker.kind);
+            found.push(error.help(help).suggest(name, declared.keys()));
         }
         let mut inputs: IndexMap<String, Input> = IndexMap::new();
         for (name, (span, spec)) in declared {
@@ -124,18 +202,14 @@ impl Inputs {
                         .error(format!("`{other}` and `{name}` would both be ${}", variable(name))),
                 );
             }
-            let value = step.with.as_ref().and_then(|with| with.get(name));
-            inputs.extend(
-                found
-                    .take(Input::load(name, spec, span, value, id))
-                    .map(|input| (name.to_owned(), input)),
-            );
+            let input = found.take(Input::load(name, spec, span, passed.swap_remove(name), taker));
+            inputs.extend(input.map(|input| (name.to_owned(), input)));
         }
         found.or(Self(inputs))
     }
 
-    pub(crate) fn eval(&self, scope: &Scope) -> Result<Value, Diagnostic> {
-        self.0.iter().map(|(name, input)| Ok((name, input.eval(name, scope)?))).collect()
+    pub(crate) fn eval(&self, scope: &Scope) -> Result<Scope, Diagnostic> {
+        self.0.iter().map(|(name, input)| Ok((name.clone(), input.eval(name, scope)?))).collect()
     }
 
     pub(super) fn names(&self) -> impl Iterator<Item = &str> {
@@ -147,13 +221,23 @@ impl Inputs {
     }
 }
 
+fn passed_by(step: &StepSpec) -> Result<Passed<'_>, Diagnostics> {
+    let mut found = Diagnostics::default();
+    let passed = step.with.iter().flatten().filter_map(|(name, given)| {
+        let value = found.take(Binding::parse(given, &given.span))?;
+        Some((name.as_str(), Spanned { value, span: given.span.clone() }))
+    });
+    let passed = passed.collect();
+    found.or(passed)
+}
+
 impl Input {
     fn load(
         name: &str,
         spec: InputSpec,
         declared: &Span,
-        passed: Option<&Spanned<Value>>,
-        step: &Spanned<String>,
+        passed: Option<Spanned<Binding>>,
+        taker: Taker<'_>,
     ) -> Result<Self, Diagnostic> {
         const TYPES: [&str; 6] = ["string", "number", "integer", "boolean", "array", "object"];
         let kind = spec.kind.map(|kind| {
@@ -162,9 +246,7 @@ impl Input {
         });
         let kind = kind.transpose()?;
         let input = match (passed, spec.default, spec.required) {
-            (Some(value), ..) => {
-                Self { value: Binding::parse(value, &value.span)?, kind, span: value.span.clone() }
-            }
+            (Some(Spanned { value, span }), ..) => Self { value, kind, span },
             (None, Some(default), _) => {
                 Self { value: Binding::parse(&default, declared)?, kind, span: declared.clone() }
             }
@@ -173,9 +255,7 @@ impl Input {
             }
             (None, None, _) => {
                 let about = spec.description.map(|about| format!(": {about}")).unwrap_or_default();
-                let error = step
-                    .span
-                    .error(format!("step `{}` needs the input `{name}`{about}", step.value));
+                let error = taker.span.error(format!("{taker} needs the input `{name}`{about}"));
                 return Err(error.help("pass it under `with`"));
             }
         };

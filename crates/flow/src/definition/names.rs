@@ -4,8 +4,9 @@ use indexmap::IndexMap;
 use tackroom_check::Check;
 use tackroom_core::{Diagnostic, Diagnostics, Expr, Reference, Span, Template};
 
+use super::binding::Binding;
 use super::shape::Shape;
-use super::{Flow, Step, StepWork};
+use super::{Call, Flow, Step, StepWork};
 
 const OF_A_VISIT: [&str; 4] = ["inputs", "prepared", "output", "res"];
 
@@ -13,9 +14,11 @@ type Roots<'a> = IndexMap<&'a str, Shape<'a>>;
 
 pub(super) fn check(flow: &Flow, found: &mut Diagnostics) {
     let mut reader = Reader::new(flow, found);
-    reader.withhold(&OF_A_VISIT, "a flow's own checks belong to no step");
+    reader.withhold(&OF_A_VISIT, "a flow's own checks and `output` belong to no step");
+    reader.see_the_flows_inputs();
     reader.expressions(flow.checks.iter().flat_map(Check::expressions));
-    flow.steps.iter().for_each(|step| reader.read_step(step));
+    reader.expressions(flow.output.iter().flat_map(Binding::expressions));
+    flow.named_steps().for_each(|step| reader.read_step(step));
 }
 
 /// A case's checks see the last visit, whose step is known beforehand only if there is just one.
@@ -42,8 +45,24 @@ fn output(step: &Step) -> Shape<'_> {
     match (&step.output, &step.work) {
         (Some(schema), _) => Shape::Schema { root: schema.json(), nodes: vec![schema.json()] },
         (None, StepWork::Command(_)) => Shape::Any,
+        (None, StepWork::Parallel(_)) => {
+            let plain = ["id", "ok", "log"].map(|name| (name, Shape::Plain));
+            Shape::List(Box::new(Shape::fields(plain.into_iter().chain([("output", Shape::Any)]))))
+        }
+        (None, StepWork::Flow(call)) => returned(call),
         (None, _) => Shape::Absent(format!("step `{}` has no `output` schema", step.id)),
     }
+}
+
+fn returned(call: &Call) -> Shape<'_> {
+    let one = match &call.flow.output {
+        None => return Shape::Absent(format!("flow `{}` has no `output`", call.flow.name)),
+        Some(Binding::Map(fields)) => {
+            Shape::fields(fields.iter().map(|(name, _)| (name.as_str(), Shape::Any)))
+        }
+        Some(_) => Shape::Any,
+    };
+    if call.for_each.is_some() { Shape::List(Box::new(one)) } else { one }
 }
 
 struct Reader<'a, 'f> {
@@ -61,8 +80,9 @@ impl<'a, 'f> Reader<'a, 'f> {
             ("base", Shape::Plain),
             ("branch", Shape::Plain),
             ("changed", Shape::texts()),
+            ("part", Shape::fields(["number", "of"].map(|name| (name, Shape::Plain)))),
         ];
-        let steps = flow.steps.iter().map(|step| (step.id.as_str(), visited(step)));
+        let steps = flow.named_steps().map(|step| (step.id.name(), visited(step)));
         let roots = Roots::from([("ctx", Shape::fields(ctx)), ("steps", Shape::fields(steps))]);
         Self { flow, step: None, roots, found }
     }
@@ -72,23 +92,56 @@ impl<'a, 'f> Reader<'a, 'f> {
         self.step = Some(step);
         self.withhold(&["inputs", "prepared"], "`with` is worked out first");
         self.withhold(&["output", "res"], "the step has not run yet");
+        self.see_the_flows_inputs();
         self.expressions(step.inputs.expressions());
 
         let prepared = match step.prepare {
             Some(_) => Shape::Any,
             None => Shape::Absent(format!("step `{}` has no `prepare`", step.id)),
         };
-        let inputs = Shape::fields(step.inputs.names().map(|name| (name, Shape::Any)));
+        let inputs = self.flow.inputs.values.keys().map(String::as_str).chain(step.inputs.names());
+        let inputs = Shape::fields(inputs.map(|name| (name, Shape::Any)));
         self.roots.extend([("inputs", inputs), ("prepared", prepared)]);
         match &step.work {
             StepWork::Agent(work) => self.template(&work.prompt),
             StepWork::Approval(question) => self.template(question),
-            StepWork::Command(_) => {}
+            StepWork::Flow(call) => self.read_call(call),
+            StepWork::Command(_) | StepWork::Parallel(_) => {}
         }
 
         self.see_answer(step);
         let checks = step.checks.iter().flat_map(Check::expressions);
         self.expressions(checks.chain(&step.ok).chain(step.routes.conditions()));
+    }
+
+    fn read_call(&mut self, call: &'a Call) {
+        let outside = self.roots.clone();
+        match &call.for_each {
+            Some(list) => {
+                self.expressions(list.items.expressions().into_iter());
+                let item = self.element_of(&list.items).unwrap_or(Shape::Any);
+                self.roots.extend([("item", item), ("index", Shape::Plain)]);
+            }
+            None => self.withhold(&["item", "index"], "the step has no `for_each`"),
+        }
+        call.task.iter().for_each(|task| self.template(task));
+        self.expressions(call.inputs.expressions());
+        self.roots = outside;
+    }
+
+    /// What is known of the items, if the list is just the name of one.
+    fn element_of(&self, list: &Binding) -> Option<Shape<'a>> {
+        let Binding::Computed(list) = list else { return None };
+        let path = list.references().into_iter().find(|path| spell(path) == list.source())?;
+        self.follow(&path, list.span()).ok()?.get("[]").ok()
+    }
+
+    fn see_the_flows_inputs(&mut self) {
+        let inputs = &self.flow.inputs.values;
+        if !inputs.is_empty() {
+            let names = inputs.keys().map(|name| (name.as_str(), Shape::Any));
+            self.roots.insert("inputs", Shape::fields(names));
+        }
     }
 
     fn see_answer(&mut self, step: &'a Step) {
@@ -119,7 +172,7 @@ impl<'a, 'f> Reader<'a, 'f> {
         }
     }
 
-    fn follow(&self, reference: &Reference, span: &Span) -> Result<(), Diagnostic> {
+    fn follow(&self, reference: &Reference, span: &Span) -> Result<Shape<'a>, Diagnostic> {
         let place = span.narrow(&spell(reference));
         let (root, segments) = (reference[0].as_str(), &reference[1..]);
         let unknown = || {
@@ -157,20 +210,22 @@ impl<'a, 'f> Reader<'a, 'f> {
             (_, Some(other)) => {
                 Err(place.error(format!("step `{other}` can never have run before this one")))
             }
-            _ => Ok(()),
+            _ => Ok(shape.clone()),
         }
     }
 
     /// The step whose output `reference` reads, if no route leads from there to here.
-    fn runs_later(&self, reference: &'a Reference) -> Option<&'a str> {
+    fn runs_later<'r>(&self, reference: &'r Reference) -> Option<&'r str> {
         let ([root, id, field, ..], Some(here)) = (reference.as_slice(), self.step) else {
             return None;
         };
-        let other =
-            self.flow.steps.iter().find(|step| step.id.as_str() == id && step.id != here.id)?;
+        let other = self.flow.named_steps().find(|step| step.id.name() == id)?;
+        // Routes lead to and from the step that holds a `parallel`.
+        let outermost = |step: &Step| self.flow.steps.iter().find(|outer| outer.id.holds(&step.id));
         let early = root == "steps"
             && field == "output"
-            && !self.flow.after(other).contains(here.id.as_str());
+            && !here.id.holds(&other.id)
+            && !self.flow.after(outermost(other)?).contains(outermost(here)?.id.as_str());
         early.then_some(id)
     }
 }

@@ -102,6 +102,14 @@ impl Routes {
         }
     }
 
+    pub(super) fn targets_mut(&mut self) -> impl Iterator<Item = &mut Target> {
+        let (conditional, last) = match self {
+            Self::Onward(next) => ([].iter_mut(), next),
+            Self::Written { conditional, otherwise } => (conditional.iter_mut(), otherwise),
+        };
+        conditional.map(|(_, target)| target).chain([last])
+    }
+
     pub(super) fn conditions(&self) -> impl Iterator<Item = &Expr> {
         let conditional = match self {
             Self::Onward(_) => [].iter(),

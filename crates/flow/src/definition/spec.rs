@@ -25,6 +25,10 @@ pub struct FlowSpec {
     /// Refuse to start without a task.
     #[serde(default)]
     pub(super) needs_task: bool,
+    /// What a step that runs this flow passes under `with`.
+    pub(super) inputs: Option<Declarations>,
+    /// What that step gets as its `output`. `${{ }}` holds a CEL expression.
+    pub(super) output: Option<Spanned<Value>>,
     /// Run after every step that changed files, and on the final tree.
     pub(super) checks: Option<Vec<Spanned<CheckSpec>>>,
     /// The first step is the entry.
@@ -48,6 +52,15 @@ pub struct StepSpec {
     pub(super) run: Option<Text>,
     /// A question, as a Jinja template. The run pauses until a person approves or rejects.
     pub(super) approval: Option<Text>,
+    /// Read-only steps that run at the same time. The step is ok if all of them are.
+    pub(super) parallel: Option<Spanned<Vec<Spanned<StepSpec>>>>,
+    /// Another flow, to run from here to its end.
+    pub(super) flow: Option<Text>,
+
+    /// A list, or CEL that gives one. `flow` is run for each `item` in turn.
+    pub(super) for_each: Option<Spanned<Value>>,
+    /// The task of `flow`, as a Jinja template. By default the `item`, or else this flow's task.
+    pub(super) task: Option<Text>,
 
     /// The name of an agent, or one written out. By default, the project's.
     pub(super) agent: Option<Spanned<WordOr<AgentSpec>>>,
@@ -63,15 +76,15 @@ pub struct StepSpec {
     pub(super) context: Option<Spanned<Vec<Spanned<WordOr<ContextSpec>>>>>,
     /// The JSON Schema of what must come back.
     pub(super) output: Option<Spanned<Value>>,
-    pub(super) access: Option<Access>,
+    pub(super) access: Option<Spanned<Access>>,
     /// Protected or harness globs that this step may change.
-    pub(super) unprotect: Option<Vec<Text>>,
+    pub(super) unprotect: Option<Spanned<Vec<Text>>>,
     /// Whether the step did its job. A failure goes back to the agent.
     pub(super) checks: Option<Vec<Spanned<CheckSpec>>>,
     /// How often the agent may try before the run is blocked. 3 by default.
     pub(super) attempts: Option<Spanned<NonZeroU32>>,
     /// How often the run may come to this step. 10 by default.
-    pub(super) max_visits: Option<NonZeroU32>,
+    pub(super) max_visits: Option<Spanned<NonZeroU32>>,
     pub(super) limits: Option<Limits>,
     /// The step's own answer, for routes, as a CEL condition.
     pub(super) ok: Option<Condition>,
@@ -92,6 +105,12 @@ impl StepSpec {
         self.id.as_ref().or(self.uses.as_ref())
     }
 
+    /// Itself, and the steps of its `parallel`.
+    pub(super) fn and_branches(&self) -> impl Iterator<Item = &Self> {
+        let branches = self.parallel.iter().flat_map(|branches| branches.iter());
+        [self].into_iter().chain(branches.map(|branch| &branch.value))
+    }
+
     /// `step`, with these keys over its own.
     pub(super) fn in_place_of(self, mut step: Self) -> Self {
         Self { id: step.id.take(), uses: step.uses.take(), ..self }.over(step)
@@ -106,6 +125,10 @@ impl StepSpec {
             prompt: self.prompt.or(folder.prompt),
             run: self.run.or(folder.run),
             approval: self.approval.or(folder.approval),
+            parallel: self.parallel.or(folder.parallel),
+            flow: self.flow.or(folder.flow),
+            for_each: self.for_each.or(folder.for_each),
+            task: self.task.or(folder.task),
             agent: self.agent.or(folder.agent),
             inputs: self.inputs.or(folder.inputs),
             with: Some(folder.with.into_iter().chain(self.with).flatten().collect()),

@@ -1,18 +1,17 @@
 //! One step: its folder and the flow's keys put together, and checked.
 
-use std::num::NonZeroU32;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use tackroom_agent::NamedAgent;
 use tackroom_check::Check;
 use tackroom_core::{Diagnostics, Expr, Globs, Schema, Span, Spanned, StepId, Template, script};
 
+use super::call::{Call, Callers};
 use super::context::Context;
-use super::folder::{self, STEPS};
 use super::inputs::Inputs;
 use super::routes::{Routes, Target};
 use super::spec::Access;
-use super::{FLOWS, Library, StepSpec, load_checks};
+use super::{FLOWS, Library, StepSpec, folder, load_checks, parallel};
 use crate::Limits;
 
 const DEFAULT_ATTEMPTS: u32 = 3;
@@ -20,6 +19,7 @@ const DEFAULT_MAX_VISITS: u32 = 10;
 
 #[derive(Debug)]
 pub(crate) struct Step {
+    /// Its path from the flow that is run.
     pub(crate) id: StepId,
     /// Where the flow names it.
     pub(crate) span: Span,
@@ -32,8 +32,9 @@ pub(crate) struct Step {
     pub(crate) output: Option<Schema>,
     access: Access,
     pub(crate) unprotected: Globs,
-    /// The check that it kept within its access, which nobody has to write.
-    pub(crate) guard: Check,
+    /// The check that it kept within its access, which nobody has to write. A step that runs a flow
+    /// has none, since each step of that flow has its own.
+    pub(crate) guard: Option<Check>,
     pub(crate) checks: Vec<Check>,
     pub(crate) max_visits: u32,
     pub(crate) limits: Limits,
@@ -46,6 +47,9 @@ pub(crate) enum StepWork {
     Agent(Box<AgentWork>),
     Command(String),
     Approval(Template),
+    /// Steps that only read, and have no routes.
+    Parallel(Vec<Step>),
+    Flow(Box<Call>),
 }
 
 #[derive(Debug)]
@@ -60,54 +64,70 @@ pub(crate) struct AgentWork {
 impl Step {
     /// `ids` are those of all the flow's steps, of which this is number `index`.
     pub(super) fn load(
-        spec: Spanned<StepSpec>,
+        spec: StepSpec,
         index: usize,
         ids: &[Spanned<String>],
         library: Library<'_>,
+        callers: Callers<'_>,
     ) -> Result<Self, Diagnostics> {
-        let id = &ids[index];
-        let (mut spec, folder) = match &spec.uses {
-            Some(uses) => {
-                let folder = Path::new(STEPS).join(&uses.value);
-                let held = folder::read(uses, &folder, library.root)?;
-                (spec.value.over(held), folder)
-            }
-            None => (spec.value, FLOWS.into()),
-        };
+        let (spec, folder) = folder::resolve(spec, library.root)?;
+        let routes = Routes::load(spec.routes.as_ref(), index, ids);
+        Self::build(spec, folder, &ids[index], routes, library, callers)
+    }
+
+    /// `spec` holds its folder's keys too.
+    pub(super) fn build(
+        mut spec: StepSpec,
+        folder: PathBuf,
+        id: &Spanned<String>,
+        routes: Result<Routes, Diagnostics>,
+        library: Library<'_>,
+        callers: Callers<'_>,
+    ) -> Result<Self, Diagnostics> {
         let mut found = Diagnostics::default();
         let checks = load_checks(spec.checks.take(), library, &mut found);
-        let work = found.take(StepWork::load(&spec, id, &checks, library));
-        let inputs = found.take(Inputs::load(&spec, id));
-        let routes = found.take(Routes::load(spec.routes.as_ref(), index, ids));
+        let work = found.take(StepWork::load(&spec, id, &checks, library, callers));
+        let inputs = match spec.flow {
+            Some(_) => Some(Inputs::default()),
+            None => found.take(Inputs::of_step(&spec, id)),
+        };
+        let routes = found.take(routes);
         let prepare = spec.prepare.as_ref().and_then(|text| found.take(script(text)));
         let ok = spec.ok.as_ref().and_then(|text| found.take(Expr::parse(text)));
         let output = (spec.output)
             .and_then(|json| found.take(Schema::new(json.value).map_err(|e| e.at(&json.span))));
-        let unprotected = found.take(Globs::parse(&spec.unprotect.unwrap_or_default()));
+        let unprotect = spec.unprotect.map(|globs| globs.value).unwrap_or_default();
+        let unprotected = found.take(Globs::parse(&unprotect));
 
         let (Some(work), Some(inputs), Some(routes), Some(unprotected)) =
             (work, inputs, routes, unprotected)
         else {
             return Err(found);
         };
-        let access = spec.access.unwrap_or_default();
+        let access = match work {
+            StepWork::Parallel(_) => Access::Read,
+            _ => spec.access.map(|access| access.value).unwrap_or_default(),
+        };
         found.or(Self {
             id: StepId::new(&id.value),
             span: id.span.clone(),
             description: spec.description,
-            folder: library.root.join(folder),
+            folder,
+            guard: match (&work, access) {
+                (StepWork::Flow(_), _) => None,
+                (_, Access::Read) => Some(Check::read_only()),
+                (_, Access::Write) => {
+                    Some(Check::protect(library.protected.clone(), unprotected.clone()))
+                }
+            },
             work,
             inputs,
             prepare,
             output,
             access,
-            guard: match access {
-                Access::Read => Check::read_only(),
-                Access::Write => Check::protect(library.protected.clone(), unprotected.clone()),
-            },
             unprotected,
             checks,
-            max_visits: spec.max_visits.map_or(DEFAULT_MAX_VISITS, NonZeroU32::get),
+            max_visits: spec.max_visits.map_or(DEFAULT_MAX_VISITS, |visits| visits.get()),
             limits: spec.limits.unwrap_or_default(),
             ok,
             routes,
@@ -134,7 +154,7 @@ impl Step {
             output,
             access: Access::Write,
             unprotected: Globs::default(),
-            guard: Check::protect(library.protected.clone(), Globs::default()),
+            guard: Some(Check::protect(library.protected.clone(), Globs::default())),
             checks: Vec::new(),
             max_visits: 1,
             limits: Limits::default(),
@@ -145,22 +165,67 @@ impl Step {
 
     /// Leaves only what other steps can read of it, so that nothing is asked of its agent or checks.
     pub(super) fn set_aside(&mut self) {
-        self.work = StepWork::Approval(Template::of_task());
+        match &mut self.work {
+            StepWork::Parallel(branches) => branches.iter_mut().for_each(Self::set_aside),
+            work => *work = StepWork::Approval(Template::of_task()),
+        }
         (self.prepare, self.checks) = (None, Vec::new());
+    }
+
+    /// Makes it, and all that it holds or leads to, a step inside `outer`.
+    pub(super) fn nest(&mut self, outer: &StepId) {
+        self.id = outer.join(&self.id);
+        for target in self.routes.targets_mut() {
+            if let Target::Step(id) = target {
+                *id = outer.join(id);
+            }
+        }
+        let inner = match &mut self.work {
+            StepWork::Parallel(branches) => branches,
+            StepWork::Flow(call) => &mut call.flow.steps,
+            _ => return,
+        };
+        inner.iter_mut().for_each(|step| step.nest(outer));
     }
 
     pub(crate) fn agent_work(&self) -> Option<&AgentWork> {
         match &self.work {
             StepWork::Agent(work) => Some(work),
-            StepWork::Command(_) | StepWork::Approval(_) => None,
+            _ => None,
         }
+    }
+
+    pub(crate) fn call(&self) -> Option<&Call> {
+        match &self.work {
+            StepWork::Flow(call) => Some(call),
+            _ => None,
+        }
+    }
+
+    pub(crate) fn branches(&self) -> &[Self] {
+        match &self.work {
+            StepWork::Parallel(branches) => branches,
+            _ => &[],
+        }
+    }
+
+    /// The steps that are directly inside it.
+    pub(super) fn inner(&self) -> &[Self] {
+        self.call().map_or(self.branches(), |call| &call.flow.steps)
+    }
+
+    /// Whether it can pass its checks and still not be `ok`.
+    pub(super) fn has_an_answer(&self) -> bool {
+        self.ok.is_some()
+            || matches!(self.work, StepWork::Command(_) | StepWork::Approval(_))
+            || self.branches().iter().any(Self::has_an_answer)
     }
 
     /// The shell commands that stand in the step itself.
     pub(crate) fn scripts(&self) -> impl Iterator<Item = &String> {
         let run = match &self.work {
             StepWork::Command(script) => Some(script),
-            StepWork::Agent(_) | StepWork::Approval(_) => None,
+            _ => None,
         };
         self.prepare.iter().chain(run)
     }
@@ -171,7 +236,11 @@ impl Step {
 
     /// How many attempts it gets before the run is blocked.
     pub(crate) fn attempts(&self) -> u32 {
-        self.agent_work().map_or(1, |work| work.attempts)
+        match &self.work {
+            StepWork::Agent(work) => work.attempts,
+            StepWork::Command(_) | StepWork::Approval(_) => 1,
+            StepWork::Parallel(_) | StepWork::Flow(_) => 0,
+        }
     }
 }
 
@@ -181,21 +250,53 @@ impl StepWork {
         id: &Spanned<String>,
         checks: &[Check],
         library: Library<'_>,
+        callers: Callers<'_>,
     ) -> Result<Self, Diagnostics> {
         let mut found = Diagnostics::default();
-        let (work, kind) = match (&spec.prompt, &spec.run, &spec.approval) {
-            (Some(prompt), None, None) => return AgentWork::load(spec, prompt, checks, library),
-            (None, Some(run), None) => (Self::Command(script(run)?), "a `run` step"),
-            (None, None, Some(question)) => {
+        if spec.flow.is_none() {
+            let keys = [("for_each", place(&spec.for_each)), ("task", place(&spec.task))];
+            refuse(keys, "a step that runs no `flow`", &mut found);
+        }
+        let (work, kind) = match (
+            &spec.prompt,
+            &spec.run,
+            &spec.approval,
+            &spec.parallel,
+            &spec.flow,
+        ) {
+            (Some(prompt), None, None, None, None) => {
+                let work = found.take(AgentWork::load(spec, prompt, checks, library));
+                return complete(work, found);
+            }
+            (None, Some(run), None, None, None) => {
+                (Some(Self::Command(script(run)?)), "a `run` step")
+            }
+            (None, None, Some(question), None, None) => {
                 let kind = "an `approval` step";
                 let keys = [("output", place(&spec.output)), ("prepare", place(&spec.prepare))];
                 let checks = checks.iter().map(|check| ("checks", check.span()));
                 refuse(keys.into_iter().chain(checks), kind, &mut found);
-                (Self::Approval(Template::parse(question)?), kind)
+                (Some(Self::Approval(Template::parse(question)?)), kind)
+            }
+            (None, None, None, Some(branches), None) => {
+                let kind = "a `parallel` step";
+                let passed =
+                    spec.with.iter().flatten().map(|(_, value)| ("with", Some(&value.span)));
+                refuse(keys_of_a_doer(spec, id).chain(passed), kind, &mut found);
+                (
+                    found.take(parallel::load(branches, id, library, callers)).map(Self::Parallel),
+                    kind,
+                )
+            }
+            (None, None, None, None, Some(flow)) => {
+                let kind = "a `flow` step";
+                refuse(keys_of_a_doer(spec, id), kind, &mut found);
+                let call = found.take(Call::load(spec, flow, id, library, callers));
+                (call.map(|call| Self::Flow(Box::new(call))), kind)
             }
             _ => {
                 let message = format!(
-                    "step `{}` needs exactly one of `prompt`, `run` and `approval`",
+                    "step `{}` needs exactly one of `prompt`, `run`, `approval`, `parallel` and `flow`",
                     id.value
                 );
                 return Err(id.span.error(message).into());
@@ -212,7 +313,15 @@ impl StepWork {
             ),
         ];
         refuse(keys.into_iter().chain(checks_on_the_agent(checks)), kind, &mut found);
-        found.or(work)
+        complete(work, found)
+    }
+}
+
+/// `work` is missing only if its mistakes are in `found`.
+fn complete(work: Option<StepWork>, found: Diagnostics) -> Result<StepWork, Diagnostics> {
+    match work {
+        Some(work) => found.or(work),
+        None => Err(found),
     }
 }
 
@@ -281,8 +390,22 @@ pub(super) fn is_name(name: &str) -> bool {
     !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_' || c == '-')
 }
 
-fn place<T>(value: &Option<Spanned<T>>) -> Option<&Span> {
+pub(super) fn place<T>(value: &Option<Spanned<T>>) -> Option<&Span> {
     value.as_ref().map(|value| &value.span)
+}
+
+/// The keys that mean nothing on a step whose work is done by other steps.
+fn keys_of_a_doer<'a>(
+    spec: &'a StepSpec,
+    id: &'a Spanned<String>,
+) -> impl Iterator<Item = (&'a str, Option<&'a Span>)> {
+    [
+        ("inputs", spec.inputs.as_ref().map(|_| &id.span)),
+        ("prepare", place(&spec.prepare)),
+        ("access", place(&spec.access)),
+        ("unprotect", place(&spec.unprotect)),
+    ]
+    .into_iter()
 }
 
 fn checks_on_the_agent(checks: &[Check]) -> impl Iterator<Item = (&str, Option<&Span>)> {
@@ -290,12 +413,12 @@ fn checks_on_the_agent(checks: &[Check]) -> impl Iterator<Item = (&str, Option<&
 }
 
 /// A key that would be accepted and ignored is a mistake.
-fn refuse<'a>(
-    keys: impl Iterator<Item = (&'a str, Option<&'a Span>)>,
+pub(super) fn refuse<'a>(
+    keys: impl IntoIterator<Item = (&'a str, Option<&'a Span>)>,
     kind: &str,
     found: &mut Diagnostics,
 ) {
-    for (key, span) in keys.filter_map(|(key, span)| Some((key, span?))) {
+    for (key, span) in keys.into_iter().filter_map(|(key, span)| Some((key, span?))) {
         found.push(span.error(format!("`{key}` cannot be used on {kind}")));
     }
 }

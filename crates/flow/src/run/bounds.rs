@@ -9,7 +9,7 @@ use super::driver::Driver;
 use super::error::Halt;
 use crate::Limits;
 use crate::definition::Step;
-use crate::state::Used;
+use crate::state::{Frame, Used};
 
 /// One limit, against what has been used so far.
 #[derive(Clone, Debug)]
@@ -99,50 +99,52 @@ impl Bounds {
 }
 
 impl<'a> Driver<'a> {
+    /// `step` and the steps that it is inside, from the outermost. With none, those that the
+    /// innermost flow is inside.
+    fn lineage(&self, step: Option<&Step>) -> Vec<&'a Step> {
+        let caller = self.state().frame().caller.as_ref().map(|caller| &caller.step);
+        step.map(|step| &step.id).or(caller).map(|id| self.flow.path_to(id)).unwrap_or_default()
+    }
+
     pub(super) fn limits(&self, step: Option<&Step>) -> Limits {
-        step.map_or(self.rig.limits, |step| step.limits.within(self.rig.limits))
+        self.lineage(step).iter().fold(self.rig.limits, |outer, step| step.limits.within(outer))
     }
 
-    pub(super) fn bounds(&self, step: Option<&'a Step>) -> Bounds {
-        let visit = step.map(|step| (step, self.visit(step).used));
-        self.bounds_after(visit, self.run.journal.unrecorded())
-    }
-
-    fn bounds_after(&self, visit: Option<(&Step, Used)>, unrecorded: Duration) -> Bounds {
-        let run = (
-            "the run".to_owned(),
-            self.rig.limits.of_run(),
-            [self.flow.checks.as_slice(), &self.flow.grading.checks],
-            self.state().used,
-        );
-        let visit = visit.map(|(step, used)| {
-            (format!("step `{}`", step.id), step.limits, [step.checks.as_slice(), &[]], used)
-        });
+    /// Those of the run, and of every step and flow from there down to `step`.
+    pub(super) fn bounds(&self, step: Option<&Step>) -> Bounds {
+        let (state, unrecorded) = (self.state(), self.run.journal.unrecorded());
         let mut bounds = Vec::new();
-        for (owner, limits, checks, mut used) in [run].into_iter().chain(visit) {
+        let mut add = |owner: &str, mut used: Used, budgets: Vec<Budget>, is_check| {
             used.worked_ms += unrecorded.as_millis() as u64;
-            let limits = [
-                limits.cost_usd.map(|usd| Budget::CostUsd(usd.0)),
-                limits.seconds.map(|s| Budget::Seconds(s.0)),
-            ];
-            let limits = limits.into_iter().flatten().map(|budget| (budget, false));
-            let budgets = limits.chain(
-                checks.into_iter().flatten().filter_map(Check::budget).map(|budget| (budget, true)),
-            );
-            bounds.extend(budgets.map(|(budget, is_check)| Bound {
-                budget,
-                used,
-                owner: owner.clone(),
-                is_check,
-            }));
+            let bound = |budget| Bound { budget, used, owner: owner.to_owned(), is_check };
+            bounds.extend(budgets.into_iter().map(bound));
+        };
+        add("the run", state.used, of_limits(self.rig.limits.of_run()), false);
+        add("the run", state.used, of_checks(&self.flow.checks), true);
+        add("the run", state.used, of_checks(&self.flow.grading.checks), true);
+        for holder in self.lineage(step) {
+            let owner = format!("step `{}`", holder.id);
+            let visit =
+                state.visits_to(&holder.id).next_back().filter(|it| it.ended_ok().is_none());
+            let used = visit.map(|visit| visit.used).unwrap_or_default();
+            let is_at_hand = step.is_some_and(|step| step.id == holder.id);
+            add(&owner, used, of_limits(holder.limits), false);
+            // The checks of a step further out do not run until all inside it has ended.
+            add(&owner, used, of_checks(&holder.checks), is_at_hand);
+            if let Some(call) = holder.call().filter(|_| !is_at_hand) {
+                let is_its =
+                    |frame: &&Frame| frame.caller.as_ref().is_some_and(|it| it.step == holder.id);
+                let used = state.frames.iter().find(is_its).map(|frame| frame.used);
+                let owner = format!("flow `{}`", call.flow.name);
+                add(&owner, used.unwrap_or_default(), of_checks(&call.flow.checks), true);
+            }
         }
         Bounds(bounds)
     }
 
     /// Under a cost limit, an agent whose cost cannot be known must not start.
     pub(super) fn check_price(&self, step: &Step) -> Result<(), Halt> {
-        let limited =
-            self.bounds_after(Some((step, Used::default())), Duration::ZERO).money().is_some();
+        let limited = self.bounds(Some(step)).money().is_some();
         let Some(work) = step.agent_work().filter(|_| limited) else { return Ok(()) };
         let unknown = |how| {
             Halt::error(format!(
@@ -171,4 +173,13 @@ impl<'a> Driver<'a> {
             None => Err(Halt::interrupted()),
         }
     }
+}
+
+fn of_limits(limits: Limits) -> Vec<Budget> {
+    let cost = limits.cost_usd.map(|usd| Budget::CostUsd(usd.0));
+    cost.into_iter().chain(limits.seconds.map(|seconds| Budget::Seconds(seconds.0))).collect()
+}
+
+fn of_checks(checks: &[Check]) -> Vec<Budget> {
+    checks.iter().filter_map(Check::budget).collect()
 }

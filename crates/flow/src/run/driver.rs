@@ -1,5 +1,6 @@
 //! The loop: ask `decide` what is next, do it, record it.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use tackroom_agent::Agent;
@@ -17,7 +18,7 @@ use super::taping::Decided;
 use super::{Rig, Run};
 use crate::decide::{Move, Next, next};
 use crate::definition::Step;
-use crate::state::Visit;
+use crate::state::{Frame, Visit};
 use crate::{Flow, State};
 
 pub(super) struct Driver<'a> {
@@ -30,8 +31,8 @@ pub(super) struct Driver<'a> {
     pub(super) outage: Outage,
     /// Present once the run has come to the one decision that its case tests.
     pub(super) decided: Option<Decided<'a>>,
-    /// What the run has changed since its base, as of this tree.
-    changed: (TreeId, Arc<[Change]>),
+    /// What differs between each of these trees and the one beside them, which is the latest.
+    changed: (HashMap<TreeId, Arc<[Change]>>, TreeId),
 }
 
 /// Says how the run is to stop.
@@ -46,7 +47,7 @@ pub(super) async fn drive(
     let shell = shell
         .with_var("TACKROOM_RUN", start.run.as_str())
         .with_var("TACKROOM_BASE", start.base.as_str());
-    let changed = (start.base_tree.clone(), Arc::default());
+    let changed = (HashMap::new(), start.base_tree.clone());
     let (memo, outage) = Default::default();
     let mut driver =
         Driver { run, flow, rig, interrupt, shell, memo, outage, decided: None, changed };
@@ -78,8 +79,10 @@ impl<'a> Driver<'a> {
                 Next::SetUp => self.set_up().await?,
                 Next::Enter(step) => self.enter(step),
                 Next::Within(step, next) => self.within(step, next).await?,
+                Next::Attempt(due) => self.attempt(due).await?,
                 Next::Verify => self.judge(None).await?,
                 Next::Adopt => self.adopt().await?,
+                Next::Return(flow) => self.give_back(flow).await?,
             }
         }
     }
@@ -87,7 +90,12 @@ impl<'a> Driver<'a> {
     async fn within(&mut self, step: &'a Step, next: Move) -> Result<(), Halt> {
         match next {
             Move::Prepare => self.prepare(step).await,
-            Move::Attempt(number) => self.attempt(step, number).await,
+            Move::List => self.list(step).await,
+            Move::Call => self.call(step).await,
+            Move::Join => {
+                self.join(step);
+                Ok(())
+            }
             Move::Ask => self.ask(step).await,
             Move::Judge => self.judge(Some(step)).await,
             Move::Conclude => self.conclude(step).await,
@@ -100,7 +108,7 @@ impl<'a> Driver<'a> {
         (self.flow.agents(self.rig))
             .map(|agent| self.rig.routed(agent, Caller::default()))
             .try_for_each(|agent| agent.available(self.shell.host()).map_err(Halt::error))?;
-        (self.flow.steps.iter()).try_for_each(|step| self.check_price(step))
+        self.flow.all_steps().try_for_each(|step| self.check_price(step))
     }
 
     /// Files such as `.env` are copied in to be used, and an agent may well print them.
@@ -140,7 +148,7 @@ impl<'a> Driver<'a> {
             Agent::seal_settings(self.run.desk.dir(), &self.run.folders.handouts())
                 .map_err(Halt::error)?;
         }
-        self.note(None, EventKind::WorkspaceReady);
+        self.run.journal.note(None, EventKind::WorkspaceReady);
         Ok(())
     }
 
@@ -169,8 +177,16 @@ impl<'a> Driver<'a> {
         self.state().visits_to(&step.id).next_back().expect("the step has a visit")
     }
 
+    /// The flow that is under way `depth` flows inside the run's own, and how far it has got.
+    pub(super) fn level(&self, depth: usize) -> (&'a Flow, &Frame) {
+        let frame = &self.state().frames[depth];
+        // A flow that a reload has taken away is for `decide` to report.
+        (self.flow.called_by(frame.caller.as_ref()).unwrap_or(self.flow), frame)
+    }
+
+    /// With no step, that of the visit that runs the innermost flow.
     pub(super) fn place(&self, step: Option<&'a Step>) -> Option<Place> {
-        step.map(|step| self.visit(step).place.clone())
+        step.map(|step| &self.visit(step).place).or(self.state().frame().caller.as_ref()).cloned()
     }
 
     pub(super) fn note(&mut self, step: Option<&'a Step>, kind: EventKind) {
@@ -190,29 +206,36 @@ impl<'a> Driver<'a> {
     /// What differs between `from` and the workspace.
     pub(super) async fn changes_since(&mut self, from: &TreeId) -> Result<Arc<[Change]>, Halt> {
         let (tree, repository) = (self.state().tree.clone(), self.run.desk.repository());
-        if *from != self.state().start.base_tree {
-            return Ok(repository.changes(from, &tree).await?.into());
+        if self.changed.1 != tree {
+            self.changed = (HashMap::new(), tree.clone());
         }
-        if self.changed.0 != tree {
-            self.changed.1 = repository.changes(from, &tree).await?.into();
-            self.changed.0 = tree;
+        if let Some(known) = self.changed.0.get(from) {
+            return Ok(known.clone());
         }
-        Ok(self.changed.1.clone())
+        let changes: Arc<[Change]> = repository.changes(from, &tree).await?.into();
+        self.changed.0.insert(from.clone(), changes.clone());
+        Ok(changes)
     }
 
-    /// The paths that the run has changed.
-    pub(super) async fn changed(&mut self) -> Result<Vec<String>, Halt> {
-        let changes = self.changes_since(&self.state().start.base_tree.clone()).await?;
+    /// The paths that have changed since the base of the flow at `depth`.
+    pub(super) async fn changed(&mut self, depth: usize) -> Result<Vec<String>, Halt> {
+        let base = self.state().base(self.level(depth).1).1.clone();
+        let changes = self.changes_since(&base).await?;
         Ok(changes.iter().map(|change| change.path.to_string_lossy().into_owned()).collect())
     }
 
+    /// What the innermost flow sees.
     pub(super) async fn scope(&mut self, step: Option<&'a Step>) -> Result<Scope, Halt> {
-        let changed = self.changed().await?;
-        Ok(crate::scope::scope(
-            self.flow,
-            self.state(),
-            step.map(|step| self.visit(step)),
-            &changed,
-        ))
+        self.scope_at(self.state().depth(), step).await
+    }
+
+    pub(super) async fn scope_at(
+        &mut self,
+        depth: usize,
+        step: Option<&'a Step>,
+    ) -> Result<Scope, Halt> {
+        let changed = self.changed(depth).await?;
+        let ((flow, frame), visit) = (self.level(depth), step.map(|step| self.visit(step)));
+        Ok(crate::scope::scope(flow, self.state(), frame, visit, &changed))
     }
 }

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
 
 use futures::FutureExt;
+use indexmap::IndexSet;
 use tackroom_check::{Check, Evidence, Stage};
 use tackroom_core::{EventKind, Finding, TreeId, Verdict};
 use tackroom_tape::Caller;
@@ -14,9 +15,8 @@ use super::error::Halt;
 use super::grader::Consultation;
 use super::reply;
 use super::subject::{Owner, Subject};
-use super::taping::Decided;
 use crate::definition::Step;
-use crate::state::{Gate, Ruling};
+use crate::state::{Gate, Ruling, Visit};
 
 /// A check that a round is to run.
 struct Due<'a> {
@@ -26,7 +26,7 @@ struct Due<'a> {
 }
 
 impl<'a> Driver<'a> {
-    /// Judges the visit to `step`, or with no step the run as a whole.
+    /// Judges the visit to `step`, or with no step the innermost flow as a whole.
     pub(super) async fn judge(&mut self, step: Option<&'a Step>) -> Result<(), Halt> {
         let tree = self.state().tree.clone();
         match self.gate(step).ruling.clone() {
@@ -39,10 +39,8 @@ impl<'a> Driver<'a> {
             Ruling::Approved(_) => {}
             _ => {
                 self.note(step, EventKind::Judging { tree: tree.clone() });
-                let answered = match self.decided {
-                    Some(Decided::Answer(step)) => Some(step),
-                    _ => step,
-                };
+                let decided = self.decided.filter(|decided| decided.is_an_answer);
+                let answered = decided.map(|decided| decided.step).or(step);
                 let faults = answered.map(|step| reply::faults(step, self.visit(step), &tree));
                 for finding in faults.unwrap_or_default() {
                     self.note(step, EventKind::Checked(finding));
@@ -64,7 +62,7 @@ impl<'a> Driver<'a> {
             if check.asks() && finding.verdict == Verdict::Fail {
                 // The flow's checks come round again on the same tree. Each step's are its own.
                 let approved = (tree.clone(), finding.key.clone());
-                if owner == Owner::Flow && self.state().approvals.contains(&approved) {
+                if matches!(owner, Owner::Flow(_)) && self.state().approvals.contains(&approved) {
                     finding.approve();
                 } else {
                     asking.push(self.gate(step).findings.len());
@@ -80,47 +78,54 @@ impl<'a> Driver<'a> {
     }
 
     fn gate(&self, step: Option<&'a Step>) -> &Gate {
-        step.map_or(&self.state().gate, |step| &self.visit(step).gate)
+        step.map_or(&self.state().frame().gate, |step| &self.visit(step).gate)
     }
 
     /// The checks still to run in this round, cheapest first.
     fn checks_due(&self, step: Option<&'a Step>) -> Vec<Due<'a>> {
         let (state, gate, grading) = (self.state(), self.gate(step), &self.flow.grading);
-        let guard =
-            step.map(|step| Due { check: &step.guard, owner: Owner::Step, key: String::new() });
-        let lists = [
-            (Owner::Step, "step", step.map_or([].as_slice(), |step| &step.checks)),
-            (Owner::Flow, "flow", &self.flow.checks),
-            (Owner::Case, "case", &grading.checks),
-        ];
-        let checks =
-            guard.into_iter().chain(lists.into_iter().flat_map(|(owner, list, checks)| {
-                checks.iter().enumerate().map(move |(index, check)| Due {
-                    check,
-                    owner,
-                    key: format!("{list}.{index}"),
-                })
-            }));
+        let guard = step.and_then(|step| step.guard.as_ref());
+        let guard = guard.map(|check| Due { check, owner: Owner::Step, key: String::new() });
+        let of_flows = (0..=state.depth()).rev().map(|depth| {
+            let (flow, frame) = self.level(depth);
+            let caller = frame.caller.as_ref().map(|caller| format!("{}/", caller.step));
+            (Owner::Flow(depth), caller.unwrap_or_default() + "flow", flow.checks.as_slice())
+        });
+        let lists =
+            [(Owner::Step, "step".to_owned(), step.map_or([].as_slice(), |step| &step.checks))]
+                .into_iter()
+                .chain(of_flows)
+                .chain([(Owner::Case, "case".to_owned(), grading.checks.as_slice())]);
+        let checks = guard.into_iter().chain(lists.flat_map(|(owner, list, checks)| {
+            checks.iter().enumerate().map(move |(index, check)| Due {
+                check,
+                owner,
+                key: format!("{list}.{index}"),
+            })
+        }));
 
         let is_verified = state.verified.as_ref() == Some(&state.tree);
+        let is_uncommitted = state.tree != state.tip_tree;
+        // What the steps of a flow changed has met these checks already, each time it was committed.
+        let has_written = |step: &Step, visit: &Visit| match step.call() {
+            Some(_) => is_uncommitted,
+            None => step.may_write() && state.tree != visit.before,
+        };
         let is_due = |&Due { check, owner, .. }: &Due<'_>| match (
             owner,
             step.map(|step| (step, self.visit(step))),
         ) {
             (Owner::Step, Some((_, visit))) => reply::can_be_judged_by(check, visit),
-            (Owner::Flow, Some((step, visit)))
-                if step.may_write() && state.tree != visit.before =>
-            {
-                true
-            }
+            (Owner::Flow(_), Some((step, visit))) if has_written(step, visit) => true,
             // A budget that has stopped the agent must say so now, since there will be no later round.
             (_, Some(_)) => self.bounds(step).has_passed(check),
-            (Owner::Flow, None) => {
-                !grading.is_one_step
-                    && self.decided.is_none()
+            (Owner::Flow(_), None) if self.decided.is_some() => false,
+            (Owner::Flow(depth), None) if depth < state.depth() => is_uncommitted,
+            (Owner::Flow(depth), None) => {
+                !self.level(depth).0.grading.is_one_step
                     && (!is_verified || check.stage() == Stage::Cheap)
             }
-            (_, None) => true,
+            (_, None) => state.depth() == 0 || self.decided.is_some(),
         };
         let mut due: Vec<_> = checks.filter(is_due).collect();
         if let Ruling::Approved(_) = gate.ruling {
@@ -201,10 +206,11 @@ fn ruling(findings: &[Finding], asking: &[usize], tree: TreeId) -> EventKind {
             .enumerate()
             .filter(|(at, found)| found.verdict == verdict && asking.contains(at) == asks);
         let what = if verdict == Verdict::Fail { "failed" } else { "could not be judged" };
-        let logs: Vec<_> = wanted
+        // A flow and the flow around it often have the same check.
+        let logs: IndexSet<_> = wanted
             .map(|(_, found)| format!("Check `{}` {what}:\n{}", found.name, found.log.trim_end()))
             .collect();
-        (!logs.is_empty()).then(|| logs.join("\n\n"))
+        (!logs.is_empty()).then(|| Vec::from_iter(logs).join("\n\n"))
     };
     match (logs(Verdict::Fail, false), logs(Verdict::Error, false), logs(Verdict::Fail, true)) {
         (Some(reason), ..) => EventKind::Judged { verdict: Verdict::Fail, reason },

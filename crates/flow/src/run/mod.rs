@@ -2,6 +2,7 @@
 
 mod attempt;
 mod bounds;
+mod compose;
 mod driver;
 mod error;
 mod gate;

@@ -21,15 +21,9 @@ impl<'a> Driver<'a> {
         inputs: &Value,
         output: Option<&Value>,
     ) -> Result<Shell, Halt> {
-        let mut shell = self.shell_in(&step.folder, inputs)?;
-        if let Some(output) = output {
-            shell = shell.with_var("TACKROOM_OUTPUT", self.hand_out(output)?);
-        }
         for (name, value) in inputs.as_object().into_iter().flatten() {
-            let (name, text) = (variable(name), as_text(value));
-            if text.len() <= MAX_VARIABLE_BYTES && !text.contains('\0') {
-                shell = shell.with_var(name, text);
-            } else if step.scripts().any(|script| script.contains(&name)) {
+            let name = variable(name);
+            if as_variable(value).is_none() && step.scripts().any(|script| script.contains(&name)) {
                 return Err(Halt::error(format!(
                     "step `{}` uses ${name}, but a variable holds at most {MAX_VARIABLE_BYTES} bytes and no NUL: \
                      read this input from the file $TACKROOM_INPUTS",
@@ -37,14 +31,32 @@ impl<'a> Driver<'a> {
                 )));
             }
         }
-        Ok(shell)
+        let shell = self.shell_in(self.state().depth(), &step.folder, inputs)?;
+        match output {
+            Some(output) => Ok(shell.with_var("TACKROOM_OUTPUT", self.hand_out(output)?)),
+            None => Ok(shell),
+        }
     }
 
-    pub(super) fn shell_in(&self, folder: &Path, inputs: &Value) -> Result<Shell, Halt> {
-        Ok(self
-            .shell
+    /// The shell for commands of the flow at `depth` whose scripts are in `folder`.
+    pub(super) fn shell_in(
+        &self,
+        depth: usize,
+        folder: &Path,
+        inputs: &Value,
+    ) -> Result<Shell, Halt> {
+        let shell = (self.shell_at(depth))
             .with_var("TACKROOM_STEP", folder)
-            .with_var("TACKROOM_INPUTS", self.hand_out(inputs)?))
+            .with_var("TACKROOM_INPUTS", self.hand_out(inputs)?);
+        let variables = inputs.as_object().into_iter().flatten();
+        let variables =
+            variables.filter_map(|(name, value)| Some((variable(name), as_variable(value)?)));
+        Ok(variables.fold(shell, |shell, (name, text)| shell.with_var(name, text)))
+    }
+
+    /// The shell for all that works in the flow at `depth`.
+    pub(super) fn shell_at(&self, depth: usize) -> Shell {
+        self.shell.with_var("TACKROOM_BASE", self.state().base(self.level(depth).1).0.as_str())
     }
 
     /// `shell` with the step's access. If that is to write, earlier results no longer hold.
@@ -86,4 +98,8 @@ impl<'a> Driver<'a> {
             Err(error) => Err(Halt::error(format!("{what} could not start: {error}"))),
         }
     }
+}
+
+fn as_variable(value: &Value) -> Option<String> {
+    Some(as_text(value)).filter(|text| text.len() <= MAX_VARIABLE_BYTES && !text.contains('\0'))
 }

@@ -11,13 +11,15 @@ use tackroom_host::git::Change;
 use super::driver::Driver;
 use super::error::Halt;
 use crate::definition::Step;
+use crate::scope;
 use crate::state::Visit;
 
 /// Whose checks they are.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Owner {
     Step,
-    Flow,
+    /// The flow that is this many flows inside the run's own.
+    Flow(usize),
     Case,
 }
 
@@ -31,6 +33,8 @@ pub(super) struct Subject<'a> {
     pub(super) seconds: f64,
     pub(super) inputs_key: String,
     folder: &'a Path,
+    /// That of the flow whose task, base and steps the checks see.
+    depth: usize,
     /// The step whose inputs and output the checks are given.
     step: Option<&'a Step>,
 }
@@ -42,21 +46,36 @@ impl<'a> Driver<'a> {
         owner: Owner,
         at: Option<&'a Step>,
     ) -> Result<Subject<'a>, Halt> {
-        let (flow, state) = (self.flow, self.state());
-        let last = state.visits.last().and_then(|visit| flow.step(&visit.place.step));
-        let (step, folder, visits) = match (owner, at) {
-            (Owner::Step, Some(step)) => (at, &step.folder, std::slice::from_ref(self.visit(step))),
-            (Owner::Case, _) => (last, &flow.grading.folder, state.visits.as_slice()),
-            _ => (None, &flow.folder, state.visits.as_slice()),
+        let state = self.state();
+        let depth = match owner {
+            Owner::Step => state.depth(),
+            Owner::Flow(depth) => depth,
+            Owner::Case => 0,
         };
-        let first = visits.first().filter(|_| owner != Owner::Flow);
-        let before = first.map_or(&state.start.base_tree, |visit| &visit.before).clone();
-        let speaker = at
+        let (flow, frame) = self.level(depth);
+        let last = || state.latest(frame).and_then(|visit| flow.step(&visit.place.step));
+        let of_the_flow = &state.visits[frame.first..];
+        let (step, folder, visits) = match (owner, at) {
+            (Owner::Step, Some(step)) => (at, &step.folder, state.family(&self.visit(step).place)),
+            (Owner::Case, _) => {
+                let decided = self.decided.map(|decided| decided.step);
+                (decided.or_else(last), &flow.grading.folder, of_the_flow)
+            }
+            _ => (None, &flow.folder, of_the_flow),
+        };
+        let (base, base_tree) = state.base(frame);
+        let first = visits.first().filter(|_| !matches!(owner, Owner::Flow(_)));
+        let before = first.map_or(base_tree, |visit| &visit.before).clone();
+        let speaker = (at.or(self.decided.map(|decided| decided.step)))
             .map(|step| self.visit(step))
             .or_else(|| visits.iter().rfind(|visit| visit.agent.is_some()));
-        let given = step.map(|step| self.visit(step)).map(|visit| (&visit.inputs, visit.output()));
+        let given = match step.map(|step| self.visit(step)) {
+            Some(visit) => json!([visit.inputs, visit.output()]),
+            None => json!([scope::inputs(flow, frame), null]),
+        };
         let is_one_visit =
             owner == Owner::Step || (owner == Owner::Case && flow.grading.is_one_step);
+        let body = state.work(frame).body.clone();
 
         Ok(Subject {
             trace: self
@@ -64,22 +83,21 @@ impl<'a> Driver<'a> {
             answer: speaker.or(visits.last()).map(answer).unwrap_or_default(),
             seconds: first
                 .filter(|_| owner == Owner::Step)
-                .map_or(state.used, |visit| visit.used)
+                .map_or(frame.used, |visit| visit.used)
                 .seconds(),
-            inputs_key: Digest::of(
-                json!([folder.to_string_lossy(), given.unwrap_or((&json!({}), None))]).to_string(),
-            ),
+            inputs_key: Digest::of(json!([folder.to_string_lossy(), base, given]).to_string()),
             task: match step
                 .filter(|_| is_one_visit)
                 .and_then(|step| Some((step, step.agent_work()?)))
             {
                 Some((step, work)) => self.task(step, work).await?,
-                None => self.state().start.work.body.clone(),
+                None => body,
             },
             changes: self.changes_since(&before).await?,
-            scope: self.scope(step).await?,
+            scope: self.scope_at(depth, step).await?,
             before,
             folder,
+            depth,
             step,
         })
     }
@@ -90,7 +108,10 @@ impl<'a> Driver<'a> {
             Some((step, visit)) => Ok(self
                 .step_shell(step, &visit.inputs, visit.output())?
                 .with_var("TACKROOM_STEP", subject.folder)),
-            None => self.shell_in(subject.folder, &json!({})),
+            None => {
+                let (flow, frame) = self.level(subject.depth);
+                self.shell_in(subject.depth, subject.folder, &json!(scope::inputs(flow, frame)))
+            }
         }
     }
 }

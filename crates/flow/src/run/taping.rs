@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use tackroom_agent::{NamedAgent, Outcome};
-use tackroom_core::{Activity, EventKind, Reply, Status};
+use tackroom_core::{Activity, Reply, Status};
 use tackroom_tape::{Caller, Tap};
 
 use super::Rig;
@@ -12,12 +12,12 @@ use super::error::Halt;
 use crate::definition::Step;
 use crate::state::Ruling;
 
-/// What the reply that a case tests did.
+/// The reply that a case tests.
 #[derive(Clone, Copy)]
-pub(super) enum Decided<'a> {
-    Action,
-    /// It ended an attempt at this step, whose output schema then applies.
-    Answer(&'a Step),
+pub(super) struct Decided<'a> {
+    pub(super) step: &'a Step,
+    /// Whether it ended the attempt, so that the step's output schema applies.
+    pub(super) is_an_answer: bool,
 }
 
 impl Rig {
@@ -38,26 +38,23 @@ impl<'a> Driver<'a> {
         }
     }
 
-    /// If the attempt made the decision that a case tests, ends the run with the case's checks alone.
-    /// The gateway has refused the agent's next request, which is no failure of the agent's.
-    pub(super) async fn grade_decision(
-        &mut self,
-        step: &'a Step,
-        outcome: Option<&Outcome>,
-    ) -> Result<(), Halt> {
-        let Some(text) = self.rig.tap.as_ref().and_then(Tap::last_words) else { return Ok(()) };
-        let (reply, decided) = match outcome {
-            None | Some(Outcome::Stopped) => return Ok(()),
-            Some(Outcome::Replied(reply)) if reply.failure.is_none() => {
-                (reply.clone(), Decided::Answer(step))
-            }
-            Some(_) => (Reply { text, ..Reply::default() }, Decided::Action),
+    /// The attempt's reply, if it made the decision that a case tests. The gateway has refused the
+    /// agent's next request, which is no failure of the agent's.
+    pub(super) fn decision(&mut self, step: &'a Step, outcome: Option<&Outcome>) -> Option<Reply> {
+        let text = self.rig.tap.as_ref()?.last_words()?;
+        let (reply, is_an_answer) = match outcome? {
+            Outcome::Stopped => return None,
+            Outcome::Replied(reply) if reply.failure.is_none() => (reply.clone(), true),
+            _ => (Reply { text, ..Reply::default() }, false),
         };
-        let tree = self.run.snapshot().await?;
-        self.record(Some(step), EventKind::AttemptEnded { tree, reply }).await?;
-        self.decided = Some(decided);
+        self.decided = Some(Decided { step, is_an_answer });
+        Some(reply)
+    }
+
+    /// Ends the run with the case's checks alone.
+    pub(super) async fn grade_decision(&mut self) -> Result<(), Halt> {
         self.judge(None).await?;
-        Err(match self.state().gate.ruling.clone() {
+        Err(match self.state().frame().gate.ruling.clone() {
             Ruling::Passed => Halt::Stop(Status::Done, String::new()),
             Ruling::Failed(reason) => Halt::Stop(Status::Blocked, reason),
             Ruling::Undecided(reason) => Halt::error(reason),

@@ -6,6 +6,8 @@ use tackroom_core::{CommitId, EventKind, Place, text};
 use super::driver::Driver;
 use super::error::Halt;
 use crate::definition::{Step, StepWork, Target};
+use crate::scope;
+use crate::state::Visit;
 
 /// How much of a step's answer goes into the reason for a block.
 const QUOTED_BYTES: usize = 4000;
@@ -21,7 +23,10 @@ impl<'a> Driver<'a> {
     }
 
     pub(super) async fn prepare(&mut self, step: &'a Step) -> Result<(), Halt> {
-        let inputs = step.inputs.eval(&self.scope(None).await?)?;
+        let own = step.inputs.eval(&self.scope(None).await?)?;
+        let (flow, frame) = self.level(self.state().depth());
+        let inputs =
+            Value::Object(scope::inputs(flow, frame).clone().into_iter().chain(own).collect());
         let (mut prepared, mut tree) = (Value::Null, self.state().tree.clone());
         if let Some(script) = &step.prepare {
             let what = format!("`prepare` of step `{}`", step.id);
@@ -86,9 +91,9 @@ impl<'a> Driver<'a> {
     /// Writes a commit of the workspace. No branch has it until the trace does.
     async fn commit(&self, source: &str) -> Result<CommitId, Halt> {
         let state = self.state();
-        let (start, title) = (&state.start, &state.start.work.title);
-        let subject =
-            if state.tip == start.base { title.clone() } else { format!("{title} ({source})") };
+        let (start, title) = (&state.start, &state.work(state.frame()).title);
+        let is_first = state.tip == *state.base(state.frame()).0;
+        let subject = if is_first { title.clone() } else { format!("{title} ({source})") };
         let message =
             format!("{subject}\n\nTackroom-Run: {}\nTackroom-Step: {source}\n", start.run);
         let message = self.run.journal.redactor().text(&message);
@@ -102,15 +107,10 @@ impl<'a> Driver<'a> {
         let reason = if *target == Target::Blocked {
             let failure = visit.reply.as_ref().and_then(|(reply, _)| reply.failure.as_ref());
             let failure = failure.map(|failure| format!(" ({failure})")).unwrap_or_default();
-            let answer = visit
-                .output()
-                .filter(|_| step.output.is_some())
-                .map(|output| format!("{output:#}"));
-            let answer = answer.unwrap_or_else(|| visit.log().to_owned());
             let reason = format!(
                 "step `{}` led to `blocked`: {why}{failure}\n\n{}",
                 step.id,
-                text::clip(&answer, QUOTED_BYTES)
+                text::clip(&answer(step, visit), QUOTED_BYTES)
             );
             reason.trim_end().to_owned()
         } else {
@@ -119,6 +119,12 @@ impl<'a> Driver<'a> {
         self.note(Some(step), EventKind::Routed { to: target.name().to_owned(), reason });
         Ok(())
     }
+}
+
+/// What a visit came to, for a person to read.
+pub(super) fn answer(step: &Step, visit: &Visit) -> String {
+    let output = visit.output().filter(|_| step.output.is_some());
+    output.map_or_else(|| visit.log().to_owned(), |output| format!("{output:#}"))
 }
 
 fn read_prepared(printed: &str) -> Result<Value, String> {

@@ -1,18 +1,24 @@
 //! Where a run stands, worked out from its trace alone.
 
+mod frame;
 mod gate;
 mod used;
 mod visit;
 
+use serde_json::Value;
 use tackroom_core::{
-    CommitId, Event, EventKind, Harness, Place, RunId, Start, Status, StepId, TreeId,
+    CommitId, Event, EventKind, Harness, Part, Place, RunId, Scope, Start, Status, StepId, TreeId,
+    Work,
 };
 use tackroom_store::{Progress, StoreError};
 
+pub(crate) use frame::Frame;
 pub(crate) use gate::{Gate, Ruling};
 pub(crate) use used::Used;
 pub(crate) use visit::{Phase, Visit};
 
+use self::frame::Assignment;
+use self::visit::Return;
 use crate::definition::Target;
 
 #[derive(Clone, Debug)]
@@ -31,14 +37,11 @@ pub struct State {
     pub(crate) inherited: Option<CommitId>,
     pub(crate) used: Used,
     pub(crate) ready: bool,
+    /// In the order in which they began, so those inside a visit come right after it.
     pub(crate) visits: Vec<Visit>,
-    /// How many of the visits came before the last block. A person who resumes grants fresh ones.
-    pub(crate) forgiven: usize,
-    /// Where the last route led and why, until the run gets there.
-    pub(crate) heading: Option<(Target, String)>,
-    /// The flow's own checks, when they run outside a visit.
-    pub(crate) gate: Gate,
-    /// A tree that passed the flow's own checks, with nothing written since.
+    /// The run's own flow, and then each flow that is under way inside the one before. Never empty.
+    pub(crate) frames: Vec<Frame>,
+    /// A tree that passed the own checks of all those flows, with nothing written since.
     pub(crate) verified: Option<TreeId>,
     /// Trees that a person approved, each with the key of a check that had asked.
     pub(crate) approvals: Vec<(TreeId, String)>,
@@ -58,9 +61,7 @@ impl State {
             used: Used::default(),
             ready: false,
             visits: Vec::new(),
-            forgiven: 0,
-            heading: None,
-            gate: Gate::default(),
+            frames: vec![Frame::default()],
             verified: None,
             approvals: Vec::new(),
             restore: None,
@@ -82,10 +83,38 @@ impl State {
             state.used.worked_ms = trace[index.saturating_sub(1)].worked_ms;
             state.apply(event);
         }
-        state.used = used;
+        (state.used, state.frames[0].used) = (used, used);
         // Nor does it undo a reload, or set up a workspace that was made anew.
         trace.iter().for_each(|event| state.apply_to_surroundings(&event.kind));
         Ok(state)
+    }
+
+    /// How many flows are under way inside the run's own.
+    pub(crate) fn depth(&self) -> usize {
+        self.frames.len() - 1
+    }
+
+    /// The innermost flow, whose steps are the ones at work.
+    pub(crate) fn frame(&self) -> &Frame {
+        &self.frames[self.depth()]
+    }
+
+    fn frame_mut(&mut self) -> &mut Frame {
+        let depth = self.depth();
+        &mut self.frames[depth]
+    }
+
+    /// The task of that flow.
+    pub(crate) fn work<'a>(&'a self, frame: &'a Frame) -> &'a Work {
+        frame.part.as_ref().map_or(&self.start.work, |given| &given.part.work)
+    }
+
+    /// What that flow's changes are counted from.
+    pub(crate) fn base<'a>(&'a self, frame: &'a Frame) -> (&'a CommitId, &'a TreeId) {
+        match &frame.part {
+            Some(given) => (&given.base, &given.base_tree),
+            None => (&self.start.base, &self.start.base_tree),
+        }
     }
 
     /// The visits that are under way.
@@ -95,14 +124,40 @@ impl State {
 
     /// The checks that can hold the run up: those of each active visit, and the flow's own.
     pub(crate) fn gates(&self) -> impl Iterator<Item = (Option<&Place>, &Gate)> {
-        self.active().map(|visit| (Some(&visit.place), &visit.gate)).chain([(None, &self.gate)])
+        let own = (self.frame().caller.as_ref(), &self.frame().gate);
+        self.active().map(|visit| (Some(&visit.place), &visit.gate)).chain([own])
     }
 
     pub(crate) fn visits_to<'a>(
         &'a self,
         step: &'a StepId,
     ) -> impl DoubleEndedIterator<Item = &'a Visit> {
-        self.visits.iter().filter(move |visit| visit.place.step == *step)
+        self.visits_in(&self.frames[0], step)
+    }
+
+    /// Those since `frame` began.
+    pub(crate) fn visits_in<'a>(
+        &'a self,
+        frame: &Frame,
+        step: &'a StepId,
+    ) -> impl DoubleEndedIterator<Item = &'a Visit> + use<'a> {
+        self.visits[frame.first..].iter().filter(move |visit| visit.place.step == *step)
+    }
+
+    /// The last visit that the routes of that flow led to.
+    pub(crate) fn latest(&self, frame: &Frame) -> Option<&Visit> {
+        self.visits[frame.first..].iter().rfind(|visit| frame.routes(&visit.place.step))
+    }
+
+    /// The visit at `place`, and then all that are inside it.
+    pub(crate) fn family(&self, place: &Place) -> &[Visit] {
+        let first = self.visits.iter().rposition(|visit| visit.place == *place);
+        let from_there = first.map_or([].as_slice(), |first| &self.visits[first..]);
+        let belongs = |visit: &&Visit| {
+            visit.place == *place
+                || (visit.place.step != place.step && place.step.holds(&visit.place.step))
+        };
+        &from_there[..from_there.iter().take_while(belongs).count()]
     }
 
     /// What the store lists the run by.
@@ -122,24 +177,24 @@ impl State {
 
     /// Whether any step has begun its work, so that starting afresh would lose something.
     pub fn has_begun(&self) -> bool {
-        self.visits.len() > 1
-            || self.visits.iter().any(|visit| visit.reply.is_some())
+        self.visits.iter().any(|visit| visit.reply.is_some() || visit.ended_ok().is_some())
             || self.tree != self.start.base_tree
     }
 
     pub(crate) fn apply(&mut self, event: &Event) {
-        let elapsed = event.worked_ms.saturating_sub(self.used.worked_ms);
-        self.used.add(event, elapsed);
+        self.charge(event);
         self.apply_to_surroundings(&event.kind);
         self.apply_to_run(event);
-        let here = |visit: &&mut Visit| Some(&visit.place) == event.place.as_ref();
-        let gate = match self.visits.iter_mut().rev().find(here) {
+        let depth = self.depth();
+        let frame = &mut self.frames[depth];
+        let place = event.place.as_ref().filter(|_| event.place != frame.caller);
+        let visit = place.and_then(|place| self.visits.iter_mut().rfind(|it| it.place == *place));
+        let gate = match visit {
             Some(visit) => {
-                visit.used.add(event, elapsed);
                 visit.apply(&event.kind, &self.tree);
                 &mut visit.gate
             }
-            None => &mut self.gate,
+            None => &mut frame.gate,
         };
         if let (EventKind::Answered { approved: true, .. }, Some(tree)) = (&event.kind, &gate.tree)
         {
@@ -147,6 +202,21 @@ impl State {
             self.approvals.extend(asked.map(|finding| (tree.clone(), finding.key.clone())));
         }
         gate.apply(&event.kind);
+    }
+
+    /// What a visit uses, all that it is inside use too. Time also passes for whoever works beside it.
+    fn charge(&mut self, event: &Event) {
+        let elapsed = event.worked_ms.saturating_sub(self.used.worked_ms);
+        self.used.add(event, elapsed);
+        self.frames.iter_mut().for_each(|frame| frame.used.add(event, elapsed));
+        let Some(place) = &event.place else { return };
+        for visit in self.visits.iter_mut().filter(|visit| visit.ended_ok().is_none()) {
+            if visit.place.step.holds(&place.step) {
+                visit.used.add(event, elapsed);
+            } else if visit.is_at_work {
+                visit.used.worked_ms += elapsed;
+            }
+        }
     }
 
     fn apply_to_surroundings(&mut self, event: &EventKind) {
@@ -169,11 +239,23 @@ impl State {
             E::RunStopped { status, reason } => self.stopped = Some((*status, reason.clone())),
             E::VisitStarted { before, may_write } => {
                 self.verified.take_if(|_| *may_write);
-                self.visits.extend(
-                    event.place.clone().map(|place| Visit::new(place, before.clone(), *may_write)),
-                );
-                self.heading = None;
+                let given = self.frame().part.as_ref();
+                let visit = event.place.clone().map(|place| Visit {
+                    part: given.map(|given| given.part.clone()),
+                    begins_part: given.is_some_and(|given| given.first == self.visits.len()),
+                    ..Visit::new(place, before.clone(), *may_write)
+                });
+                self.visits.extend(visit);
+                self.frame_mut().heading = None;
             }
+            E::Called { flow, inputs, part } => {
+                event
+                    .place
+                    .iter()
+                    .for_each(|caller| self.call(caller, flow, inputs, part.as_ref()));
+            }
+            E::Returned { output } => self.give_back(output.clone()),
+            E::Joined { .. } => event.place.iter().for_each(|place| self.drop_strays(place)),
             E::Prepared { tree, .. }
             | E::Snapshot { tree }
             | E::AttemptCut { tree }
@@ -188,13 +270,56 @@ impl State {
             E::VisitEnded { tree, commit: Some(commit), .. } | E::Adopted { tree, commit } => {
                 (self.tip, self.tip_tree) = (commit.clone(), tree.clone());
                 self.verified = Some(tree.clone());
-                self.gate.ruling = Ruling::Open;
+                self.frame_mut().gate.ruling = Ruling::Open;
             }
-            E::VisitEnded { .. } => self.gate.ruling = Ruling::Open,
-            E::Routed { to, reason } => self.heading = Some((Target::named(to), reason.clone())),
+            E::VisitEnded { .. } => self.frame_mut().gate.ruling = Ruling::Open,
+            E::Routed { to, reason } => {
+                self.frame_mut().heading = Some((Target::named(to), reason.clone()))
+            }
             E::Rewound { .. } => (self.restore, self.stopped) = (Some(self.tree.clone()), None),
             _ => {}
         }
+    }
+
+    fn call(&mut self, caller: &Place, flow: &str, inputs: &Value, part: Option<&Part>) {
+        let own = part.map(|part| Assignment {
+            part: part.clone(),
+            base: self.tip.clone(),
+            base_tree: self.tip_tree.clone(),
+            first: self.visits.len(),
+        });
+        if let Some(visit) = self.visits.iter_mut().rfind(|visit| visit.place == *caller) {
+            visit.flow = Some(flow.to_owned());
+        }
+        self.verified = None;
+        self.frames.push(Frame {
+            caller: Some(caller.clone()),
+            inputs: Some(inputs.as_object().cloned().unwrap_or_else(Scope::new)),
+            part: own.or_else(|| self.frame().part.clone()),
+            first: self.visits.len(),
+            ..Frame::default()
+        });
+    }
+
+    fn give_back(&mut self, output: Option<Value>) {
+        let Some(frame) = self.frames.pop_if(|frame| frame.caller.is_some()) else { return };
+        let log = self.latest(&frame).map_or("", Visit::log).to_owned();
+        let is_the_caller = |visit: &&mut Visit| Some(&visit.place) == frame.caller.as_ref();
+        if let Some(caller) = self.visits.iter_mut().rfind(is_the_caller) {
+            caller.returns.push(Return { output, log, checks: frame.gate.findings });
+        }
+    }
+
+    /// Forgets the unfinished visits inside `place`, to steps that a reload has taken out of it.
+    fn drop_strays(&mut self, place: &Place) {
+        let is_inside = |visit: &Visit| visit.place.step.parent() == Some(place.step.as_str());
+        self.visits.retain(|visit| visit.ended_ok().is_some() || !is_inside(visit));
+        self.cap_forgiven();
+    }
+
+    fn cap_forgiven(&mut self) {
+        let made = self.visits.len();
+        self.frames.iter_mut().for_each(|frame| frame.forgiven = frame.forgiven.min(made));
     }
 
     fn resume(&mut self, tree: &TreeId, reloaded: bool) {
@@ -208,23 +333,27 @@ impl State {
             (self.verified, self.approvals) = (None, Vec::new());
         }
         if blocked {
-            self.forgiven = self.visits.len();
+            let made = self.visits.len();
+            self.frames.iter_mut().for_each(|frame| frame.forgiven = made);
+            let last = self.latest(self.frame()).map(|visit| visit.place.step.clone());
             if let (Some((target @ Target::Blocked, _)), Some(last)) =
-                (&mut self.heading, self.visits.last())
+                (&mut self.frame_mut().heading, last)
             {
-                *target = Target::Step(last.place.step.clone());
+                *target = Target::Step(last);
             }
         }
         // A review or an approval of other files is worth nothing, so that visit starts over.
-        if let Some(void) =
-            self.visits.pop_if(|visit| by_hand && !visit.may_write && visit.ended_ok().is_none())
-        {
-            self.heading = Some((Target::Step(void.place.step), String::new()));
-            self.forgiven = self.forgiven.min(self.visits.len());
+        let is_void = |visit: &Visit| by_hand && !visit.may_write && visit.ended_ok().is_none();
+        if let Some(void) = self.visits.iter().position(is_void) {
+            let step = self.visits[void].place.step.clone();
+            self.visits.truncate(void);
+            self.frame_mut().heading = Some((Target::Step(step), String::new()));
+            self.cap_forgiven();
         }
         let stale = changed || reloaded;
-        self.gate.reopen(stale, blocked);
+        self.frame_mut().gate.reopen(stale, blocked);
         for visit in &mut self.visits {
+            visit.is_at_work = false;
             match &mut visit.phase {
                 Phase::Preparing if changed && !by_hand => {
                     self.restore = Some(visit.before.clone())

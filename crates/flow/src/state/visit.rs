@@ -1,7 +1,7 @@
 //! Where one arrival at a step stands.
 
 use serde_json::Value;
-use tackroom_core::{Activity, CommitId, EventKind, Place, Reply, TreeId, Verdict};
+use tackroom_core::{Activity, CommitId, EventKind, Finding, Part, Place, Reply, TreeId, Verdict};
 
 use super::{Gate, Ruling, Used};
 
@@ -10,7 +10,12 @@ pub(crate) struct Visit {
     pub(crate) place: Place,
     pub(crate) before: TreeId,
     pub(crate) may_write: bool,
+    /// The part that it works on, and whether it is the first visit to do so.
+    pub(crate) part: Option<Part>,
+    pub(crate) begins_part: bool,
     pub(crate) phase: Phase,
+    /// Whether its agent or command is running now, as against waiting for its turn.
+    pub(super) is_at_work: bool,
     pub(crate) inputs: Value,
     pub(crate) prepared: Value,
     /// How many attempts have begun, and how many of those came before the last block.
@@ -25,7 +30,22 @@ pub(crate) struct Visit {
     /// Why the work was last sent back.
     pub(crate) feedback: Option<String>,
     pub(crate) gate: Gate,
+    /// With all that the visits inside it used.
     pub(crate) used: Used,
+    /// The flow that it runs, the items that it does so for, and what has come back so far.
+    pub(crate) flow: Option<String>,
+    pub(crate) items: Option<Vec<Value>>,
+    pub(crate) returns: Vec<Return>,
+}
+
+/// What came of running a flow once.
+#[derive(Clone, Debug)]
+pub(crate) struct Return {
+    pub(crate) output: Option<Value>,
+    /// That of its last step.
+    pub(crate) log: String,
+    /// Its own checks, on its final tree.
+    pub(crate) checks: Vec<Finding>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -49,7 +69,10 @@ impl Visit {
             place,
             before,
             may_write,
+            part: None,
+            begins_part: false,
             phase: Phase::Preparing,
+            is_at_work: false,
             inputs: Value::Null,
             prepared: Value::Null,
             attempts: 0,
@@ -61,6 +84,9 @@ impl Visit {
             feedback: None,
             gate: Gate::default(),
             used: Used::default(),
+            flow: None,
+            items: None,
+            returns: Vec::new(),
         }
     }
 
@@ -74,14 +100,13 @@ impl Visit {
             E::AttemptStarted { attempt, agent } => {
                 self.prompted &= *attempt == self.attempts;
                 (self.attempts, self.agent) = (*attempt, agent.clone());
-                self.phase = Phase::Working { from: tree.clone() };
+                (self.phase, self.is_at_work) = (Phase::Working { from: tree.clone() }, true);
             }
+            E::AttemptCut { .. } => self.is_at_work = false,
+            E::Listed { items } => self.items = Some(items.clone()),
+            E::Joined { reply } => self.end_work(reply, tree),
             E::Snapshot { tree } => self.phase = Phase::Working { from: tree.clone() },
-            E::AttemptEnded { tree, reply } => {
-                self.reply = Some((reply.clone(), tree.clone()));
-                self.phase = Phase::Judging;
-                self.gate.ruling = Ruling::Open;
-            }
+            E::AttemptEnded { tree, reply } => self.end_work(reply, tree),
             E::Judging { .. } | E::Asked { .. } => self.phase = Phase::Judging,
             E::Judged { verdict: Verdict::Fail, reason } => self.feedback = Some(reason.clone()),
             E::VisitEnded { ok, commit, .. } => {
@@ -93,6 +118,12 @@ impl Visit {
             }
             _ => {}
         }
+    }
+
+    fn end_work(&mut self, reply: &Reply, tree: &TreeId) {
+        self.reply = Some((reply.clone(), tree.clone()));
+        (self.phase, self.is_at_work) = (Phase::Judging, false);
+        self.gate.ruling = Ruling::Open;
     }
 
     pub(crate) fn ended_ok(&self) -> Option<bool> {

@@ -112,7 +112,10 @@ impl Runs {
         let mut takes = Vec::new();
         for (_, trial) in findings.trials.iter().filter(|(ticket, _)| ticket.case == case) {
             let visit = match &trial.run {
-                Some(run) => self.record(run).await?.report.steps.pop(),
+                Some(run) => {
+                    let visits = self.record(run).await?.report.steps;
+                    visits.into_iter().rfind(|visit| visit.id.parent().is_none())
+                }
                 None => None,
             };
             let (run, reason) = (trial.run.clone(), trial.reason.clone());

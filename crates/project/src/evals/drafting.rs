@@ -7,7 +7,7 @@ use serde_json::{Map, Value, json};
 use tackroom_core::{CommitId, Diagnostic, Globs, Redactor, Source, Start, TreeId};
 use tackroom_eval::promote::{Copies, Draft, Passage};
 use tackroom_eval::{Case, FOLDER, Suite};
-use tackroom_flow::{Flow, State};
+use tackroom_flow::{Setting, State};
 use tackroom_host::Lock;
 use tackroom_host::git::{Nursery, Repository, Shot};
 
@@ -73,26 +73,32 @@ impl<'a> Drafter<'a> {
         let then = frozen.as_ref().unwrap_or(&self.project);
         let copy = then.copy.union(&self.project.copy)?;
         let cutter = self.cutter(self.nursery.repository(), &copy, is_published);
+        // A trial of a bare prompt or of one step has no flow to narrow down or to copy from.
+        let is_of_a_flow = !draft.get("flow").is_null() && draft.get("step").is_null();
+        let flow = is_of_a_flow.then(|| then.flow(&start.flow)).transpose()?;
+        let at_first = State::of(&start.run, passage.lead_up)?;
+        let gone = || Error::invalid(format!("flow `{}` no longer leads to that step", start.flow));
+        let setting = flow.as_ref().map(|it| it.setting(&at_first).ok_or_else(gone)).transpose()?;
+        let (base, work) =
+            setting.as_ref().map_or((&start.base, &start.work), |it| (&it.base, &it.work));
         // A trial's own case says what it starts from, unless that moves with HEAD.
         let base = match &start.case {
-            None => Some(&start.base),
+            None => Some(base),
             Some(_) => Some(&start.harness.commit).filter(|_| *draft.get("workspace") == "HEAD"),
         };
         if let Some(base) = base {
             self.pin_commit(&mut draft, base, &copy, is_published, &mut warnings).await?;
         }
-        draft.set("prompt", json!(self.redactor.text(&start.work.body)));
+        draft.set("prompt", json!(self.redactor.text(&work.body)));
         if draft.get("agent").is_null() {
             draft.set("agent", json!(start.agent));
         }
 
-        // A trial of a bare prompt or of one step has no flow to narrow down or to copy from.
-        if draft.get("flow").is_null() || !draft.get("step").is_null() {
+        let Some(setting) = &setting else {
             return Ok(Drafted { draft, left: Vec::new(), was_ok: false, warnings });
-        }
-        let flow = then.flow(&start.flow)?;
-        self.narrow(&mut draft, passage, &flow, &cutter).await?;
-        let outline = flow.outline(&then.root)?;
+        };
+        self.narrow(&mut draft, passage, setting, &cutter).await?;
+        let outline = setting.flow.outline(&then.root)?;
         let Copies { checks, left } = Copies::new(&outline, passage, &self.redactor);
         draft.add_checks(checks);
         let was_ok = passage.visit.is_some_and(|visit| {
@@ -193,22 +199,29 @@ impl<'a> Drafter<'a> {
         Ok(self.checkout.tree(&commit).await?)
     }
 
-    /// For one step: what the steps before it did, and what they answered.
+    /// For one step: the flow that it is written in, what the steps before it there did, and what
+    /// they answered.
     async fn narrow(
         &self,
         draft: &mut Draft,
         passage: &Passage<'_>,
-        flow: &Flow,
+        setting: &Setting<'_>,
         cutter: &Cutter<'_>,
     ) -> Result<()> {
         let (Some(visit), start) = (passage.visit, &passage.state.start) else { return Ok(()) };
-        let mut history = json!(flow.history(&State::of(&start.run, passage.lead_up)?));
-        self.redactor.json(&mut history);
-        draft.set("step", json!(visit.id));
-        draft.set("steps", history);
+        let redacted = |mut json: Value| {
+            self.redactor.json(&mut json);
+            json
+        };
+        draft.set("step", json!(visit.id.name()));
+        draft.set("steps", redacted(json!(setting.history)));
+        if setting.flow.name != start.flow {
+            draft.set("flow", json!(setting.flow.name));
+            draft.set("with", redacted(json!(setting.inputs)));
+        }
 
         let Some(whole_diff) = self.trial_diff else {
-            draft.earlier_work(cutter.patch(&start.base_tree, passage.before).await?);
+            draft.earlier_work(cutter.patch(&setting.base_tree, passage.before).await?);
             return Ok(());
         };
         // What the trial's case asked of the whole flow is not asked of one step.
@@ -220,6 +233,7 @@ impl<'a> Drafter<'a> {
             return Ok(());
         }
         let is_known = *passage.before == passage.state.tree
+            && setting.base_tree == start.base_tree
             && draft.get("files").is_null()
             && draft.get("workspace")["earlier_work"].is_null()
             && !whole_diff.contains("[redacted]");
