@@ -125,6 +125,7 @@ async fn start(world: &World) -> Served {
 }
 
 #[tokio::test]
+#[expect(clippy::print_stdout, reason = "docs/serve.md quotes its counts")]
 async fn no_acknowledged_turn_is_lost_and_no_action_is_lost_or_repeated() {
     let bank = Bank::open().await;
     let world = project(&bank, "");
