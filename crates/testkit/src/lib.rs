@@ -1,10 +1,13 @@
 //! What the tests of every crate stand on: scratch folders, real repositories and a loopback model.
 #![allow(clippy::unwrap_used, clippy::expect_used, reason = "a test fails by panicking")]
 
+mod github;
+mod loopback;
 mod provider;
 mod repo;
 mod scratch;
 
+pub use github::*;
 pub use provider::*;
 pub use repo::*;
 pub use scratch::*;

@@ -7,28 +7,25 @@ mod reply;
 mod responses;
 mod wire;
 
-use std::net::{SocketAddr, TcpListener};
 use std::sync::{Arc, Mutex};
-use std::thread::JoinHandle;
 
 use axum::Router;
 use axum::extract::{Request, State};
 use axum::http::{Method, StatusCode};
 use axum::response::{IntoResponse, Response};
 use tackroom_host::Environment;
-use tokio::sync::oneshot;
 
 pub use received::{Api, Received};
 pub use reply::Reply;
 
 use crate::Scratch;
+use crate::loopback::Loopback;
 
-/// Runs on its own thread until dropped, so that sync and async tests can both use it.
+/// Serves until it is dropped.
 #[derive(Debug)]
 pub struct Provider {
-    address: SocketAddr,
     received: Arc<Mutex<Vec<Received>>>,
-    server: Option<(oneshot::Sender<()>, JoinHandle<()>)>,
+    server: Loopback,
 }
 
 type Answer = dyn FnMut(&Received) -> Reply + Send;
@@ -56,29 +53,14 @@ impl Provider {
     }
 
     pub fn answering(answer: impl FnMut(&Received) -> Reply + Send + 'static) -> Self {
-        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-        listener.set_nonblocking(true).unwrap();
-        let address = listener.local_addr().unwrap();
         let received = Arc::<Mutex<Vec<Received>>>::default();
         let model = Model { answer: Arc::new(Mutex::new(answer)), received: received.clone() };
-        let (stop, stopped) = oneshot::channel();
-        let thread = std::thread::spawn(move || {
-            let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
-            runtime.unwrap().block_on(async {
-                let listener = tokio::net::TcpListener::from_std(listener).unwrap();
-                let app = Router::new().fallback(serve).with_state(model);
-                tokio::select! {
-                    served = axum::serve(listener, app).into_future() => served.unwrap(),
-                    _ = stopped => {}
-                }
-            });
-        });
-        Self { address, received, server: Some((stop, thread)) }
+        Self { received, server: Loopback::serve(Router::new().fallback(serve).with_state(model)) }
     }
 
     /// `http://127.0.0.1:PORT`, without `/v1`.
     pub fn url(&self) -> String {
-        format!("http://{}", self.address)
+        self.server.url()
     }
 
     /// The model calls so far, oldest first.
@@ -119,15 +101,6 @@ env_key = "OPENAI_API_KEY"
         std::fs::create_dir_all(&home).unwrap();
         std::fs::write(home.join("config.toml"), config).unwrap();
         environment.with("CODEX_HOME", home).with("OPENAI_API_KEY", Self::KEY)
-    }
-}
-
-impl Drop for Provider {
-    fn drop(&mut self) {
-        if let Some((stop, thread)) = self.server.take() {
-            stop.send(()).ok();
-            thread.join().ok();
-        }
     }
 }
 
