@@ -210,10 +210,18 @@ impl Tape {
         own.map(ids).collect()
     }
 
-    /// Only the calls of one visit to a step.
+    /// Only the calls of these visits.
     #[must_use]
-    pub fn of_visit(mut self, place: &Place) -> Self {
-        self.calls.retain(|call| call.heading.caller.place.as_ref() == Some(place));
+    pub fn of_visits(mut self, places: &[Place]) -> Self {
+        let is_kept =
+            |call: &Call| call.heading.caller.place.as_ref().is_some_and(|it| places.contains(it));
+        let kept: Vec<_> = self.calls.iter().map(is_kept).collect();
+        // A call cannot wait its turn behind those of a step that ran beside it, and is left out.
+        for (index, Call { heading, .. }) in self.calls.iter_mut().enumerate() {
+            let meanwhile = &kept[index.saturating_sub(heading.overtaken)..index];
+            heading.overtaken = meanwhile.iter().filter(|is_kept| **is_kept).count();
+        }
+        self.calls.retain(is_kept);
         self
     }
 
@@ -261,7 +269,7 @@ impl fmt::Display for Tape {
 
 impl Caller {
     pub(crate) fn name(&self) -> String {
-        let step = self.place.as_ref().map_or("", |place| place.step.as_str());
+        let step = self.place.as_ref().map_or("", |place| place.step.name());
         if self.is_judge { "judge".to_owned() } else { step.to_owned() }
     }
 }

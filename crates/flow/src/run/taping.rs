@@ -41,7 +41,7 @@ impl<'a> Driver<'a> {
     /// The attempt's reply, if it made the decision that a case tests. The gateway has refused the
     /// agent's next request, which is no failure of the agent's.
     pub(super) fn decision(&mut self, step: &'a Step, outcome: Option<&Outcome>) -> Option<Reply> {
-        let text = self.rig.tap.as_ref()?.last_words()?;
+        let text = self.rig.tap.as_ref()?.last_words(&self.visit(step).place)?;
         let (reply, is_an_answer) = match outcome? {
             Outcome::Stopped => return None,
             Outcome::Replied(reply) if reply.failure.is_none() => (reply.clone(), true),

@@ -4,22 +4,23 @@ use std::path::PathBuf;
 
 use tackroom_core::{Diagnostic, Place, RunId};
 use tackroom_eval::Case;
+use tackroom_tape::Tape;
 
 use super::bench::{Bench, Order};
 use crate::{Result, Runs};
 
 impl Runs {
     /// The file that was written, if the run has a tape, and a warning if that does not replay.
-    /// With a `visit`, only its calls are taken.
+    /// With `visits`, only their calls are taken.
     pub(super) async fn carry_tape(
         &self,
         run: &RunId,
-        visit: Option<&Place>,
+        visits: Option<&[Place]>,
         bench: &Bench,
         case: &Case,
     ) -> Result<(Option<PathBuf>, Option<Diagnostic>)> {
         let Some(tape) = self.tape_of(run)? else { return Ok((None, None)) };
-        let tape = visit.into_iter().fold(tape, |tape, visit| tape.of_visit(visit));
+        let tape = visits.into_iter().fold(tape, Tape::of_visits);
         let interrupt = Default::default();
         let order = Order::unwatched(case, &interrupt);
         let played = bench.replay(&order, tape.clone()).await?;

@@ -72,8 +72,8 @@ impl Runs {
             let asked = Diagnostic::new("the run asked a person, and a trial that does so fails");
             warnings.push(asked.help("promote a step that did not, with `--step`").as_warning());
         }
-        let visit = passage.visit.map(|visit| Place { step: visit.id.clone(), visit: visit.visit });
-        let promotion = self.publish(&drafter, &draft, Some((run, visit)), warnings).await?;
+        let visits = passage.visit.map(|_| passage.places());
+        let promotion = self.publish(&drafter, &draft, Some((run, visits)), warnings).await?;
         Ok(Promotion { run: Some(run.clone()), left_in_flow: left, ..promotion })
     }
 
@@ -82,7 +82,7 @@ impl Runs {
         &self,
         drafter: &Drafter<'_>,
         draft: &Draft,
-        recording: Option<(&RunId, Option<Place>)>,
+        recording: Option<(&RunId, Option<Vec<Place>>)>,
         mut warnings: Vec<Diagnostic>,
     ) -> Result<Promotion> {
         let (root, project) = (drafter.checkout.root(), &drafter.project);
@@ -95,7 +95,9 @@ impl Runs {
 
         let mut files = write(root, draft)?;
         let (tape, misfit) = match recording {
-            Some((run, visit)) => self.carry_tape(run, visit.as_ref(), &bench, &cases[0]).await?,
+            Some((run, visits)) => {
+                self.carry_tape(run, visits.as_deref(), &bench, &cases[0]).await?
+            }
             None => (None, None),
         };
         warnings.extend(misfit);

@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use serde_json::Value;
-use tackroom_core::CommitId;
+use tackroom_core::{CommitId, Place};
 use tackroom_model::Clients;
 use tokio::sync::watch;
 use tokio::task::JoinHandle;
@@ -81,8 +81,8 @@ struct State {
     credentials: BTreeSet<String>,
     passages: Vec<Passage>,
     player: Option<Player>,
-    /// The request that the run stops at, once it has come.
-    last: Option<Vec<Arc<Piece>>>,
+    /// The request that the run stops at, once it has come, and whose it is.
+    last: Option<(Vec<Arc<Piece>>, Caller)>,
 }
 
 impl Deck {
@@ -177,11 +177,14 @@ impl Deck {
         };
         match last {
             // The case's judges come after the end of the tape, and an outage brings a request again.
-            Some(asked) if self.is_live && (caller.is_judge || asked == pieces) => {
+            Some((asked, _)) if self.is_live && (caller.is_judge || asked == pieces) => {
                 return Fate::Relay;
             }
             Some(_) if !caller.is_judge => {
                 return Fate::Refuse("the case ends with the last reply");
+            }
+            None if self.stops && player.was_cut_off(caller) => {
+                return Fate::Refuse("the case ends with a reply to another step");
             }
             _ => {}
         }
@@ -191,7 +194,7 @@ impl Deck {
             return Fate::Refuse("the tape has no reply to this request");
         };
         if self.stops && player.is_last(index) {
-            *last = Some(pieces.to_vec());
+            *last = Some((pieces.to_vec(), caller.clone()));
             if self.is_live {
                 player.play(index);
                 return Fate::Relay;
@@ -223,10 +226,10 @@ impl Deck {
         state.credentials.extend(credentials);
     }
 
-    pub(super) fn last_words(&self) -> Option<String> {
+    pub(super) fn last_words(&self, to: &Place) -> Option<String> {
         let state = self.state();
-        state.last.as_ref()?;
-        let passage = state.passages.iter().rfind(|passage| !passage.caller.is_judge)?;
+        let (_, caller) = state.last.as_ref().filter(|(_, it)| it.place.as_ref() == Some(to))?;
+        let passage = state.passages.iter().rfind(|passage| passage.caller == *caller)?;
         let Reply { reply, refused } = passage.reply()?;
         refused.is_none().then(|| passage.api.words(&reply))
     }

@@ -13,7 +13,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use axum::serve::ListenerExt;
-use tackroom_core::CommitId;
+use tackroom_core::{CommitId, Place};
 use tackroom_model::{Clients, Model};
 use tokio::net::TcpListener;
 use tokio_util::sync::{CancellationToken, DropGuard};
@@ -83,9 +83,9 @@ impl Tap {
         self.deck.commit(id);
     }
 
-    /// Once the reply that the run is to stop at has come: what that says in words.
-    pub fn last_words(&self) -> Option<String> {
-        self.deck.last_words()
+    /// Once the reply that the run is to stop at has come `to` this visit: what that says in words.
+    pub fn last_words(&self, to: &Place) -> Option<String> {
+        self.deck.last_words(to)
     }
 
     /// The ids of the tool calls in the replies before that one.

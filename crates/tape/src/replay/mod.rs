@@ -96,7 +96,9 @@ impl Player {
             self.progress[*index] == Progress::Waiting
                 && (&heading.place, heading.caller.is_judge) == (&view.place, caller.is_judge)
         };
-        let open: Vec<_> = replay.tape.calls.iter().enumerate().filter(is_open).collect();
+        let mut open: Vec<_> = replay.tape.calls.iter().enumerate().filter(is_open).collect();
+        // Steps that run side by side may ask the very same, and each is to get its own reply.
+        open.sort_by_key(|(_, call)| call.heading.caller.name() != caller.name());
         let mut compared = Vec::new();
         for (index, call) in open {
             let differences = self.comparer.compare(&call.shown, &view.shown, &replay.changed);
@@ -147,6 +149,17 @@ impl Player {
             zero(usage);
         }
         (reply, Duration::from_secs(heading.seconds))
+    }
+
+    /// Whether `caller` may have been at work beside the last call's, when the tape was cut there.
+    pub(crate) fn was_cut_off(&self, caller: &Caller) -> bool {
+        let holder = |caller: &Caller| Some(caller.place.as_ref()?.step.parent()?.to_owned());
+        let mut calls = self.calls().iter().map(|call| &call.heading.caller).zip(&self.progress);
+        let is_beside = |last: &Caller| last != caller && holder(last) == holder(caller);
+        holder(caller).is_some()
+            && !caller.is_judge
+            && calls.clone().next_back().is_some_and(|(last, _)| is_beside(last))
+            && !calls.any(|(its, progress)| its == caller && *progress == Progress::Waiting)
     }
 
     pub(crate) fn is_last(&self, index: usize) -> bool {
