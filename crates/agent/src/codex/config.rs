@@ -71,6 +71,9 @@ impl Config {
         via.map_or(Ok(()), |_| provider::check_arguments(args)).map_err(io::Error::other)?;
         config.choose_provider(&user, environment, via).map_err(io::Error::other)?;
         config.set_variables(&user, shell);
+        if via.is_some() {
+            config.merge_streams(turn)?;
+        }
         config.quiet_mentions(turn.prompt);
         if has_tools {
             config.confine(shell);
@@ -154,6 +157,18 @@ impl Config {
             set["PATH"] = shell.search_path().into();
         }
         self.overrides["shell_environment_policy"]["set"] = set;
+    }
+
+    /// codex reads a command's two streams from two pipes, so their order is left to chance.
+    fn merge_streams(&mut self, turn: &Turn<'_>) -> io::Result<()> {
+        let users = turn.request.shell.environment().get("BASH_ENV");
+        let users = users.map(shlex::try_quote).transpose().map_err(io::Error::other)?;
+        let then = users.map_or("unset BASH_ENV".to_owned(), |it| format!("BASH_ENV={it}; . {it}"));
+        let file = turn.folder.join("preamble.sh");
+        std::fs::write(&file, format!("exec 2>&1\n{then}\n"))?;
+        self.overrides["shell_environment_policy"]["set"]["BASH_ENV"] =
+            file.to_string_lossy().into();
+        Ok(())
     }
 
     /// codex pastes in the skill that `$name` or `[$name](path)` mentions, unless it is disabled.

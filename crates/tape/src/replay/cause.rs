@@ -238,7 +238,7 @@ fn loss(file: &ChangedFile, difference: &Difference) -> String {
 
 fn describe(difference: &Difference, reader: &str) -> String {
     let (place, line) = (place(difference), difference.new_lines().first().map(|it| quoted(it)));
-    let line = line.map_or("has lost a line".to_owned(), |line| format!("now has {line}"));
+    let news = line.as_ref().map_or("has lost a line".to_owned(), |line| format!("now has {line}"));
     match (difference.kind(), &difference.was, &difference.now) {
         (Kind::Setting, ..) => format!("{place} {}", became(difference)),
         (Kind::Tool, None, _) => format!("{place} is new"),
@@ -246,10 +246,11 @@ fn describe(difference: &Difference, reader: &str) -> String {
         (_, _, None) => format!("{reader} is no longer told something that it was"),
         (_, None, Some(now)) => format!("{reader} is now also told {}", gist(now)),
         (Kind::Output, Some(was), Some(now)) if was.state != now.item.state => {
-            format!("{} {}, and {line}", call(&now.call), became(difference))
+            let line = line.map(|line| format!(": {line}")).unwrap_or_default();
+            format!("the result of {} {}{line}", call(&now.call), became(difference))
         }
-        (Kind::Opening | Kind::Message, ..) => format!("what {reader} is told {line}"),
-        _ => format!("{place} {line}"),
+        (Kind::Opening | Kind::Message, ..) => format!("what {reader} is told {news}"),
+        _ => format!("{place} {news}"),
     }
 }
 

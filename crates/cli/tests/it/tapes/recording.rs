@@ -224,3 +224,16 @@ fn a_chatgpt_login_records() {
     std::fs::write(config, local).unwrap();
     records_and_replays_without_the_login(&provider, &world, token, "can be recorded");
 }
+
+#[test]
+#[ignore = "needs claude and codex"]
+fn a_commands_two_streams_keep_their_order() {
+    let script = "for n in 1 2 3 4 5 6 7 8; do printf o$n; printf e$n >&2; done; bash -c 'echo hidden >&2' 2>/dev/null";
+    for agent in ["own", "claude", "plain"] {
+        let provider = Provider::answering(in_turn([Reply::shell(script), Reply::text("Done.")]));
+        one_case(&provider, agent).eval(&["--record"]).exits(0);
+        let seen = provider.requests()[1].text();
+        assert_has(&seen, "o1e1o2e2o3e3o4e4o5e5o6e6o7e7o8e8");
+        assert!(!seen.contains("e8hidden"));
+    }
+}

@@ -105,7 +105,7 @@ fn what_reaches_any_model_is_named(world: &World, skill: &str, model: [&str; 2])
 
 fn hooks_run_again(world: &World) {
     let denied =
-        ["`echo hello` was ", "and is `denied by a hook`", "Not that word.", ".agents/guard.sh"];
+        ["`echo hello` was ", "and is `denied by a hook`", "Not that word", ".agents/guard.sh"];
     is_stale(world, (".agents/guard.sh", "goodbye", "hello"), &denied);
     is_stale(
         world,
