@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use serde_json::Value;
-use tackroom_core::{Cost, Redactor, Spanned};
+use tackroom_core::{Cost, Redactor, Source, Spanned};
 use tackroom_eval::Meter;
 use tackroom_host::{Lock, Shell, Site};
 use tackroom_transcript::Request;
@@ -79,7 +79,8 @@ impl<'a> Adviser<'a> {
 
         let (root, mut config) =
             settings(machine).await?.unwrap_or_else(|| (workspace.clone(), ConfigSpec::default()));
-        config.model = asking.model.clone().map(Spanned::given).or(config.model);
+        let named = |value: String| Spanned { span: Source::new("--model", &value).whole(), value };
+        config.model = asking.model.clone().map(named).or(config.model);
         let project = Project::new(config, &root, machine.host.environment(), None)?;
         let grader = &project.rig.grader;
         grader.available(&machine.host).map_err(Error::Unusable)?;
