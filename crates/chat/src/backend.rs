@@ -4,15 +4,31 @@ use std::fmt;
 
 use futures::future::BoxFuture;
 use serde_json::json;
-use tackroom_tool::{Call, Effect, Outcome, Purpose, Tools};
+use tackroom_tool::{Call, Effect, Outcome, Purpose, Tool, Tools};
 
 pub trait Backend: fmt::Debug + Send + Sync {
+    /// The tools that use cases may name.
+    fn tools(&self) -> Vec<&str>;
+
+    /// The arguments that a tool cannot do without.
+    fn needs(&self, _tool: &str) -> Vec<&str> {
+        Vec::new()
+    }
+
     /// An action that comes `again` may have happened already. Unless its key makes a repeat
     /// harmless, do nothing and answer with [`Effect::Unknown`].
     fn call<'a>(&'a self, tool: &'a str, call: Call<'a>) -> BoxFuture<'a, Outcome>;
 }
 
 impl Backend for Tools {
+    fn tools(&self) -> Vec<&str> {
+        self.names().collect()
+    }
+
+    fn needs(&self, tool: &str) -> Vec<&str> {
+        self.get(tool).into_iter().flat_map(Tool::needs).collect()
+    }
+
     fn call<'a>(&'a self, name: &'a str, call: Call<'a>) -> BoxFuture<'a, Outcome> {
         Box::pin(async move {
             match self.get(name) {

@@ -48,6 +48,17 @@ pub struct Direct {
     is_greedy: AtomicBool,
 }
 
+/// For an engine that takes only forms and buttons.
+#[derive(Debug)]
+pub struct NoModel;
+
+impl Interpreter for NoModel {
+    fn interpret<'a>(&'a self, _: Prompt<'a>) -> BoxFuture<'a, Interpretation> {
+        let output = Err(Silence::Down("there is no model".to_owned()));
+        Box::pin(std::future::ready(Interpretation { output, spent: Vec::new() }))
+    }
+}
+
 impl Prompt<'_> {
     /// All of it as one text, for a reader that takes no conversation.
     pub fn flattened(&self) -> String {

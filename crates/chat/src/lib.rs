@@ -27,7 +27,7 @@ pub use backend::Backend;
 pub use contract::{Contracts, FOLDER, Outline, UseCaseSpec};
 pub use engine::{Engine, Listed, Observer, Parts, Realm};
 pub use error::ChatError;
-pub use interpreter::{Direct, Interpretation, Interpreter, Prompt, Silence};
+pub use interpreter::{Direct, Interpretation, Interpreter, NoModel, Prompt, Silence};
 pub use message::{Attachment, Message, OperatorReply};
 pub use phrase::Stock;
 pub use settings::ChatSpec;

@@ -9,6 +9,8 @@ use crate::ChatError;
 const MAX_ID_BYTES: usize = 200;
 const MAX_TEXT_BYTES: usize = 16 << 10;
 const MAX_ATTACHMENTS: usize = 10;
+const MAX_FIELDS: usize = 200;
+const MAX_DEPTH: usize = 32;
 /// Of a form, of an attachment and of `user`, each as JSON.
 const MAX_PART_BYTES: usize = 64 << 10;
 
@@ -106,6 +108,8 @@ impl Message {
         let has_id = |user: &Map<_, _>| user.get("id").and_then(id_text).is_some();
         let problem = if self.user.as_ref().is_some_and(|user| !has_id(user)) {
             "`user` needs an `id`, which is a string or an integer".to_owned()
+        } else if self.fields.as_ref().is_some_and(|fields| fields.len() > MAX_FIELDS) {
+            format!("a form may have at most {MAX_FIELDS} fields")
         } else if self.attachments.len() > MAX_ATTACHMENTS {
             format!("a message may have at most {MAX_ATTACHMENTS} attachments")
         } else if self.attachments.iter().any(|file| file.handle().is_empty()) {
@@ -149,6 +153,19 @@ pub(crate) fn id_text(id: &Value) -> Option<String> {
     }
 }
 
+/// What is stored inside a state must still be shallow enough to be read again.
+pub(crate) fn check_depth(value: &Value) -> Result<(), String> {
+    fn fits(value: &Value, depth: usize) -> bool {
+        let mut inner = value
+            .as_array()
+            .into_iter()
+            .flatten()
+            .chain(value.as_object().into_iter().flat_map(Map::values));
+        depth > 0 && inner.all(|part| fits(part, depth - 1))
+    }
+    if fits(value, MAX_DEPTH) { Ok(()) } else { Err(format!("is nested over {MAX_DEPTH} deep")) }
+}
+
 pub(crate) fn is_language(tag: &str) -> bool {
     let mut parts = tag.split('-');
     let is_code =
@@ -171,7 +188,9 @@ fn check_text(text: &str) -> Result<(), ChatError> {
 }
 
 fn check_part(what: &str, part: &impl Serialize) -> Result<(), ChatError> {
-    check_size(what, serde_json::to_vec(part)?.len(), MAX_PART_BYTES)
+    let part = serde_json::to_value(part)?;
+    check_depth(&part).map_err(|why| ChatError::Invalid(format!("{what} {why}")))?;
+    check_size(what, part.to_string().len(), MAX_PART_BYTES)
 }
 
 fn check_size(what: &str, size: usize, limit: usize) -> Result<(), ChatError> {

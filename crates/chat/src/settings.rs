@@ -7,8 +7,8 @@ use std::time::Duration;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use tackroom_core::{Diagnostics, Spanned};
-use tackroom_tool::Tools;
 
+use crate::Backend;
 use crate::message::is_language;
 use crate::phrase::{Stock, holes};
 
@@ -47,7 +47,7 @@ pub(crate) struct Settings {
 }
 
 impl Settings {
-    pub(crate) fn new(spec: &ChatSpec, tools: &Tools) -> Result<Self, Diagnostics> {
+    pub(crate) fn new(spec: &ChatSpec, tools: &dyn Backend) -> Result<Self, Diagnostics> {
         let mut found = Diagnostics::default();
         if let Some(tag) = spec.language.as_ref().filter(|tag| !is_language(tag)) {
             found

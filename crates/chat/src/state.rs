@@ -135,6 +135,7 @@ pub(crate) struct Letter {
     pub(crate) text: String,
     pub(crate) files: Vec<Value>,
     pub(crate) written: Timestamp,
+    pub(crate) has_failed: bool,
 }
 
 impl State {

@@ -6,11 +6,11 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use tackroom_core::{Diagnostics, Expr, Scope, Source, Spanned, yaml};
-use tackroom_tool::Tools;
 
 use super::names::Names;
 use super::spec::{CatalogSpec, Keys, unplaced};
 use super::{Lookup, locate};
+use crate::Backend;
 use crate::message::id_text;
 
 /// The most that one user may have to choose from, since the model is shown them all.
@@ -50,7 +50,7 @@ impl Catalog {
     pub(super) fn new(
         spec: &Spanned<CatalogSpec>,
         root: &Path,
-        tools: &Tools,
+        tools: &dyn Backend,
         names: Names<'_>,
         files: &mut Vec<PathBuf>,
     ) -> Result<Self, Diagnostics> {

@@ -3,10 +3,10 @@
 use indexmap::IndexMap;
 use serde_json::{Map, Value};
 use tackroom_core::{Diagnostic, Diagnostics, Expr, Scope, Spanned};
-use tackroom_tool::Tools;
 
 use super::known_tool;
 use super::names::{Names, fields_read};
+use crate::Backend;
 
 #[derive(Debug)]
 pub(crate) struct Lookup {
@@ -21,11 +21,11 @@ impl Lookup {
     pub(super) fn new(
         tool: &Spanned<String>,
         with: &IndexMap<String, Spanned<String>>,
-        tools: &Tools,
+        tools: &dyn Backend,
         names: Names<'_>,
     ) -> Result<Self, Diagnostics> {
         let mut found = Diagnostics::default();
-        let wanted = found.take(known_tool(tool, tools)).into_iter().flat_map(|tool| tool.needs());
+        let wanted = found.take(known_tool(tool, tools)).into_iter().flatten();
         for name in wanted.filter(|name| !with.contains_key(*name)) {
             let lacking = tool.span.error(format!("the URL of `{}` needs `{name}`", tool.value));
             found.push(lacking.help(format!("add `with: {{ {name}: fields.{name} }}`")));

@@ -15,7 +15,6 @@ use indexmap::IndexMap;
 use serde::Serialize;
 use serde_json::Value;
 use tackroom_core::{Diagnostic, Diagnostics, Source, Spanned, yaml};
-use tackroom_tool::{Tool, Tools};
 
 pub(crate) use catalog::{Item, Shelf};
 pub(crate) use field::{Field, Kind};
@@ -24,9 +23,9 @@ pub(crate) use spec::Then;
 pub use spec::UseCaseSpec;
 pub(crate) use use_case::{Action, DEFAULT_QUEUE, Policy, UseCase};
 
-use crate::ChatSpec;
 use crate::settings::Settings;
 use crate::turn::Prompts;
+use crate::{Backend, ChatSpec};
 
 pub const FOLDER: &str = ".tackroom/usecases";
 
@@ -50,7 +49,7 @@ pub struct Outline {
 
 impl Contracts {
     /// Reads the use cases of the repository at `root`. There may be none.
-    pub fn load(root: &Path, spec: &ChatSpec, tools: &Tools) -> Result<Self, Diagnostics> {
+    pub fn load(root: &Path, spec: &ChatSpec, tools: &dyn Backend) -> Result<Self, Diagnostics> {
         let files = definitions(root);
         let mut found = Diagnostics::default();
         let sources: Vec<_> =
@@ -65,7 +64,7 @@ impl Contracts {
         sources: &[Source],
         root: &Path,
         spec: &ChatSpec,
-        tools: &Tools,
+        tools: &dyn Backend,
     ) -> Result<Self, Diagnostics> {
         let mut found = Diagnostics::default();
         let mut use_cases = IndexMap::new();
@@ -79,7 +78,12 @@ impl Contracts {
         let Some(settings) = found.take(Settings::new(spec, tools)) else { return Err(found) };
         found.or(())?;
         let prompts = Prompts::new(&use_cases, &settings)?;
-        Ok(Self { use_cases, settings, prompts, tools: tools.names().map(str::to_owned).collect() })
+        Ok(Self {
+            use_cases,
+            settings,
+            prompts,
+            tools: tools.tools().into_iter().map(str::to_owned).collect(),
+        })
     }
 
     pub fn names(&self) -> impl Iterator<Item = &str> {
@@ -145,15 +149,18 @@ fn definitions(root: &Path) -> Vec<PathBuf> {
     files
 }
 
+/// The arguments that a tool cannot do without, if there is such a tool.
 pub(crate) fn known_tool<'a>(
     name: &Spanned<String>,
-    tools: &'a Tools,
-) -> Result<&'a Tool, Diagnostic> {
-    tools.get(name).ok_or_else(|| {
-        (name.span.error(format!("there is no tool `{}`", name.value)))
-            .help("define it under `tools` in .tackroom/tackroom.yaml")
-            .suggest(name, tools.names())
-    })
+    tools: &'a dyn Backend,
+) -> Result<Vec<&'a str>, Diagnostic> {
+    if tools.tools().contains(&name.as_str()) {
+        return Ok(tools.needs(name));
+    }
+    let unknown = name.span.error(format!("there is no tool `{}`", name.value));
+    Err(unknown
+        .help("define it under `tools` in .tackroom/tackroom.yaml")
+        .suggest(name, tools.tools()))
 }
 
 /// A file that a use case names: beside the use cases, in `.tackroom/`, or in the repository.

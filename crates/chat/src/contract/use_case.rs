@@ -4,7 +4,6 @@ use std::path::{Path, PathBuf};
 
 use indexmap::IndexMap;
 use tackroom_core::{Diagnostic, Diagnostics, Expr, Source, Span, Spanned, yaml};
-use tackroom_tool::Tools;
 
 use super::catalog::Catalog;
 use super::knowledge::{self, Passage};
@@ -12,6 +11,7 @@ use super::names::{Names, fields_read};
 use super::spec::{ActionSpec, Keys, LookupSpec, PolicySpec, Then, UseCaseSpec, unplaced};
 use super::wording::Wording;
 use super::{Field, Lookup, known_tool};
+use crate::Backend;
 use crate::command::Command;
 
 pub(crate) const DEFAULT_QUEUE: &str = "default";
@@ -57,7 +57,11 @@ pub(crate) struct Replies {
 }
 
 impl UseCase {
-    pub(super) fn read(source: &Source, root: &Path, tools: &Tools) -> Result<Self, Diagnostics> {
+    pub(super) fn read(
+        source: &Source,
+        root: &Path,
+        tools: &dyn Backend,
+    ) -> Result<Self, Diagnostics> {
         let spec: UseCaseSpec = yaml::parse(source)?;
         let mut found = Diagnostics::default();
         let name = found.take(name_of(source)).unwrap_or_default();
@@ -208,14 +212,14 @@ impl Policy {
 impl Action {
     fn new(
         spec: &Spanned<ActionSpec>,
-        tools: &Tools,
+        tools: &dyn Backend,
         names: Names<'_>,
     ) -> Result<Self, Diagnostic> {
         match (&spec.tool, &spec.handoff, &spec.confirm) {
             (Some(name), None, confirm) => {
                 let is_field =
                     |id: &&str| names.has_form || names.fields.iter().any(|field| field.id == *id);
-                if let Some(id) = known_tool(name, tools)?.needs().find(|id| !is_field(id)) {
+                if let Some(id) = known_tool(name, tools)?.into_iter().find(|id| !is_field(id)) {
                     let lacking = format!("the URL of `{}` needs a field `{id}`", name.value);
                     return Err(name.span.error(lacking));
                 }

@@ -74,6 +74,29 @@ pub struct Engine {
     working: watch::Sender<()>,
 }
 
+impl Parts {
+    /// With the system's clock, random ids, no observer, and no secrets but those of known shapes.
+    pub fn new(
+        name: &str,
+        contracts: Contracts,
+        interpreter: impl Interpreter + 'static,
+        backend: impl Backend + 'static,
+        store: Store,
+    ) -> Self {
+        Self {
+            contracts: contracts.into(),
+            interpreter: Arc::new(interpreter),
+            backend: Arc::new(backend),
+            store,
+            realm: Realm::new(name),
+            redactor: Redactor::default(),
+            clock: Timestamp::now,
+            new_id: || RunId::new(uuid::Uuid::new_v4().simple().to_string()),
+            observer: None,
+        }
+    }
+}
+
 impl Realm {
     pub fn new(name: impl AsRef<[u8]>) -> Self {
         Self(format!("{}/", &Digest::of(name)[..8]))

@@ -44,22 +44,46 @@ impl Engine {
             let trouble = self.hand_in(conversation, &state, &letter).await.err();
             let now = (self.parts.clock)();
             let age = now.duration_since(letter.written);
-            if trouble.is_some() && age < GIVE_UP_AFTER {
+            let will_retry = trouble.is_some() && age < GIVE_UP_AFTER;
+            delivered += usize::from(trouble.is_none());
+            if !(will_retry && letter.has_failed) {
+                self.settle_letter(conversation, letter, trouble, will_retry).await?;
+            }
+            if will_retry {
                 self.retries().insert(conversation.to_owned(), now + LONGEST_WAIT.min(age / 4));
                 break;
             }
-            delivered += usize::from(trouble.is_none());
-            self.amend(conversation, None, move |recorder, state| {
-                if let Some(why) = &trouble {
-                    recorder.did(Activity::Notice {
-                        text: format!("the reply `{}` was not delivered: {why}", letter.id),
-                    });
-                }
-                Ok(state.outbox.extract_if(.., |waiting| *waiting == letter).count() > 0)
-            })
-            .await?;
         }
         Ok(delivered)
+    }
+
+    /// Takes a letter out of the outbox, or marks it as having failed. Any trouble goes into the trace.
+    async fn settle_letter(
+        &self,
+        conversation: &str,
+        letter: Letter,
+        trouble: Option<String>,
+        will_retry: bool,
+    ) -> Result<()> {
+        self.amend(conversation, None, move |recorder, state| {
+            let Some(place) = state.outbox.iter().position(|it| it.key == letter.key) else {
+                return Ok(false);
+            };
+            state.outbox[place].has_failed = true;
+            if !will_retry {
+                state.outbox.remove(place);
+            }
+            if let Some(why) = &trouble {
+                let fate = if will_retry { "will be sent again" } else { "is given up on" };
+                let text = format!(
+                    "the webhook did not take the reply `{}`, which {fate}: {why}",
+                    letter.id
+                );
+                recorder.did(Activity::Notice { text });
+            }
+            Ok(true)
+        })
+        .await
     }
 
     async fn hand_in(

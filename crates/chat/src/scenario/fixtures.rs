@@ -14,7 +14,10 @@ use crate::Backend;
 use crate::backend::absent;
 
 #[derive(Debug)]
-pub(super) struct Fixtures(Mutex<Stock>);
+pub(super) struct Fixtures {
+    tools: Vec<String>,
+    stock: Mutex<Stock>,
+}
 
 #[derive(Debug)]
 struct Stock {
@@ -36,7 +39,8 @@ impl Fixtures {
                 ),
             )
         });
-        Self(Mutex::new(Stock { answers: answers.collect(), lacking: BTreeSet::new() }))
+        let stock = Mutex::new(Stock { answers: answers.collect(), lacking: BTreeSet::new() });
+        Self { tools: given.keys().cloned().collect(), stock }
     }
 
     /// The tools that were asked for data and had no fixture.
@@ -45,7 +49,7 @@ impl Fixtures {
     }
 
     fn stock(&self) -> MutexGuard<'_, Stock> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        self.stock.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     fn answer(&self, tool: &str, call: &Call<'_>) -> Outcome {
@@ -73,6 +77,10 @@ impl Fixtures {
 }
 
 impl Backend for Fixtures {
+    fn tools(&self) -> Vec<&str> {
+        self.tools.iter().map(String::as_str).collect()
+    }
+
     fn call<'a>(&'a self, tool: &'a str, call: Call<'a>) -> BoxFuture<'a, Outcome> {
         Box::pin(std::future::ready(self.answer(tool, &call)))
     }

@@ -3,7 +3,6 @@
 use std::fmt;
 use std::sync::Arc;
 
-use futures::future::BoxFuture;
 use jiff::Timestamp;
 use tackroom_core::{Decision, Event, EventKind, Redactor, RunId};
 use tackroom_store::Store;
@@ -12,8 +11,8 @@ use super::actor::Actor;
 use super::fixtures::Fixtures;
 use super::{Scenario, Speaker};
 use crate::{
-    Answer, Contracts, Engine, Interpretation, Interpreter, Message, Observer, Parts, Phase,
-    Prompt, Realm, Role, Silence, Standing, Utterance, word,
+    Answer, Contracts, Engine, Interpreter, Message, NoModel, Observer, Parts, Phase, Realm, Role,
+    Standing, Utterance, word,
 };
 
 const CONVERSATION: &str = "scenario";
@@ -49,10 +48,6 @@ struct Play<'a> {
     sent: u32,
 }
 
-/// Stands where the model would, when nobody speaks.
-#[derive(Debug)]
-struct Nobody;
-
 impl Scenario {
     /// Fails where the conversation could not be had, as when the model is down. That says nothing
     /// about the use cases.
@@ -67,7 +62,7 @@ impl Scenario {
             contracts,
             interpreter: models
                 .as_ref()
-                .map_or_else(|| Arc::new(Nobody) as _, |(tested, _)| tested.clone()),
+                .map_or_else(|| Arc::new(NoModel) as _, |(tested, _)| tested.clone()),
             backend: fixtures.clone(),
             store: Store::in_memory().await.map_err(|error| error.to_string())?,
             realm: Realm::new(CONVERSATION),
@@ -190,13 +185,6 @@ impl Played {
             EventKind::Decided(decision) => Some(decision),
             _ => None,
         })
-    }
-}
-
-impl Interpreter for Nobody {
-    fn interpret<'a>(&'a self, _: Prompt<'a>) -> BoxFuture<'a, Interpretation> {
-        let output = Err(Silence::Down("there is no model".to_owned()));
-        Box::pin(std::future::ready(Interpretation { output, spent: Vec::new() }))
     }
 }
 

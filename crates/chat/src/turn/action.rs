@@ -62,7 +62,7 @@ impl Turn<'_> {
         );
         let mut held = Ok(());
         // A call is never cut short, even if the turn is lost: that would only add to the doubt.
-        let outcome = loop {
+        let mut outcome = loop {
             match tokio::time::timeout(PULSE, &mut call).await {
                 Ok(outcome) => break outcome,
                 Err(_) if matches!(held, Err(Halt::Overtaken)) => {}
@@ -73,7 +73,7 @@ impl Turn<'_> {
             return held;
         }
         self.state.intent = None;
-        self.report(id, &action.kind, &outcome);
+        self.report(id, &action.kind, &mut outcome);
         self.recorder.note(Decision::Acted { key: key.clone(), effect: word(outcome.effect) });
         // What was looked up before the action may no longer be so.
         self.fetched.clear();

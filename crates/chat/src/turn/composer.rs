@@ -163,11 +163,17 @@ fn one_line(text: &str) -> String {
 }
 
 impl Line {
-    /// The only words of the model's own that reach the user: a short question.
+    /// The only words of the model's own that reach the user: one short question.
     pub(super) fn question(question: &str) -> Option<Self> {
         let question = text::headline(question, 300);
-        question.ends_with(['?', '？', '؟', ';']).then(|| Part::Text(question).into())
+        let is_one_sentence = ![". ", "! ", "。"].iter().any(|end| question.contains(end));
+        (is_one_sentence && question.ends_with(['?', '？', '؟']))
+            .then(|| Part::Text(question).into())
     }
+}
+
+fn is_same_tongue(one: &str, other: &str) -> bool {
+    one.split('-').next() == other.split('-').next()
 }
 
 /// All that a use case may have to say, but for its knowledge.
@@ -192,8 +198,8 @@ impl Turn<'_> {
     }
 
     pub(super) fn speak(&mut self, language: &str) {
-        if language != self.language() {
-            let is_foreign = language != self.parts.contracts.settings.language;
+        if !is_same_tongue(language, self.language()) {
+            let is_foreign = !is_same_tongue(language, &self.parts.contracts.settings.language);
             self.state.language = is_foreign.then(|| language.to_owned());
             self.state.translations.clear();
         }
@@ -210,7 +216,7 @@ impl Turn<'_> {
                 None => (stock.english(), "en"),
             },
         };
-        (words, language.split('-').next() == self.language().split('-').next())
+        (words, is_same_tongue(language, self.language()))
     }
 
     /// The phrases of the reply so far, and of `use_case`, that the user could not read.

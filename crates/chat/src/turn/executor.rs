@@ -6,6 +6,7 @@ use tackroom_tool::{Call, Outcome, Purpose, Status};
 
 use super::Turn;
 use crate::ToolReport;
+use crate::message::check_depth;
 
 /// Up to this size the trace has a result whole, so that a scenario can be made from it.
 const TRACED_BYTES: usize = 16 << 10;
@@ -19,9 +20,9 @@ impl Turn<'_> {
     ) -> Outcome {
         let id = self.announce(tool, arguments);
         let (user, conversation) = (&self.state.user, self.recorder.conversation);
-        let outcome =
+        let mut outcome =
             self.parts.backend.call(tool, Call { arguments, user, conversation, purpose }).await;
-        self.report(id, tool, &outcome);
+        self.report(id, tool, &mut outcome);
         outcome
     }
 
@@ -38,8 +39,11 @@ impl Turn<'_> {
         id
     }
 
-    pub(super) fn report(&mut self, id: String, tool: &str, outcome: &Outcome) {
+    pub(super) fn report(&mut self, id: String, tool: &str, outcome: &mut Outcome) {
         let Outcome { envelope, detail, .. } = outcome;
+        if let Err(why) = check_depth(&envelope.data) {
+            (envelope.data, *detail) = (Value::Null, format!("its answer {why}, and was dropped"));
+        }
         let whole =
             serde_json::to_string(envelope).ok().filter(|whole| whole.len() <= TRACED_BYTES);
         let output = whole.unwrap_or_else(|| envelope.brief().to_string());

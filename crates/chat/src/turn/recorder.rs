@@ -110,7 +110,8 @@ impl<'a> Recorder<'a> {
         if self.parts.contracts.settings.webhook.is_some() {
             let key = self.key_of(&state.next_serial().to_string());
             let (id, text, files) = (id.to_owned(), text.to_owned(), files.to_vec());
-            state.outbox.push(Letter { id, key, from, text, files, written: (self.parts.clock)() });
+            let written = (self.parts.clock)();
+            state.outbox.push(Letter { id, key, from, text, files, written, has_failed: false });
         }
     }
 

@@ -52,7 +52,8 @@ impl Turn<'_> {
             use_case.prefill.as_ref().filter(|_| self.state.tasks[index].prefill.is_none())
             && let Some(Ok((_, known))) = self.fetch(prefill, index).await
         {
-            self.state.tasks[index].prefill = self.keepable(&prefill.tool, &known);
+            self.state.tasks[index].prefill =
+                self.keepable(&prefill.tool, &known).filter(|known| !known.is_null());
         }
         loop {
             let mut data = Data::default();

@@ -12,7 +12,7 @@ use super::resolver::Data;
 use super::{Turn, context};
 use crate::command::Command;
 use crate::contract::UseCase;
-use crate::message::is_language;
+use crate::message::{check_depth, is_language};
 use crate::phrase::Stock;
 use crate::state::Task;
 use crate::{Interpretation, Message, Prompt, Silence};
@@ -202,7 +202,10 @@ impl Turn<'_> {
             match tokio::time::timeout(patience, self.parts.interpreter.interpret(prompt)).await {
                 Ok(Interpretation { output, spent }) => {
                     spent.into_iter().for_each(|spend| self.recorder.did(Activity::Spent(spend)));
-                    output
+                    output.and_then(|output| match check_depth(&output) {
+                        Ok(()) => Ok(output),
+                        Err(why) => Err(Silence::Garbled(format!("its reply {why}"))),
+                    })
                 }
                 Err(_) => Err(Silence::Down(format!(
                     "it gave no answer in {} s (`chat.model_seconds`)",

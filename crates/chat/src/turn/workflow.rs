@@ -175,6 +175,7 @@ pub(super) fn end(state: &mut State, contracts: &Contracts, ending: Ending, note
     // What was said for one request is not to be taken for the next.
     if state.tasks.is_empty() {
         state.recent.clear();
+        state.attachments.clear();
     }
     let resumed = state.tasks.last().and_then(|task| contracts.get(&task.use_case));
     if let Some(use_case) = resumed.filter(|_| state.desk.is_none()) {

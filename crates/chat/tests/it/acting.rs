@@ -181,3 +181,20 @@ async fn a_conversation_belongs_to_its_first_user() {
         Err(ChatError::Forbidden)
     ));
 }
+
+#[tokio::test]
+async fn a_value_that_has_no_short_form_and_a_result_that_is_too_deep_survive_the_store() {
+    let bank = Bank::new().await;
+    bank.answer_with(
+        "pay",
+        Outcome::answered(json!({"files": (0..126).fold(json!(1), |inner, _| json!([inner]))})),
+    );
+    let mut rng = fastrand::Rng::with_seed(1);
+    for id in 0..50 {
+        let fields = json!({"amount": 1.0 + rng.f64() * 400.0, "payee": "Bo"});
+        let shown = bank.send(json!({"start": "pay", "fields": fields})).await;
+        let yes = json!({"id": id.to_string(), "confirm": hash(&shown)});
+        assert_eq!(bank.send(yes.clone()).await, bank.send(yes).await);
+        assert_eq!(bank.acts()[id].payload["amount"], fields["amount"]);
+    }
+}

@@ -115,7 +115,7 @@ pub(crate) struct Mind {
 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Asked {
-    /// The system prompt, the examples and the schema.
+    /// The system prompt and the examples.
     pub(crate) prefix: String,
     pub(crate) situation: String,
     pub(crate) message: String,
@@ -161,6 +161,10 @@ pub(crate) fn failure(status: &str, effect: Effect) -> Outcome {
 }
 
 impl Backend for Books {
+    fn tools(&self) -> Vec<&str> {
+        unreachable!("contracts are checked against `TOOLS`")
+    }
+
     fn call<'a>(&'a self, tool: &'a str, call: Call<'a>) -> BoxFuture<'a, Outcome> {
         let mut ledger = self.0.lock().unwrap();
         let (user, mut wait) = (call.user["id"].as_str().unwrap_or_default(), Duration::ZERO);

@@ -40,7 +40,11 @@ async fn only_a_confident_choice_of_the_users_own_deliverable_items_is_acted_on(
 async fn an_unsure_model_may_ask_a_question_but_not_make_a_statement() {
     let bank = Bank::new().await;
     bank.send(json!({"start": "statement"})).await;
-    for (question, is_shown) in [("Current or savings?", true), ("I have sent it.", false)] {
+    for (question, is_shown) in [
+        ("Current or savings?", true),
+        ("I have sent it.", false),
+        ("It is sent. Anything else?", false),
+    ] {
         let mut unsure = select("accounts", json!(["ann-1"]), 0.4);
         unsure["question"] = question.into();
         assert_eq!(bank.say("mine", json!([unsure])).await.reply.contains(question), is_shown);

@@ -194,6 +194,10 @@ async fn a_malformed_message_is_refused_and_leaves_nothing() {
     for (message, why) in [
         (json!({"text": "  "}), "a message needs"),
         (json!({"text": "x".repeat(20_000)}), "at most 16 KiB"),
+        (
+            json!({"fields": {"payee": (0..120).fold(json!(1), |inner, _| json!([inner]))}}),
+            "nested over 32 deep",
+        ),
         (json!({"id": "", "text": "hi"}), "a message's id"),
         (json!({"start": "pya"}), "there is no use case `pya`"),
         (json!({"text": "hi", "user": {"name": "Ann"}}), "`user` needs an `id`"),

@@ -70,6 +70,9 @@ async fn replies_outlast_a_webhook_that_is_down_and_arrive_in_order() {
         tokio::time::sleep(std::time::Duration::from_millis(5)).await;
     }
 
+    let trace = format!("{:?}", bank.engine.trace("c").await.unwrap());
+    assert_eq!(trace.matches("the webhook did not take the reply `1`").count(), 1);
+
     bank.mend();
     let later = || Timestamp::now() + SignedDuration::from_mins(1);
     let next = Bank::on(bank.store.clone(), usual(), bank.books.clone(), "bank", later);

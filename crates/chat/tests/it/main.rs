@@ -8,6 +8,7 @@ mod catalogs;
 mod collecting;
 mod contracts;
 mod durability;
+mod embedding;
 mod handovers;
 mod languages;
 mod prompts;

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use tackroom_chat::{ChatError, Contracts, Direct, Engine, Interpreter, Observer, Parts, Realm};
 use tackroom_core::{Diagnostic, Diagnostics, Redactor};
 use tackroom_flow::Rig;
-use tackroom_host::Host;
+
 use tackroom_model::Model;
 use tackroom_store::Store;
 use tackroom_tape::{Caller, Tap};
@@ -26,7 +26,8 @@ pub(crate) struct Chat {
     realm: Realm,
     /// The project's model, unless an agent answers in its place.
     model: Option<Model>,
-    host: Host,
+    /// Its commands do not see the models' keys.
+    machine: Machine,
 }
 
 /// The engine of the nearest project, which need not be in a repository.
@@ -44,13 +45,13 @@ pub async fn open_watched(machine: &Machine, observer: Option<Observer>) -> Resu
             .into());
     }
     chat.tools.ready().map_err(Error::invalid)?;
-    chat.engine(&project, machine, observer).await
+    chat.engine(&project, observer).await
 }
 
 /// The same engine for looking at what is stored, for which no tool has to be ready.
 pub async fn open_records(machine: &Machine) -> Result<Engine> {
     let project = Project::load(nearest(&machine.dir), machine.host.environment(), None)?;
-    Chat::load(&project, machine)?.engine(&project, machine, None).await
+    Chat::load(&project, machine)?.engine(&project, None).await
 }
 
 pub(crate) fn nearest(dir: &Path) -> &Path {
@@ -68,16 +69,11 @@ impl Chat {
             None => Realm::new(root.as_os_str().as_encoded_bytes()),
         };
         let model = config.model.and_then(|name| project.models.get(&name).ok());
-        Ok(Self { contracts, tools, realm, model, host })
+        Ok(Self { contracts, tools, realm, model, machine: Machine { host, ..machine.clone() } })
     }
 
     /// The project's model, called through the gateway if there is one.
-    pub(crate) fn interpreter(
-        &self,
-        project: &Project,
-        tap: Option<&Tap>,
-        state: &Path,
-    ) -> Arc<dyn Interpreter> {
+    pub(crate) fn interpreter(&self, project: &Project, tap: Option<&Tap>) -> Arc<dyn Interpreter> {
         let via = tap.map(|tap| tap.via(Caller { place: None, is_judge: false }));
         if let Some(model) = &self.model {
             return Arc::new(Direct::new(
@@ -89,27 +85,22 @@ impl Chat {
             grader: via.map_or_else(|| own.clone(), |via| own.through(via)),
             ..project.rig.clone()
         };
-        Arc::new(StandIn::new(rig, &self.host, &project.root, state))
+        Arc::new(StandIn::new(rig, self.machine.clone(), &project.root))
     }
 
     /// A model that is not ready stops nothing: forms and buttons need none.
-    async fn engine(
-        self,
-        project: &Project,
-        machine: &Machine,
-        observer: Option<Observer>,
-    ) -> Result<Engine> {
-        let home = Home::open(&machine.state)?;
-        let interpreter = self.interpreter(project, None, home.path());
+    async fn engine(self, project: &Project, observer: Option<Observer>) -> Result<Engine> {
+        let home = Home::open(&self.machine.state)?;
+        let interpreter = self.interpreter(project, None);
         Ok(Engine::new(Parts {
             contracts: self.contracts,
             interpreter,
-            redactor: Redactor::new(self.host.secrets()).and(self.tools.secrets()),
+            redactor: Redactor::new(self.machine.host.secrets()).and(self.tools.secrets()),
             backend: Arc::new(self.tools),
             store: Store::open(&home.database()).await?,
             realm: self.realm,
-            clock: machine.clock,
-            new_id: machine.new_id,
+            clock: self.machine.clock,
+            new_id: self.machine.new_id,
             observer,
         }))
     }

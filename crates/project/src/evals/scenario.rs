@@ -92,9 +92,7 @@ impl Rehearsal<'_> {
             |project| Chat::load(project, self.machine).map_err(|mistakes| mistakes.to_string());
         let [own, measure] = self.projects;
         let chat = load(own)?;
-        let interpreter = |chat: &Chat, project| {
-            chat.interpreter(project, self.rig.tap.as_ref(), &trial.folders.state)
-        };
+        let interpreter = |chat: &Chat, project| chat.interpreter(project, self.rig.tap.as_ref());
         let models = match self.order.effort {
             Effort::Real if std::ptr::eq(own, measure) => {
                 let both = interpreter(&chat, own);

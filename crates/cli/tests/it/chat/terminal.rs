@@ -81,11 +81,8 @@ fn understands_through(model: &str) -> Provider {
         json!({"amount": 40, "charge": "c1"})
     );
     assert_eq!(provider.requests().len(), 2);
-    let left = std::fs::read_dir(world.scratch.state()).unwrap().flatten();
-    assert!(
-        left.map(|entry| entry.file_name())
-            .all(|name| !name.to_string_lossy().starts_with("chat-"))
-    );
+    let yards = std::fs::read_dir(world.scratch.state().join("evals"));
+    assert_eq!(yards.into_iter().flatten().count(), 0);
     provider
 }
 
