@@ -23,6 +23,15 @@ pub enum Delivery {
     PullRequest { url: String },
 }
 
+impl Delivery {
+    pub fn url(&self) -> Option<&str> {
+        match self {
+            Self::Merge { .. } => None,
+            Self::PullRequest { url } => Some(url),
+        }
+    }
+}
+
 impl fmt::Display for Delivery {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {

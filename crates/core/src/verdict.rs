@@ -4,6 +4,8 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
+const APPROVED: &str = "Approved by a person, despite this:\n";
+
 /// `Error` means "could not be judged". It is never a pass, and never the agent's failure.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -42,7 +44,11 @@ impl Finding {
     /// Turns a failure that a person has accepted into a pass that says so.
     pub fn approve(&mut self) {
         self.verdict = Verdict::Pass;
-        self.log.insert_str(0, "Approved by a person, despite this:\n");
+        self.log.insert_str(0, APPROVED);
+    }
+
+    pub fn is_approved(&self) -> bool {
+        self.passed() && self.log.starts_with(APPROVED)
     }
 
     pub fn passed(&self) -> bool {

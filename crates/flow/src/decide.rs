@@ -34,6 +34,7 @@ pub(crate) enum Move {
     /// Gather what came of the steps or the flow inside it.
     Join,
     Ask,
+    Deliver,
     Judge,
     Conclude,
     Route,
@@ -78,9 +79,19 @@ fn within<'f>(step: &'f Step, visit: &Visit, state: &State) -> Next<'f> {
             together(branches, visit, state).unwrap_or(go(Move::Join))
         }
         (Phase::Prepared | Phase::Working { .. }, StepWork::Flow(call)) => go(in_turn(call, visit)),
+        // What leaves the run has passed the checks that its final tree would have to.
+        (Phase::Prepared, StepWork::Deliver) => match &state.frame().gate.ruling {
+            ruling if *ruling == Ruling::Passed || !visit.delivers() => go(Move::Deliver),
+            Ruling::Failed(why) => Next::Stop(
+                Status::Blocked,
+                format!("the flow's checks failed, so nothing was delivered\n\n{why}"),
+            ),
+            _ => halt(&state.frame().gate).unwrap_or(Next::Verify),
+        },
         (Phase::Prepared, _) if visit.is_skipped() || agent.is_some_and(|work| work.lazy) => {
             go(Move::Judge)
         }
+        (Phase::Prepared, _) if visit.merged_cleanly() => go(Move::Judge),
         (Phase::Prepared, _) => Next::Attempt(vec![(step, 1)]),
         // Whoever cannot remember its half-done work must not find it in the files.
         (Phase::Working { from }, _)

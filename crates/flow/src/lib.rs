@@ -5,14 +5,18 @@
 
 mod decide;
 mod definition;
+mod evidence;
 mod limits;
+pub mod markdown;
 mod report;
 mod run;
 mod scope;
+mod shipping;
 mod state;
 
 pub use definition::{Flow, FlowSpec, Library, Outline, Setting, StepOutline, StepSpec};
 pub use limits::Limits;
 pub use report::{PartReport, Report, Standing, VisitReport};
 pub use run::{Folders, Journal, Observer, Point, Recorder, Rig, Run, RunError, TrialRun};
+pub use shipping::{DeliverSpec, Shipping, Way};
 pub use state::{State, in_effect};

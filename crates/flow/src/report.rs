@@ -6,7 +6,8 @@ use std::path::PathBuf;
 use serde::{Serialize, Serializer};
 use serde_json::Value;
 use tackroom_core::{
-    Activity, CommitId, Cost, Finding, Harness, Part, RunId, Status, StepId, TreeId, Usage,
+    Activity, CommitId, Cost, Delivery, Finding, Harness, Part, RunId, Status, StepId, Ticket,
+    TreeId, Usage,
 };
 
 use crate::state::{Ruling, State, Visit};
@@ -51,6 +52,7 @@ pub struct Report {
     pub reason: String,
     pub flow: String,
     pub title: String,
+    pub issue: Option<Ticket>,
     /// The case that the run is a trial of.
     pub case: Option<String>,
     pub worktree: PathBuf,
@@ -58,6 +60,8 @@ pub struct Report {
     pub base: CommitId,
     /// The last commit on the branch.
     pub head: CommitId,
+    /// Where the work went from there.
+    pub delivery: Option<Delivery>,
     /// How many uncommitted changes in the checkout were left out of `base`.
     pub left_out: usize,
     pub harness: Harness,
@@ -122,11 +126,13 @@ impl Report {
             reason,
             flow: start.flow,
             title: start.work.title,
+            issue: start.issue,
             case: start.case,
             worktree: start.worktree,
             branch: start.branch,
-            base: start.base,
+            base: state.base.clone(),
             head: state.tip.clone(),
+            delivery: state.delivery.clone(),
             left_out: start.left_out,
             harness: state.harness.clone(),
             cost: if state.stopped.is_none() && state.active().any(Visit::has_unreported_cost) {

@@ -15,7 +15,7 @@ use std::time::{Duration, Instant};
 
 use rustix::fs::{FlockOperation, Mode, OFlags, fcntl_lock};
 use rustix::io::Errno;
-use rustix::process::{Flock, FlockType, Pid, Signal, fcntl_getlk, kill_process};
+use rustix::process::{Flock, FlockType, Pid, fcntl_getlk};
 
 /// Locked by the owner alone.
 const OWNER_FILE: &str = "owner.lock";
@@ -79,18 +79,6 @@ impl Lock {
         }
         let file = File::open(dir.join(OWNER_FILE)).ok()?;
         holder(&file).ok()?
-    }
-
-    /// Sends the owner what Ctrl-C would. False if there is no owner.
-    pub fn interrupt_owner(dir: &Path) -> io::Result<bool> {
-        let Some(owner) = Self::owner(dir) else { return Ok(false) };
-        let pid = Pid::from_raw(owner.cast_signed()).ok_or_else(|| {
-            io::Error::other("its owner runs in another container; stop it there")
-        })?;
-        match kill_process(pid, Signal::INT) {
-            Err(Errno::SRCH) => Ok(false),
-            sent => Ok(sent.map(|()| true)?),
-        }
     }
 
     pub(crate) fn hold(&self) -> Hold {

@@ -45,6 +45,12 @@ pub struct ConfigSpec {
     pub(crate) sandbox: SandboxSpec,
     /// Regular expressions for noise in your tools' output, which tapes are to pass over.
     pub(crate) masks: Vec<Text>,
+    /// Where `run --issue` and `watch` find issues.
+    pub(crate) tracker: Option<tackroom_tracker::TrackerSpec>,
+    /// What the step `deliver` does with finished work. By default it stays on its branch.
+    pub(crate) deliver: Option<tackroom_flow::DeliverSpec>,
+    /// A command that is told when a run finishes, is blocked, waits or fails.
+    pub(crate) notify: Option<crate::backlog::NotifySpec>,
     /// What `tackroom hook install` adds to everyday claude and codex sessions.
     pub(crate) hooks: tackroom_hook::HooksSpec,
     /// The tools that use cases may call, by name.

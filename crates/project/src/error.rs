@@ -6,6 +6,7 @@ use tackroom_core::{Diagnostic, Diagnostics, Span};
 use tackroom_flow::RunError;
 use tackroom_host::git::GitError;
 use tackroom_store::StoreError;
+use tackroom_tracker::TrackerError;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -45,6 +46,15 @@ impl Error {
 impl From<Diagnostic> for Error {
     fn from(diagnostic: Diagnostic) -> Self {
         Self::Invalid(diagnostic.into())
+    }
+}
+
+impl From<TrackerError> for Error {
+    fn from(error: TrackerError) -> Self {
+        match error {
+            TrackerError::Refused(why) => why.into(),
+            other => Self::Unusable(other.to_string()),
+        }
     }
 }
 

@@ -1,26 +1,35 @@
 //! Starting a run, and taking one up again.
 
+use std::sync::Arc;
+
 use tackroom_core::{
-    CommitId, Diagnostic, Digest, Globs, Harness, Redactor, RunId, Start, Status, Work, text,
+    CommitId, Diagnostic, Digest, Harness, Redactor, RunId, Start, Status, Work, text,
 };
-use tackroom_flow::{Flow, Journal, Observer, Recorder, Report, Run, State, in_effect};
+use tackroom_flow::{Flow, Journal, Observer, Recorder, Report, Run, State, Way, in_effect};
 use tackroom_host::git::Repository;
 use tackroom_host::{Host, Lock, LockError};
 use tackroom_store::Filter;
+use tackroom_tracker::Herald;
 use tokio_util::sync::CancellationToken;
 
+use crate::backlog::Docket;
 use crate::config::FOLDER;
 use crate::harness::Frozen;
 use crate::{Error, Project, Result, Runs};
 
 const TITLE_CHARS: usize = 68;
 const SLUG_CHARS: usize = 40;
+pub(crate) const INTERRUPTED: &str = "interrupted";
 
 /// What `tackroom run` is asked to do.
 #[derive(Debug, Default)]
 pub struct Order {
     pub flow: String,
     pub task: String,
+    /// Take the task from this issue of the project's tracker.
+    pub issue: Option<String>,
+    /// Stands in for the branch that is checked out.
+    pub base_branch: Option<String>,
     /// Takes the place of the project's default agent.
     pub agent: Option<String>,
     /// Take uncommitted work along.
@@ -35,18 +44,60 @@ pub struct Order {
 #[derive(Clone)]
 pub struct Attendant {
     pub observer: Observer,
+    /// For what is worth knowing and is no event of a run, such as that the tracker is busy.
+    pub herald: Herald,
     pub interrupt: CancellationToken,
 }
 
 impl Attendant {
     pub(crate) fn absent() -> Self {
-        Self { observer: std::sync::Arc::new(|_, _| {}), interrupt: CancellationToken::new() }
+        let (observer, herald) = (Arc::new(|_: &_, _: &_| {}), Arc::new(drop));
+        Self { observer, herald, interrupt: CancellationToken::new() }
+    }
+
+    pub(crate) async fn unless_interrupted<T>(&self, work: impl Future<Output = T>) -> Result<T> {
+        let done = self.interrupt.run_until_cancelled(Box::pin(work)).await;
+        done.ok_or_else(|| Error::Unusable(INTERRUPTED.to_owned()))
     }
 }
 
 impl std::fmt::Debug for Attendant {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         f.debug_struct("Attendant").finish_non_exhaustive()
+    }
+}
+
+/// An order, with what it names.
+pub(crate) struct Plan<'a> {
+    pub(crate) order: &'a Order,
+    pub(crate) project: &'a Project,
+    pub(crate) flow: &'a Flow,
+    pub(crate) repository: &'a Repository,
+}
+
+impl Plan<'_> {
+    /// The commit to start from, and the branch that is checked out. Work that could never be
+    /// delivered from there is refused now, rather than once it is paid for.
+    pub(crate) async fn starting_point(&self) -> Result<(CommitId, Option<String>)> {
+        let Self { order, project, flow, repository } = self;
+        let shipping = &project.rig.shipping;
+        let checked_out = order.base_branch.clone().or(repository.current_branch().await?);
+        let commit = match shipping.base_branch(checked_out.as_deref()) {
+            // What blocked the issue has landed there, and perhaps only there.
+            Some(branch) if order.issue.is_some() => shipping.tip(repository, branch).await?,
+            _ => repository.head().await.map_err(Error::invalid)?,
+        };
+        if shipping.way != Way::Branch && flow.delivers() {
+            let refusal = |why| Diagnostic::new(format!("the work could not be delivered: {why}"));
+            if order.dirty {
+                let error = refusal("it would take your uncommitted changes along".to_owned());
+                return Err(error.help("commit them first, and leave out `--dirty`").into());
+            }
+            let help = "start from a commit of the base branch, or push yours to it first";
+            let found = shipping.destination(repository, checked_out.as_deref(), &commit).await?;
+            found.map_err(|why| refusal(why).help(help))?;
+        }
+        Ok((commit, checked_out))
     }
 }
 
@@ -64,9 +115,15 @@ impl Runs {
         let project = self.project(repository.root(), order.agent.as_deref())?;
         let flow = project.flow(&order.flow)?;
         flow.can_start()?;
+        let plan = Plan { order, project: &project, flow: &flow, repository: &repository };
+        if let Some(issue) = &order.issue {
+            return Box::pin(self.run_issue(&plan, issue, attendant)).await;
+        }
         if flow.needs_task && order.task.trim().is_empty() {
             let error = Diagnostic::new(format!("flow `{}` needs a task", flow.name));
-            return Err(error.help("give it as an argument, or with `--task-file`").into());
+            return Err(error
+                .help("give it as an argument, with `--task-file` or with `--issue`")
+                .into());
         }
         let key = (Digest::default().part(repository.root().as_os_str().as_encoded_bytes()))
             .part(&order.flow)
@@ -81,8 +138,17 @@ impl Runs {
         };
         let held = match held {
             Some(held) => held,
-            None => self.begin(order, key, &project, &flow, &repository, attendant).await?,
+            None => self.begin(&plan, key, None, attendant).await?,
         };
+        self.drive_ordered(held, order, attendant).await
+    }
+
+    pub(crate) async fn drive_ordered(
+        &self,
+        held: Held,
+        order: &Order,
+        attendant: &Attendant,
+    ) -> Result<Report> {
         if order.record && !held.run.state().has_begun() {
             return self.drive_recorded(held, attendant).await;
         }
@@ -94,6 +160,9 @@ impl Runs {
         let lock = self.lock(run).await?;
         let record = self.record(run).await?;
         if record.state.is_done() {
+            if let Ok(project) = self.frozen_project(&record.state) {
+                self.announce(&project, &record, attendant).await;
+            }
             return Ok(record.report);
         }
         let reloaded = if reload { Some(self.reload(&record.state).await?) } else { None };
@@ -122,7 +191,10 @@ impl Runs {
     pub(crate) async fn drive(&self, held: Held, attendant: &Attendant) -> Result<Report> {
         let Start { run, flow, .. } = held.run.state().start.clone();
         match held.project.flow(&flow) {
-            Ok(flow) => held.run.drive(&flow, &held.project.rig, &attendant.interrupt).await?,
+            Ok(flow) => tokio::select! {
+                driven = Box::pin(held.run.drive(&flow, &held.project.rig, &attendant.interrupt)) => driven?,
+                never = self.heed_cancel(&run, attendant) => match never {},
+            },
             Err(mistakes) => {
                 held.run
                     .stop(Status::Error, format!("its frozen flow cannot be read: {mistakes}"))
@@ -130,7 +202,9 @@ impl Runs {
             }
         }
         // From the store, since what this process holds has not been redacted.
-        Ok(self.record(&run).await?.report)
+        let record = self.record(&run).await?;
+        self.announce(&held.project, &record, attendant).await;
+        Ok(record.report)
     }
 
     /// The latest run of the order with this key, unless it is done, in other hands or unreadable.
@@ -178,20 +252,23 @@ impl Runs {
         Ok(Some(held))
     }
 
-    async fn begin(
+    /// With a docket, it is the run that has claimed that issue.
+    pub(crate) async fn begin(
         &self,
-        order: &Order,
+        plan: &Plan<'_>,
         key: String,
-        project: &Project,
-        flow: &Flow,
-        repository: &Repository,
+        docket: Option<&Docket>,
         attendant: &Attendant,
     ) -> Result<Held> {
-        let head = repository.head().await.map_err(Error::invalid)?;
-        let id = (self.machine.new_id)();
+        let Plan { order, project, flow, repository } = *plan;
+        let (head, base_branch) = attendant.unless_interrupted(plan.starting_point()).await??;
+        let id = docket.map_or_else(self.machine.new_id, |docket| docket.run.clone());
         let folders = self.home.folders(&id);
         let lock = self.lock(&id).await?;
-        let (base, left_out) = base(repository, head, order.dirty, project, &folders.run).await?;
+        let (base, left_out) = match docket {
+            Some(_) => (head, 0),
+            None => base(repository, head, order.dirty, project, &folders.run).await?,
+        };
         let base_tree = repository.tree(&base).await?;
         let frozen = Frozen::read(project, flow, repository, &base_tree).await?;
         let root = self.home.frozen(&id, &frozen.harness.hash);
@@ -199,18 +276,21 @@ impl Runs {
         let project = self.project(&root, order.agent.as_deref())?;
 
         let (host, recorder) = self.equip(&project, &lock, attendant);
-        let title = title(&recorder.redactor.text(&order.task), &order.flow);
+        let body = docket.map_or_else(|| order.task.clone(), |docket| docket.issue.task());
+        let title = title(&recorder.redactor.text(&body), &order.flow);
+        let issue = docket.map(|docket| docket.issue.ticket.clone());
+        let number = issue.as_ref().map(|issue| issue.id.clone());
         let start = Start {
             run: id.clone(),
             flow: order.flow.clone(),
             checkout: repository.root().to_owned(),
             base,
             base_tree,
-            issue: None,
-            base_branch: repository.current_branch().await?,
+            issue,
+            base_branch,
             left_out,
-            branch: branch(&title, &id),
-            work: Work { id: id.to_string(), title, body: order.task.clone() },
+            branch: branch(number.as_deref(), &title, &id),
+            work: Work { id: number.unwrap_or_else(|| id.to_string()), title, body },
             worktree: self.home.worktree(&id),
             harness: frozen.harness,
             agent: order.agent.clone(),
@@ -273,7 +353,10 @@ impl Runs {
 
     pub(crate) async fn lock(&self, run: &RunId) -> Result<Lock> {
         let folder = self.home.folders(run).run;
-        Lock::acquire(&folder).await.map_err(|error| match error {
+        let lock = Lock::acquire(&folder).await;
+        // A request to stop was meant for the last owner.
+        let lock = lock.inspect(|_| drop(std::fs::remove_file(self.stop_request(run))));
+        lock.map_err(|error| match error {
             LockError::Held { pid } => {
                 Diagnostic::new(format!("run {run} is being driven by process {pid}"))
                     .help(format!("wait for it, or stop it with `tackroom runs cancel {run}`"))
@@ -283,7 +366,13 @@ impl Runs {
         })
     }
 
-    fn project(&self, root: &std::path::Path, agent: Option<&str>) -> Result<Project> {
+    /// The settings that a run is judged by.
+    pub(crate) fn frozen_project(&self, state: &State) -> Result<Project> {
+        let root = self.home.frozen(&state.start.run, &state.harness.hash);
+        self.project(&root, state.start.agent.as_deref())
+    }
+
+    pub(crate) fn project(&self, root: &std::path::Path, agent: Option<&str>) -> Result<Project> {
         Ok(Project::load(root, self.machine.host.environment(), agent)?)
     }
 
@@ -300,7 +389,7 @@ impl Runs {
 }
 
 /// The commit that a run starts from, and how many uncommitted changes that leaves out.
-/// `.tackroom/` never counts, since a run takes that from the checkout anyway.
+/// `.tackroom/` never counts, since a run takes that from the checkout anyway, and nor do issues.
 async fn base(
     repository: &Repository,
     head: CommitId,
@@ -308,14 +397,12 @@ async fn base(
     project: &Project,
     scratch: &std::path::Path,
 ) -> Result<(CommitId, usize)> {
+    let ours = &project.rig.shipping.spared;
     if dirty {
-        let except = Globs::new([FOLDER])?.union(&project.copy)?;
+        let except = ours.union(&project.copy)?;
         return Ok((repository.commit_uncommitted(&except, scratch).await?, 0));
     }
-    Ok((
-        head,
-        repository.uncommitted().await?.iter().filter(|path| !path.starts_with(FOLDER)).count(),
-    ))
+    Ok((head, repository.uncommitted().await?.iter().filter(|path| !ours.matches(path)).count()))
 }
 
 pub(crate) fn title(task: &str, flow: &str) -> String {
@@ -323,8 +410,8 @@ pub(crate) fn title(task: &str, flow: &str) -> String {
     if title.is_empty() { format!("Run the {flow} flow") } else { title }
 }
 
-fn branch(title: &str, run: &RunId) -> String {
-    format!("tackroom/{}{run}", slug(title))
+fn branch(issue: Option<&str>, title: &str, run: &RunId) -> String {
+    format!("tackroom/{}{run}", slug(&format!("{} {title}", issue.unwrap_or_default())))
 }
 
 /// Words that each end in `-`, made only of what every git, shell and file system takes as it is.
@@ -346,7 +433,7 @@ mod tests {
 
     #[test]
     fn any_task_gives_a_plain_branch_name() {
-        let name = |task| branch(&title(task, "fix"), &RunId::new("id"));
+        let name = |task| branch(None, &title(task, "fix"), &RunId::new("id"));
         assert_eq!(name("\n  --Fix \"a/b..c\" 🎉 $(x).lock\nmore"), "tackroom/fix-a-b-c-x-lock-id");
         assert_eq!(name("修复"), "tackroom/id");
         assert_eq!(name(""), "tackroom/run-the-fix-flow-id");

@@ -1,5 +1,6 @@
 //! A repository's `.tackroom/`: loads it, wires the parts together, and offers what the commands do.
 
+mod backlog;
 pub mod chat;
 mod config;
 mod demo;
@@ -18,6 +19,7 @@ mod records;
 mod tapes;
 pub mod transcripts;
 mod validate;
+mod watch;
 
 pub use config::ConfigSpec;
 pub use demo::Demo;
@@ -33,6 +35,8 @@ pub use launch::{Attendant, Order};
 pub use manage::Cleaned;
 pub use project::Project;
 pub use records::{Listed, Record, Runs};
+pub use tackroom_tracker::Ready;
 pub use validate::{Validation, validate};
+pub use watch::{Ending, Handled, Lookout, Sighting, Tally, WatchOrder};
 
 type Result<T, E = Error> = std::result::Result<T, E>;

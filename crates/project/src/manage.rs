@@ -1,19 +1,22 @@
 //! What can be done with a run besides driving it: apply, rewind, cancel and clean.
 
+use std::convert::Infallible;
+use std::path::PathBuf;
 use std::time::Duration;
 
 use serde::Serialize;
 use tackroom_core::{Diagnostic, RunId, Status};
 use tackroom_flow::{Point, Report, Standing};
-use tackroom_host::Lock;
 use tackroom_host::git::Change;
 
 use crate::{Attendant, Error, Listed, Result, Runs};
 
-const CANCELLED: &str = "cancelled";
+pub(crate) const CANCELLED: &str = "cancelled";
 
 /// How long a run gets to stop when it is asked to.
 const STOPPING: Duration = Duration::from_secs(30);
+/// How often a run looks whether it is.
+const HEEDING: Duration = Duration::from_millis(200);
 
 /// What `clean` did with one workspace.
 #[derive(Debug, Serialize)]
@@ -36,7 +39,7 @@ impl Runs {
             return Err(error.help(format!("`tackroom runs diff {run}` shows them")).into());
         }
         let repository = self.repository(&record.state).await?;
-        let (from, to) = (&record.state.start.base_tree, &record.state.tip_tree);
+        let (from, to) = (&record.state.base_tree, &record.state.tip_tree);
         repository.apply(from, to).await?;
         Ok(repository.changes(from, to).await?)
     }
@@ -49,8 +52,9 @@ impl Runs {
 
     /// Stops a run, wherever it is being driven. Its work is kept, and only `resume` takes it up again.
     pub async fn cancel(&self, run: &RunId) -> Result<Report> {
-        let folder = self.home.folders(run).run;
-        if Lock::interrupt_owner(&folder).map_err(Error::writing(&folder))? {
+        if self.is_held(run) {
+            let request = self.stop_request(run);
+            std::fs::write(&request, "").map_err(Error::writing(&request))?;
             let stopped = async {
                 while self.is_held(run) {
                     tokio::time::sleep(Duration::from_millis(20)).await;
@@ -69,7 +73,24 @@ impl Runs {
         let mut held = self.hold(run, lock, None, &Attendant::absent()).await?;
         held.run.resume(None).await?;
         held.run.stop(Status::Blocked, CANCELLED.to_owned()).await?;
-        Ok(self.record(run).await?.report)
+        let record = self.record(run).await?;
+        self.announce(&held.project, &record, &Attendant::absent()).await;
+        Ok(record.report)
+    }
+
+    /// A file, since a signal would stop every run that the process drives.
+    pub(crate) fn stop_request(&self, run: &RunId) -> PathBuf {
+        self.home.folders(run).run.join("stop")
+    }
+
+    /// Interrupts the run when `cancel` asks for that. It never returns.
+    pub(crate) async fn heed_cancel(&self, run: &RunId, attendant: &Attendant) -> Infallible {
+        let request = self.stop_request(run);
+        while !request.exists() {
+            tokio::time::sleep(HEEDING).await;
+        }
+        attendant.interrupt.cancel();
+        std::future::pending().await
     }
 
     /// The runs that are done or cancelled, in this repository or `everywhere`.

@@ -1,17 +1,19 @@
 //! A project's settings, checked and turned into the parts that a run needs.
 
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 
 use tackroom_agent::{NamedAgent, Roster};
 use tackroom_check::Tests;
-use tackroom_core::{Diagnostics, Globs, Spanned, script};
-use tackroom_flow::{Flow, Library, Rig};
+use tackroom_core::{Diagnostic, Diagnostics, Globs, Spanned, script};
+use tackroom_flow::{Flow, Library, Rig, Shipping};
 use tackroom_hook::Hooks;
 use tackroom_host::Environment;
 use tackroom_model::Models;
 use tackroom_tape::Masks;
+use tackroom_tracker::Kind;
 
-use crate::config::ConfigSpec;
+use crate::backlog::Notify;
+use crate::config::{ConfigSpec, FOLDER};
 use crate::harness;
 
 #[derive(Debug)]
@@ -24,6 +26,8 @@ pub struct Project {
     pub(crate) copy: Globs,
     pub(crate) hooks: Hooks,
     pub(crate) masks: Masks,
+    pub(crate) tracker: Option<Kind>,
+    pub(crate) notify: Option<Notify>,
     agents: Roster,
 }
 
@@ -55,13 +59,21 @@ impl Project {
 
         let masks = found.take(Masks::new(&config.masks)).unwrap_or_default();
 
+        let tracker = config.tracker.as_ref().and_then(|spec| found.take(spec.check()));
+        let notify = config.notify.as_ref().and_then(|spec| found.take(spec.check()));
+        // Or an agent could file an issue, mark it ready, and have it merged.
+        let issues = issue_files(tracker.as_ref(), root)?;
+        let (protected, spared) =
+            (protected.union(&issues)?, issues.union(&Globs::new([FOLDER])?)?);
+        let shipping = found.take(Shipping::new(config.deliver.as_ref(), spared));
+
         let tests = Tests { command: test, files };
         // What `hooks` builds on must be sound first, or its mistakes would be reported twice.
         let hooks = found.is_empty().then(|| config.hooks.check(&config.protect, &tests));
         let hooks = hooks.and_then(|hooks| found.take(hooks));
 
-        let (Some((models, agents, grader)), Some(hooks)) =
-            (found.take(cast(&config, root, environment, agent)), hooks)
+        let (Some((models, agents, grader)), Some(hooks), Some(shipping)) =
+            (found.take(cast(&config, root, environment, agent)), hooks, shipping)
         else {
             return Err(found);
         };
@@ -71,11 +83,23 @@ impl Project {
             setup,
             limits: config.limits,
             sandbox,
+            shipping,
             grader,
             tap: None,
             is_isolated: false,
         };
-        found.or(Self { root: root.to_owned(), rig, models, harness, copy, hooks, masks, agents })
+        found.or(Self {
+            root: root.to_owned(),
+            rig,
+            models,
+            harness,
+            copy,
+            hooks,
+            masks,
+            tracker,
+            notify,
+            agents,
+        })
     }
 
     pub fn flow(&self, name: &str) -> Result<Flow, Diagnostics> {
@@ -94,6 +118,14 @@ impl Project {
             Flow::names(&self.root).iter().filter_map(|name| found.take(self.flow(name))).collect();
         found.or(flows)
     }
+}
+
+/// The folder of issues, if it lies in the repository.
+fn issue_files(tracker: Option<&Kind>, root: &Path) -> Result<Globs, Diagnostic> {
+    let Some(Kind::Folder(path)) = tracker else { return Ok(Globs::default()) };
+    let path = path.strip_prefix(root).unwrap_or(path);
+    let is_inside = path.components().all(|part| matches!(part, Component::Normal(_)));
+    Globs::new(is_inside.then(|| globset::escape(&path.to_string_lossy())))
 }
 
 /// The models, the agents, and the one of them that answers `judge` checks.

@@ -50,6 +50,9 @@ impl Runs {
         let outset = Outset { repository, tree: &start.base_tree, harness: &harness };
         let redactor = Redactor::new(host.secrets());
         let tape = match verdict {
+            Some(_) if record.state.base != start.base => {
+                Err("it merged the base branch, which a trial of it would not")
+            }
             Some(verdict) => {
                 outset.tape(&recording, (&record.trace, verdict), &masks, &redactor).await?
             }

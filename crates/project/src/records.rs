@@ -154,7 +154,7 @@ impl Record {
     /// The trees before and after the whole run, or the last visit to `step`. Unchecked work counts.
     pub fn trees(&self, step: Option<&str>) -> Result<(TreeId, TreeId)> {
         let Some(step) = step else {
-            return Ok((self.state.start.base_tree.clone(), self.state.tree.clone()));
+            return Ok((self.state.base_tree.clone(), self.state.tree.clone()));
         };
         let mut trees = None;
         let mut steps = Vec::new();

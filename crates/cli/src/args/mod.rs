@@ -8,6 +8,7 @@ pub(crate) mod promote;
 pub(crate) mod runs;
 pub(crate) mod serve;
 pub(crate) mod transcripts;
+pub(crate) mod watch;
 
 use std::path::PathBuf;
 
@@ -71,6 +72,8 @@ pub(crate) enum Command {
         #[arg(long)]
         reload: bool,
     },
+    /// Work through the tracker's ready issues
+    Watch(watch::WatchArgs),
     /// Run cases on the harness, to see whether it still does what it should
     #[command(args_conflicts_with_subcommands = true)]
     Eval {
@@ -105,6 +108,9 @@ pub(crate) struct RunArgs {
     /// Read the task from a file, or from stdin with `-`
     #[arg(long, value_name = "FILE", conflicts_with = "task")]
     pub(crate) task_file: Option<PathBuf>,
+    /// Take the task from this issue of the tracker, claim it, and report there
+    #[arg(long, value_name = "N", conflicts_with_all = ["task", "task_file", "dirty"])]
+    pub(crate) issue: Option<String>,
     /// Use this agent in place of the project's default one
     #[arg(long, value_name = "NAME")]
     pub(crate) agent: Option<String>,

@@ -14,9 +14,9 @@ use crate::terminal::Terminal;
 use crate::view::{self, Live};
 
 pub(super) async fn run(runs: &Runs, args: RunArgs, terminal: Terminal) -> anyhow::Result<Exit> {
-    let RunArgs { flow, task, task_file, agent, dirty, fresh, record } = args;
+    let RunArgs { flow, task, task_file, issue, agent, dirty, fresh, record } = args;
     let task = task_file.as_deref().map(read_task).transpose()?.or(task).unwrap_or_default();
-    let order = Order { flow, task, agent, dirty, fresh, record };
+    let order = Order { flow, task, issue, base_branch: None, agent, dirty, fresh, record };
     attend(terminal, async |attendant| runs.run(&order, attendant).await).await
 }
 
@@ -68,7 +68,8 @@ pub(super) async fn watch(
     let live = Arc::new(Live::new(terminal));
     let shown = live.clone();
     let observer = Arc::new(move |run: &_, event: &_| shown.show(run, event));
-    let attendant = Attendant { observer, interrupt: crate::machine::interruption()? };
+    let herald = Arc::new(move |text: String| terminal.say(&view::watch::note(&text)));
+    let attendant = Attendant { observer, herald, interrupt: crate::machine::interruption()? };
     let report = drive(&attendant).await;
     let begun = live.finish();
     let report =

@@ -12,6 +12,7 @@ mod runs;
 mod serve;
 mod set_up;
 mod transcripts;
+mod watch;
 
 use tackroom_project::{Machine, Runs};
 
@@ -36,6 +37,9 @@ pub(crate) async fn dispatch(
         }
         Command::Resume { run, reload } => {
             with_runs(machine, async |runs| drive::resume(runs, &run, reload, terminal).await).await
+        }
+        Command::Watch(args) => {
+            with_runs(machine, async |runs| watch::watch(runs, args, terminal).await).await
         }
         Command::Eval { command: Some(command), .. } => {
             with_runs(machine, async |runs| eval_tools::dispatch(runs, command, terminal).await)

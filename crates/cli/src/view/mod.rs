@@ -17,6 +17,7 @@ mod set_up;
 pub(crate) mod table;
 mod tracker;
 pub(crate) mod transcripts;
+pub(crate) mod watch;
 
 pub(crate) use calibrate::{calibration, calls};
 pub(crate) use compare::{lineup, outlay};

@@ -106,6 +106,14 @@ impl Narrator {
             E::Adopted { commit, .. } => {
                 format!("the changes made by hand are committed as {}", commit.short())
             }
+            E::Merged { base, conflicts, .. } if conflicts.is_empty() => {
+                format!("merged {} without a conflict", base.short())
+            }
+            E::Merged { base, conflicts, .. } => {
+                let files = text::headline(&conflicts.join(", "), 2 * LINE_CHARS);
+                format!("merged {}, with conflicts in {files}", base.short()).plain()
+            }
+            E::Delivered(delivery) => delivery.plain(),
             E::Replayed { tape, stale: None } => format!("replayed from {tape}").faint(),
             E::Replayed { tape, stale: Some(cause) } => {
                 format!("{} {}", format!("{tape} is stale:").notable(), cause.plain())

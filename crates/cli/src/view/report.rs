@@ -35,6 +35,9 @@ fn advice(report: &Report) -> (String, Vec<(String, &'static str)>) {
         return (format!("This was a trial of case `{case}`."), vec![diff, trace]);
     }
     match report.status {
+        Standing::Stopped(Status::Done) if let Some(delivery) = &report.delivery => {
+            (format!("The work is {delivery}"), vec![diff, trace])
+        }
         Standing::Stopped(Status::Done) if report.head == report.base => {
             ("Nothing was changed.".to_owned(), vec![trace])
         }

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use tackroom_core::{Diagnostic, Source, Span, Spanned, yaml};
 
+use super::shipped::{self, Shipped};
 use super::step::{is_name, place};
 use super::{FLOWS, StepSpec};
 
@@ -25,6 +26,9 @@ fn names(root: &Path) -> impl Iterator<Item = String> {
 pub(super) fn resolve(spec: StepSpec, root: &Path) -> Result<(StepSpec, PathBuf), Diagnostic> {
     let Some(uses) = &spec.uses else { return Ok((spec, root.join(FLOWS))) };
     let folder = Path::new(STEPS).join(&uses.value);
+    if let Some(shipped) = Shipped::named(uses).filter(|_| !root.join(&folder).is_dir()) {
+        return Ok((shipped.complete(spec.clone(), uses)?, root.join(FLOWS)));
+    }
     let held = read(uses, &folder, root)?;
     Ok((spec.over(held), root.join(folder)))
 }
@@ -32,7 +36,7 @@ pub(super) fn resolve(spec: StepSpec, root: &Path) -> Result<(StepSpec, PathBuf)
 /// What `step.yaml`, `prompt.md` and `output.schema.json` say together.
 fn read(uses: &Spanned<String>, folder: &Path, root: &Path) -> Result<StepSpec, Diagnostic> {
     if !is_name(uses) || !root.join(folder).is_dir() {
-        let known = names(root);
+        let known = names(root).chain(shipped::NAMES.map(String::from));
         return Err(uses
             .span
             .error(format!("there is no folder {}", folder.display()))

@@ -48,6 +48,7 @@ impl Step {
             StepWork::Agent(work) => shape("[", &work.agent.name, "]"),
             StepWork::Command(command) => shape("[[", command, "]]"),
             StepWork::Approval(_) => shape("{{", "approval", "}}"),
+            StepWork::Deliver => shape("[[", "as the settings say", "]]"),
             StepWork::Parallel(_) => around("at the same time", None),
             StepWork::Flow(call) => {
                 around(&call.in_words(), Some(format!("{}([done])", end_of(self.id.as_str()))))

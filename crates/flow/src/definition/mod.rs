@@ -13,6 +13,7 @@ mod outline;
 mod parallel;
 mod routes;
 mod shape;
+mod shipped;
 mod spec;
 mod step;
 mod variant;
@@ -111,12 +112,13 @@ impl Flow {
         let output = spec.output.and_then(|value| found.take(Binding::parse(&value, &value.span)));
         let checks = load_checks(spec.checks, library, &mut found);
         let ids = step::ids(&spec.steps)?;
-        let steps: Vec<_> = (spec.steps.value.into_iter().enumerate())
+        let mut steps: Vec<_> = (spec.steps.value.into_iter().enumerate())
             .filter_map(|(index, spec)| {
                 found.take(Step::load(spec.value, index, &ids, library, callers))
             })
             .collect();
         let (Some(inputs), true) = (inputs, steps.len() == ids.len()) else { return Err(found) };
+        shipped::link(&mut steps)?;
         let flow = Self {
             name: name.to_owned(),
             description: spec.description,

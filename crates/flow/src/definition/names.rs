@@ -45,6 +45,9 @@ fn output(step: &Step) -> Shape<'_> {
     match (&step.output, &step.work) {
         (Some(schema), _) => Shape::Schema { root: schema.json(), nodes: vec![schema.json()] },
         (None, StepWork::Command(_)) => Shape::Any,
+        (None, StepWork::Deliver) => {
+            Shape::fields([("moved", Shape::Plain), ("delivery", Shape::Any)])
+        }
         (None, StepWork::Parallel(_)) => {
             let plain = ["id", "ok", "log"].map(|name| (name, Shape::Plain));
             Shape::List(Box::new(Shape::fields(plain.into_iter().chain([("output", Shape::Any)]))))
@@ -97,6 +100,9 @@ impl<'a, 'f> Reader<'a, 'f> {
 
         let prepared = match step.prepare {
             Some(_) => Shape::Any,
+            None if step.merges() => {
+                Shape::fields(["branch", "since", "conflicts"].map(|name| (name, Shape::Plain)))
+            }
             None => Shape::Absent(format!("step `{}` has no `prepare`", step.id)),
         };
         let inputs = self.flow.inputs.values.keys().map(String::as_str).chain(step.inputs.names());
@@ -106,7 +112,7 @@ impl<'a, 'f> Reader<'a, 'f> {
             StepWork::Agent(work) => self.template(&work.prompt),
             StepWork::Approval(question) => self.template(question),
             StepWork::Flow(call) => self.read_call(call),
-            StepWork::Command(_) | StepWork::Parallel(_) => {}
+            StepWork::Command(_) | StepWork::Parallel(_) | StepWork::Deliver => {}
         }
 
         self.see_answer(step);

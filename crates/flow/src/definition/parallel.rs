@@ -44,6 +44,9 @@ fn branch(
     refuse(keys, "a step inside `parallel`: put it on the step that holds them", &mut found);
     let keys = [("parallel", place(&spec.parallel)), ("flow", place(&spec.flow))];
     refuse(keys, "a step inside `parallel`", &mut found);
+    if let Some(uses) = spec.uses.as_ref().filter(|_| spec.shipped.is_some()) {
+        found.push(uses.span.error(format!("`{}` cannot stand inside `parallel`", uses.value)));
+    }
     found.or(())?;
     spec.access = Some(Spanned { value: Access::Read, span: id.span.clone() });
     Step::build(spec, folder, id, Ok(Routes::Onward(Target::Done)), library, callers)

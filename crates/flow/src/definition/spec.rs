@@ -12,6 +12,7 @@ use tackroom_core::Spanned;
 use tackroom_core::yaml::WordOr;
 
 use super::inputs::Declarations;
+use super::shipped::Shipped;
 use crate::Limits;
 
 type Text = Spanned<String>;
@@ -41,8 +42,10 @@ pub struct FlowSpec {
 pub struct StepSpec {
     /// The step's name in its flow.
     pub(super) id: Option<Text>,
-    /// A folder in `.tackroom/steps/` that holds the rest of the step.
+    /// A folder in `.tackroom/steps/` that holds the rest of the step, or else `sync` or `deliver`.
     pub(super) uses: Option<Text>,
+    #[serde(skip)]
+    pub(super) shipped: Option<Shipped>,
     /// What the step is for, in a line.
     pub(super) description: Option<String>,
 
@@ -121,6 +124,7 @@ impl StepSpec {
         Self {
             id: self.id,
             uses: self.uses,
+            shipped: folder.shipped,
             description: self.description.or(folder.description),
             prompt: self.prompt.or(folder.prompt),
             run: self.run.or(folder.run),

@@ -10,6 +10,7 @@ use super::call::{Call, Callers};
 use super::context::Context;
 use super::inputs::Inputs;
 use super::routes::{Routes, Target};
+use super::shipped::Shipped;
 use super::spec::Access;
 use super::{FLOWS, Library, StepSpec, folder, load_checks, parallel};
 use crate::Limits;
@@ -50,6 +51,7 @@ pub(crate) enum StepWork {
     /// Steps that only read, and have no routes.
     Parallel(Vec<Step>),
     Flow(Box<Call>),
+    Deliver,
 }
 
 #[derive(Debug)]
@@ -58,6 +60,8 @@ pub(crate) struct AgentWork {
     pub(crate) prompt: Template,
     pub(crate) context: Vec<Context>,
     pub(crate) lazy: bool,
+    /// It is `sync`: the base branch is merged in first, and the agent mends what that breaks.
+    pub(crate) merges: bool,
     pub(crate) attempts: u32,
 }
 
@@ -105,7 +109,7 @@ impl Step {
             return Err(found);
         };
         let access = match work {
-            StepWork::Parallel(_) => Access::Read,
+            StepWork::Parallel(_) | StepWork::Deliver => Access::Read,
             _ => spec.access.map(|access| access.value).unwrap_or_default(),
         };
         found.or(Self {
@@ -147,6 +151,7 @@ impl Step {
                 prompt,
                 context: Vec::new(),
                 lazy: false,
+                merges: false,
                 attempts: 1,
             })),
             inputs: Inputs::default(),
@@ -239,7 +244,7 @@ impl Step {
         match &self.work {
             StepWork::Agent(work) => work.attempts,
             StepWork::Command(_) | StepWork::Approval(_) => 1,
-            StepWork::Parallel(_) | StepWork::Flow(_) => 0,
+            StepWork::Parallel(_) | StepWork::Flow(_) | StepWork::Deliver => 0,
         }
     }
 }
@@ -264,6 +269,7 @@ impl StepWork {
             &spec.parallel,
             &spec.flow,
         ) {
+            _ if spec.shipped == Some(Shipped::Deliver) => (Some(Self::Deliver), "`deliver`"),
             (Some(prompt), None, None, None, None) => {
                 let work = found.take(AgentWork::load(spec, prompt, checks, library));
                 return complete(work, found);
@@ -358,6 +364,7 @@ impl AgentWork {
             prompt,
             context,
             lazy: lazy.is_some(),
+            merges: spec.shipped == Some(Shipped::Sync),
             attempts,
         })))
     }

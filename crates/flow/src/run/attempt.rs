@@ -38,7 +38,10 @@ impl<'a> Driver<'a> {
             jobs.push(match &step.work {
                 StepWork::Agent(work) => self.call_agent(step, work, number).await?,
                 StepWork::Command(script) => self.run_command(step, script, number).await?,
-                StepWork::Approval(_) | StepWork::Parallel(_) | StepWork::Flow(_) => continue,
+                StepWork::Approval(_)
+                | StepWork::Parallel(_)
+                | StepWork::Flow(_)
+                | StepWork::Deliver => continue,
             });
         }
         let endings = self.watch(jobs).await;

@@ -7,7 +7,7 @@ use tackroom_agent::Agent;
 use tackroom_check::Memo;
 use tackroom_core::{EventKind, Place, Scope, Source, Status, TreeId};
 use tackroom_host::git::Change;
-use tackroom_host::{Shell, secrets_in_settings};
+use tackroom_host::{Lock, Shell, secrets_in_settings};
 use tackroom_store::StoreError;
 use tackroom_tape::Caller;
 use tokio_util::sync::CancellationToken;
@@ -31,6 +31,8 @@ pub(super) struct Driver<'a> {
     pub(super) outage: Outage,
     /// Present once the run has come to the one decision that its case tests.
     pub(super) decided: Option<Decided<'a>>,
+    /// Held while it is this run's turn to merge into the base branch.
+    pub(super) turn: Option<Lock>,
     /// What differs between each of these trees and the one beside them, which is the latest.
     changed: (HashMap<TreeId, Arc<[Change]>>, TreeId),
 }
@@ -49,8 +51,18 @@ pub(super) async fn drive(
         .with_var("TACKROOM_BASE", start.base.as_str());
     let changed = (HashMap::new(), start.base_tree.clone());
     let (memo, outage) = Default::default();
-    let mut driver =
-        Driver { run, flow, rig, interrupt, shell, memo, outage, decided: None, changed };
+    let mut driver = Driver {
+        run,
+        flow,
+        rig,
+        interrupt,
+        shell,
+        memo,
+        outage,
+        decided: None,
+        turn: None,
+        changed,
+    };
     let Err(halt) = driver.go().await;
     if flow.needs_workspace(rig) {
         driver.shell.settled().await;
@@ -97,6 +109,7 @@ impl<'a> Driver<'a> {
                 Ok(())
             }
             Move::Ask => self.ask(step).await,
+            Move::Deliver => Box::pin(self.deliver(step)).await,
             Move::Judge => self.judge(Some(step)).await,
             Move::Conclude => self.conclude(step).await,
             Move::Route => self.route(step).await,

@@ -29,6 +29,7 @@ impl<'a> Driver<'a> {
     /// Judges the visit to `step`, or with no step the innermost flow as a whole.
     pub(super) async fn judge(&mut self, step: Option<&'a Step>) -> Result<(), Halt> {
         let tree = self.state().tree.clone();
+        let mut asking = Vec::new();
         match self.gate(step).ruling.clone() {
             Ruling::Rejected(words) => {
                 let reason = format!("A person looked at these changes and rejected them: {words}");
@@ -45,10 +46,13 @@ impl<'a> Driver<'a> {
                 for finding in faults.unwrap_or_default() {
                     self.note(step, EventKind::Checked(finding));
                 }
+                if let Some(step) = step.filter(|step| step.merges()) {
+                    asking.extend(Box::pin(self.judge_merge(step)).await?);
+                }
             }
         }
 
-        let (mut asking, mut subjects) = (Vec::new(), BTreeMap::new());
+        let mut subjects = BTreeMap::new();
         for Due { check, owner, key } in self.checks_due(step) {
             let all_passed = self.gate(step).findings.iter().all(Finding::passed);
             if check.stage() == Stage::Judge && !all_passed {
@@ -109,7 +113,7 @@ impl<'a> Driver<'a> {
         // What the steps of a flow changed has met these checks already, each time it was committed.
         let has_written = |step: &Step, visit: &Visit| match step.call() {
             Some(_) => is_uncommitted,
-            None => step.may_write() && state.tree != visit.before,
+            None => visit.has_merged() || (step.may_write() && state.tree != visit.before),
         };
         let is_due = |&Due { check, owner, .. }: &Due<'_>| match (
             owner,
@@ -120,7 +124,9 @@ impl<'a> Driver<'a> {
             // A budget that has stopped the agent must say so now, since there will be no later round.
             (_, Some(_)) => self.bounds(step).has_passed(check),
             (Owner::Flow(_), None) if self.decided.is_some() => false,
-            (Owner::Flow(depth), None) if depth < state.depth() => is_uncommitted,
+            (Owner::Flow(depth), None) if depth < state.depth() => {
+                is_uncommitted || state.is_delivering()
+            }
             (Owner::Flow(depth), None) => {
                 !self.level(depth).0.grading.is_one_step
                     && (!is_verified || check.stage() == Stage::Cheap)

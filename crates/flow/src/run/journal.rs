@@ -150,6 +150,15 @@ impl Journal {
         }
     }
 
+    /// The state as any other process would read it: redacted, and as of the last flush.
+    pub(super) async fn stored_state(&self) -> Result<State, StoreError> {
+        let run = &self.state.start.run;
+        match &self.store {
+            Some((store, _)) => State::of(run, &store.events(run).await?),
+            None => State::of(run, &self.unstored),
+        }
+    }
+
     /// Undoes all but the first `keep` events.
     pub(super) async fn rewind(&mut self, keep: usize) -> Result<(), StoreError> {
         self.record(None, EventKind::Rewound { keep }).await?;

@@ -3,6 +3,7 @@
 mod attempt;
 mod bounds;
 mod compose;
+mod deliver;
 mod driver;
 mod error;
 mod gate;
@@ -14,6 +15,7 @@ mod reply;
 mod rewind;
 mod shell;
 mod subject;
+mod sync;
 mod taping;
 mod trial;
 mod visit;
@@ -35,7 +37,7 @@ pub use rewind::Point;
 pub use trial::TrialRun;
 
 use crate::state::Ruling;
-use crate::{Flow, Limits, State};
+use crate::{Flow, Limits, Shipping, State};
 
 /// What a run needs from its project, beside the flow.
 #[derive(Clone, Debug)]
@@ -45,6 +47,7 @@ pub struct Rig {
     pub setup: Option<String>,
     pub limits: Limits,
     pub sandbox: Sandbox,
+    pub shipping: Shipping,
     /// Answers `judge` checks.
     pub grader: NamedAgent,
     /// The gateway that agents and judges call their models through.

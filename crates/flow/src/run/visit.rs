@@ -17,7 +17,8 @@ impl<'a> Driver<'a> {
         let visit = self.state().visits_to(&step.id).count() as u32 + 1;
         let started = EventKind::VisitStarted {
             before: self.state().tree.clone(),
-            may_write: step.may_write(),
+            // `sync` writes only if there is something to merge, and says so then.
+            may_write: step.may_write() && !step.merges(),
         };
         self.run.journal.note(Some(&Place { step: step.id.clone(), visit }), started);
     }
@@ -48,6 +49,11 @@ impl<'a> Driver<'a> {
                 self.run.desk.open().await?.restore(&tree).await?;
             }
             (prepared, tree) = (printed?, self.run.snapshot().await?);
+        } else if step.merges() {
+            prepared = Box::pin(self.merge_base(step)).await?;
+            tree = self.state().tree.clone();
+        } else if step.delivers() {
+            prepared = self.plan_delivery();
         }
         self.note(Some(step), EventKind::Prepared { inputs, prepared, tree });
         Ok(())
@@ -68,11 +74,15 @@ impl<'a> Driver<'a> {
         };
         let tree = self.state().tree.clone();
         // Changes that no check of this step saw are left for the flow's own checks.
-        if tree == self.state().tip_tree || !step.may_write() {
+        let has_merged = self.visit(step).has_merged();
+        if !has_merged && (tree == self.state().tip_tree || !step.may_write()) {
             self.note(Some(step), EventKind::VisitEnded { ok, tree, commit: None });
             return Ok(());
         }
-        let commit = self.commit(step.id.as_str()).await?;
+        let commit = match has_merged {
+            true => self.commit_merge(step).await?,
+            false => self.commit(step.id.as_str()).await?,
+        };
         self.record(Some(step), EventKind::VisitEnded { ok, tree, commit: Some(commit.clone()) })
             .await?;
         Ok(self.run.desk.open().await?.advance(&commit).await?)
@@ -91,13 +101,17 @@ impl<'a> Driver<'a> {
     /// Writes a commit of the workspace. No branch has it until the trace does.
     async fn commit(&self, source: &str) -> Result<CommitId, Halt> {
         let state = self.state();
-        let (start, title) = (&state.start, &state.work(state.frame()).title);
+        let title = &state.work(state.frame()).title;
         let is_first = state.tip == *state.base(state.frame()).0;
         let subject = if is_first { title.clone() } else { format!("{title} ({source})") };
-        let message =
-            format!("{subject}\n\nTackroom-Run: {}\nTackroom-Step: {source}\n", start.run);
-        let message = self.run.journal.redactor().text(&message);
+        let message = self.message(&subject, source);
         Ok(self.run.desk.open().await?.commit(&state.tree, &state.tip, &message).await?)
+    }
+
+    pub(super) fn message(&self, subject: &str, source: &str) -> String {
+        let run = &self.state().start.run;
+        let message = format!("{subject}\n\nTackroom-Run: {run}\nTackroom-Step: {source}\n");
+        self.run.journal.redactor().text(&message).into_owned()
     }
 
     pub(super) async fn route(&mut self, step: &'a Step) -> Result<(), Halt> {

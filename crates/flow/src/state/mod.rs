@@ -7,8 +7,8 @@ mod visit;
 
 use serde_json::Value;
 use tackroom_core::{
-    CommitId, Event, EventKind, Harness, Part, Place, RunId, Scope, Start, Status, StepId, TreeId,
-    Work,
+    CommitId, Delivery, Event, EventKind, Harness, Part, Place, RunId, Scope, Start, Status,
+    StepId, TreeId, Work,
 };
 use tackroom_store::{Progress, StoreError};
 
@@ -28,6 +28,10 @@ pub struct State {
     pub harness: Harness,
     /// How and why the run came to rest, unless it has been taken up since.
     pub stopped: Option<(Status, String)>,
+    /// What the run's changes are counted from: where it started, or what `sync` last merged in.
+    pub base: CommitId,
+    pub base_tree: TreeId,
+    pub(crate) delivery: Option<Delivery>,
     /// The last commit on the run's branch, and its tree.
     pub tip: CommitId,
     pub tip_tree: TreeId,
@@ -54,6 +58,9 @@ impl State {
         Self {
             harness: start.harness.clone(),
             stopped: None,
+            base: start.base.clone(),
+            base_tree: start.base_tree.clone(),
+            delivery: None,
             tip: start.base.clone(),
             tip_tree: start.base_tree.clone(),
             tree: start.base_tree.clone(),
@@ -113,7 +120,7 @@ impl State {
     pub(crate) fn base<'a>(&'a self, frame: &'a Frame) -> (&'a CommitId, &'a TreeId) {
         match &frame.part {
             Some(given) => (&given.base, &given.base_tree),
-            None => (&self.start.base, &self.start.base_tree),
+            None => (&self.base, &self.base_tree),
         }
     }
 
@@ -173,6 +180,11 @@ impl State {
 
     pub fn is_done(&self) -> bool {
         matches!(self.stopped, Some((Status::Done, _)))
+    }
+
+    /// Whether it is at a `deliver` that is to merge the work or to propose it.
+    pub fn is_delivering(&self) -> bool {
+        self.active().any(Visit::delivers)
     }
 
     /// Whether any step has begun its work, so that starting afresh would lose something.
@@ -262,6 +274,11 @@ impl State {
             | E::AttemptEnded { tree, .. } => {
                 self.tree = tree.clone();
             }
+            E::Merged { base, base_tree, tree, .. } => {
+                (self.base, self.base_tree) = (base.clone(), base_tree.clone());
+                (self.tree, self.verified) = (tree.clone(), None);
+            }
+            E::Delivered(delivery) => self.delivery = Some(delivery.clone()),
             E::Restored { tree, .. } => (self.tree, self.restore) = (tree.clone(), None),
             E::Adopted { tree, commit } if !self.ready && self.visits.is_empty() => {
                 (self.tip, self.inherited) = (commit.clone(), Some(commit.clone()));
@@ -272,6 +289,8 @@ impl State {
                 self.verified = Some(tree.clone());
                 self.frame_mut().gate.ruling = Ruling::Open;
             }
+            // The flow's checks ran for it, and cannot call back what has been delivered.
+            E::VisitEnded { .. } if self.is_delivering() => {}
             E::VisitEnded { .. } => self.frame_mut().gate.ruling = Ruling::Open,
             E::Routed { to, reason } => {
                 self.frame_mut().heading = Some((Target::named(to), reason.clone()))

@@ -18,6 +18,8 @@ pub(crate) struct Visit {
     pub(super) is_at_work: bool,
     pub(crate) inputs: Value,
     pub(crate) prepared: Value,
+    /// The paths that git could not merge, once `sync` has merged the base branch.
+    pub(crate) conflicts: Option<Vec<String>>,
     /// How many attempts have begun, and how many of those came before the last block.
     pub(crate) attempts: u32,
     pub(crate) forgiven: Option<u32>,
@@ -75,6 +77,7 @@ impl Visit {
             is_at_work: false,
             inputs: Value::Null,
             prepared: Value::Null,
+            conflicts: None,
             attempts: 0,
             forgiven: None,
             agent: None,
@@ -101,6 +104,10 @@ impl Visit {
                 self.prompted &= *attempt == self.attempts;
                 (self.attempts, self.agent) = (*attempt, agent.clone());
                 (self.phase, self.is_at_work) = (Phase::Working { from: tree.clone() }, true);
+            }
+            E::Merged { tree, conflicts, .. } => {
+                (self.before, self.may_write) = (tree.clone(), true);
+                self.conflicts = Some(conflicts.clone());
             }
             E::AttemptCut { .. } => self.is_at_work = false,
             E::Listed { items } => self.items = Some(items.clone()),
@@ -148,6 +155,19 @@ impl Visit {
     /// Whether `prepare` said that there is nothing for the agent or the command to do.
     pub(crate) fn is_skipped(&self) -> bool {
         self.prepared["agent"] == false
+    }
+
+    pub(crate) fn has_merged(&self) -> bool {
+        self.conflicts.is_some()
+    }
+
+    pub(crate) fn merged_cleanly(&self) -> bool {
+        self.has_merged() && self.prepared["conflicts"] == ""
+    }
+
+    /// Whether it is a visit to `deliver` that takes the work off the run's branch.
+    pub(crate) fn delivers(&self) -> bool {
+        self.prepared["delivers"] == true
     }
 
     /// The agent's output, or what `prepare` supplied in its place.

@@ -121,7 +121,7 @@ async fn an_interrupt_reaches_the_owner_and_not_its_commands() {
     // This is what a terminal does at Ctrl-C.
     kill_process_group(runner.pid(), Signal::INT).unwrap();
     within(60, "the runner should be told", || dir.join("first").exists()).await;
-    assert!(Lock::interrupt_owner(dir).unwrap());
+    kill_process_group(runner.pid(), Signal::INT).unwrap();
     within(60, "the command should finish", || dir.join("survived").exists()).await;
 }
 
@@ -142,7 +142,7 @@ async fn a_live_owner_is_named_and_a_dead_one_needs_no_cleaning_up() {
     let refused = Lock::acquire(dir).await;
     assert!(matches!(refused, Err(LockError::Held { pid }) if pid == runner.0.id()));
     drop(runner);
-    assert!(!Lock::interrupt_owner(dir).unwrap());
+    assert_eq!(Lock::owner(dir), None);
     drop(Lock::acquire(dir).await.unwrap());
     assert_eq!(Lock::owner(dir), None);
 }

@@ -13,10 +13,14 @@ macro_rules! shipped {
 
 pub(super) use shipped;
 
-const SHIPPED: [(&str, &str); 7] = shipped![
+const SHIPPED: [(&str, &str); 11] = shipped![
     "flows/fix.yaml",
     "flows/task.yaml",
+    "flows/feature.yaml",
     "flows/smoke.yaml",
+    "steps/plan/step.yaml",
+    "steps/plan/prompt.md",
+    "steps/plan/output.schema.json",
     "steps/review/step.yaml",
     "steps/review/prompt.md",
     "steps/review/output.schema.json",
@@ -73,6 +77,12 @@ impl Starter {
             "# Ignored files that a workspace needs. They are never committed.".to_owned(),
             "# copy: [.env]\n".to_owned(),
             "# limits: { cost_usd: 20, seconds: 7200, idle_seconds: 900 }\n".to_owned(),
+            "# Where `watch` finds issues, what becomes of finished work, and who is told."
+                .to_owned(),
+            "# tracker: github            # or { folder: issues }".to_owned(),
+            "# deliver: pull_request      # or merge; by default the work stays on its branch"
+                .to_owned(),
+            "# notify: notify-send tackroom \"$TACKROOM_MESSAGE\"\n".to_owned(),
             "# What `tackroom hook install` adds to everyday claude and codex sessions.".to_owned(),
             "# hooks: { primer: Verify before you claim., stop: [{ tests: true }] }\n".to_owned(),
         ]

@@ -1,4 +1,4 @@
-description: Implement a task, then review and fix until the review is clean
+description: Implement a task, review and fix until the review is clean, and deliver it
 needs_task: true
 checks:                        # after every step that changed files
   - tests: true
@@ -10,14 +10,13 @@ steps:
       {{ ctx.work.body }}
 
       Do this in the repository, with tests for what you add or change. Run the tests before you finish.
-    checks:
-      - { expr: ctx.changed.size() > 0, name: changed_something }
+    checks: [{ expr: ctx.changed.size() > 0, name: changed_something }]
 
   - id: review
     uses: review
 @STANDARDS@
     routes:
-      - { to: done, when: res.ok }
+      - { to: sync, when: res.ok }
       - { to: blocked, when: steps.review.visits >= 3 }
       - { to: fix, else: true }
 
@@ -31,5 +30,7 @@ steps:
       {% for finding in steps.review.output.findings %}
       - {{ finding.file }}: {{ finding.problem }}
       {% endfor %}
-    routes:
-      - { to: review, else: true }
+    routes: [{ to: review, else: true }]
+
+  - uses: sync                 # merge the base branch in; an agent is called only if that goes wrong
+  - uses: deliver              # leave the branch, merge it or open a pull request, as the settings say

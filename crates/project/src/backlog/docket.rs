@@ -1,0 +1,115 @@
+//! The issues that this machine has in hand. A docket is written before its issue is claimed, and
+//! removed once a final outcome is reported, so no crash loses either.
+
+use std::fs::File;
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+use tackroom_core::{Digest, RunId};
+use tackroom_host::{Lock, LockError};
+use tackroom_tracker::Issue;
+
+use crate::{Error, Home, Result};
+
+const VERSION: u32 = 1;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Docket {
+    pub(crate) issue: Issue,
+    /// It may not have begun yet.
+    pub(crate) run: RunId,
+    pub(crate) flow: String,
+}
+
+/// Those of one checkout.
+#[derive(Debug)]
+pub(crate) struct Dockets(PathBuf);
+
+impl Dockets {
+    pub(crate) fn of(home: &Home, checkout: &Path) -> Self {
+        Self(home.path().join("backlog").join(short(checkout.as_os_str().as_encoded_bytes())))
+    }
+
+    /// For what the checkout's one `watch` keeps.
+    pub(crate) fn watch_folder(&self) -> PathBuf {
+        self.0.join("watch")
+    }
+
+    /// Keeps other processes on this machine away from an issue.
+    pub(super) async fn lock(&self, id: &str) -> Result<Lock> {
+        Lock::acquire(&self.0.join("locks").join(short(id))).await.map_err(|error| match error {
+            LockError::Held { pid } => {
+                Error::invalid(format!("process {pid} is at work on issue {id}"))
+            }
+            other => Error::Unusable(other.to_string()),
+        })
+    }
+
+    pub(crate) fn read(&self, id: &str) -> Result<Option<Docket>> {
+        read_state(&self.file(id))
+    }
+
+    /// The oldest first. One that cannot be read hides none of the others.
+    pub(crate) fn all(&self) -> Vec<Result<Docket>> {
+        let entries = std::fs::read_dir(self.0.join("dockets")).into_iter().flatten().flatten();
+        let mut files: Vec<_> = entries.map(|entry| entry.path()).collect();
+        files.retain(|file| file.extension().is_some_and(|end| end == "json"));
+        files.sort_by_cached_key(|file| file.metadata().and_then(|it| it.modified()).ok());
+        files.iter().filter_map(|file| read_state(file).transpose()).collect()
+    }
+
+    pub(super) fn write(&self, docket: &Docket) -> Result<()> {
+        write_state(&self.file(&docket.issue.ticket.id), docket)
+    }
+
+    /// Unless a later run has the issue by now.
+    pub(super) fn close(&self, id: &str, run: &RunId) -> Result<()> {
+        if self.read(id)?.is_some_and(|docket| docket.run == *run) {
+            std::fs::remove_file(self.file(id)).map_err(Error::writing(&self.file(id)))?;
+        }
+        Ok(())
+    }
+
+    fn file(&self, id: &str) -> PathBuf {
+        self.0.join("dockets").join(format!("{}.json", short(id)))
+    }
+}
+
+fn short(name: impl AsRef<[u8]>) -> String {
+    Digest::of(name)[..20].to_owned()
+}
+
+/// What [`write_state`] left, if anything.
+pub(crate) fn read_state<T: DeserializeOwned>(file: &Path) -> Result<Option<T>> {
+    let unreadable = |why: &dyn std::fmt::Display| {
+        Error::Unusable(format!("cannot read {}: {why}", file.display()))
+    };
+    let bytes = match std::fs::read(file) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(None),
+        read => read.map_err(|error| unreadable(&error))?,
+    };
+    let state: Value = serde_json::from_slice(&bytes).map_err(|error| unreadable(&error))?;
+    if state["version"] != VERSION {
+        return Err(unreadable(&"another version of tackroom wrote it"));
+    }
+    serde_json::from_value(state).map_err(|error| unreadable(&error))
+}
+
+/// Writes an object whole and durably, with the version of its format.
+pub(crate) fn write_state(file: &Path, state: &impl Serialize) -> Result<()> {
+    let mut state = json!(state);
+    state["version"] = json!(VERSION);
+    let (folder, draft) = (file.parent().unwrap_or(file), file.with_extension("new"));
+    let write = || {
+        std::fs::create_dir_all(folder)?;
+        let mut new = File::create(&draft)?;
+        new.write_all(state.to_string().as_bytes())?;
+        new.sync_all()?;
+        std::fs::rename(&draft, file)?;
+        File::open(folder)?.sync_all()
+    };
+    write().map_err(Error::writing(file))
+}

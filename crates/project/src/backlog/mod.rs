@@ -1,0 +1,9 @@
+//! Runs on a tracker's issues: taking one exactly once, and telling people how a run ended.
+
+mod announce;
+mod docket;
+mod notify;
+mod take;
+
+pub(crate) use docket::{Docket, Dockets, read_state, write_state};
+pub(crate) use notify::{Notify, NotifySpec};
