@@ -41,7 +41,7 @@ pub(super) fn read(
 
 fn passages(text: &str) -> Vec<Passage> {
     let (mut found, mut heading, mut is_open) = (Vec::<Passage>::new(), "", false);
-    for line in text.lines().map(str::trim_end) {
+    for line in text.split(['\n', '\r']).map(str::trim_end) {
         let title =
             line.strip_prefix('#').and_then(|rest| rest.trim_start_matches('#').strip_prefix(' '));
         match (title, found.last_mut()) {

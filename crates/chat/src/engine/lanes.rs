@@ -12,7 +12,10 @@ use crate::ChatError;
 const MAX_WAITING: usize = 256;
 
 #[derive(Debug, Default)]
-pub(super) struct Lanes(Mutex<HashMap<String, (Arc<Queue<()>>, usize)>>);
+pub(super) struct Lanes(Mutex<Queues>);
+
+/// Each lane that is in use, with how many are in it.
+type Queues = HashMap<String, (Arc<Queue<()>>, usize)>;
 
 /// A place in a lane, and once `enter` has returned it, the head of the lane.
 #[derive(Debug)]
@@ -42,7 +45,7 @@ impl Lanes {
         self.all().contains_key(name)
     }
 
-    fn all(&self) -> MutexGuard<'_, HashMap<String, (Arc<Queue<()>>, usize)>> {
+    fn all(&self) -> MutexGuard<'_, Queues> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }

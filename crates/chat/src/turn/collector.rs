@@ -27,6 +27,37 @@ struct Refusal {
     say: Vec<Line>,
 }
 
+/// What one answer of the model has cited so far.
+#[derive(Default)]
+struct Claims<'a> {
+    places: Vec<Place>,
+    /// Values that are not in the words as they are. They wait until the others are judged.
+    readings: Vec<(&'a Command, &'a Field, Cited)>,
+    has_invented: bool,
+}
+
+enum Taken {
+    Now,
+    Deferred,
+}
+
+impl Claims<'_> {
+    /// A reading cannot be checked, so it counts only from words of its own, and only in an answer
+    /// whose other claims all held.
+    fn allow(&mut self, reading: &Cited) -> Result<(), Refusal> {
+        let is_taken = |place: &Place| self.places.iter().any(|other| place.is_within(other));
+        let why = if self.has_invented {
+            "it cannot be checked, and comes with a value that nobody gave"
+        } else if reading.places.iter().any(is_taken) {
+            "those words are another field's"
+        } else {
+            self.places.extend(reading.places.iter().cloned());
+            return Ok(());
+        };
+        Err(why.to_owned().into())
+    }
+}
+
 impl From<String> for Refusal {
     fn from(why: String) -> Self {
         Self { why, say: Vec::new() }
@@ -49,7 +80,10 @@ impl<'a> Collector<'a> {
         let (now, later) = self.by_rounds(fields.into_iter().collect(), |(id, _)| id);
         for (id, value) in now {
             let taken = self.field(&id).and_then(|field| match &value {
-                Value::Null => Ok(drop(self.task.facts.shift_remove(&id))),
+                Value::Null => {
+                    self.task.facts.shift_remove(&id);
+                    Ok(())
+                }
                 value => self.fact(field, value, Origin::Form).map(|fact| self.put(field, fact)),
             });
             let taken = taken.map_err(|mut refusal| {
@@ -89,50 +123,74 @@ impl<'a> Collector<'a> {
             self.by_rounds(commands, |command| command.field().unwrap_or_default());
         // Words that could fill two fields go to the one that was asked for.
         now.sort_by_key(|command| command.field() != self.task.asked.as_deref());
-        let (mut taken, mut readings, mut has_invented) = (Vec::new(), Vec::new(), false);
+        let mut claims = Claims::default();
         for command in &now {
             let id = command.field().unwrap_or_default();
-            let result = self.field(id).and_then(|field| match command {
-                Command::Select(selection) => self.select(field, selection),
-                Command::Set(stated) | Command::Correct(stated) if field.kind == Kind::Stated => {
-                    let value = fitted(field, &stated.value);
-                    if self.task.facts.get(id).map_or(value.is_null(), |fact| fact.value == value) {
-                        return Ok(());
-                    }
-                    let mut cited = sources.cite(field, &value, &stated.quote, &taken);
-                    if cited.is_err()
-                        && field.is_free_text()
-                        && self.task.asked.as_deref() == Some(id)
-                    {
-                        // The model has reworded the answer to our question. The user's own words will do.
-                        cited = sources
-                            .cite(field, &stated.quote.as_str().into(), &stated.quote, &taken)
-                            .or(cited);
-                    }
-                    let cited = cited.inspect_err(|_| has_invented = true)?;
-                    if cited.is_literal {
-                        taken.extend(cited.places.iter().cloned());
-                        return self.state(field, cited, command);
-                    }
-                    readings.push((command, field, cited));
-                    Ok(())
-                }
-                Command::Set(Extract { value, .. }) | Command::Correct(Extract { value, .. })
-                    if field.kind == Kind::Attached =>
-                {
-                    self.fact(field, value, Origin::Attachment).map(|fact| self.put(field, fact))
-                }
-                _ => Err("this field is chosen from a catalog, by `select`".to_owned().into()),
-            });
-            if !readings.last().is_some_and(|(waiting, ..)| std::ptr::eq(*waiting, command)) {
-                self.conclude(json!(command), id, result);
+            let taken =
+                self.field(id).and_then(|field| self.take(field, command, sources, &mut claims));
+            if !matches!(taken, Ok(Taken::Deferred)) {
+                self.conclude(json!(command), id, taken.map(drop));
             }
         }
-        for (command, field, cited) in readings {
-            let result = self.believe(field, cited, command, has_invented, &mut taken);
-            self.conclude(json!(command), &field.id, result);
+        for (command, field, cited) in std::mem::take(&mut claims.readings) {
+            let taken = claims.allow(&cited).and_then(|()| self.state(field, cited, command));
+            self.conclude(json!(command), &field.id, taken);
         }
         later
+    }
+
+    fn take<'c>(
+        &mut self,
+        field: &'c Field,
+        command: &'c Command,
+        sources: &Sources<'_>,
+        claims: &mut Claims<'c>,
+    ) -> Result<Taken, Refusal> {
+        match (command, &field.kind) {
+            (Command::Select(selection), _) => self.select(field, selection)?,
+            (Command::Set(named) | Command::Correct(named), Kind::Attached) => {
+                self.fact(field, &named.value, Origin::Attachment)
+                    .map(|fact| self.put(field, fact))?;
+            }
+            (Command::Set(stated) | Command::Correct(stated), Kind::Stated) => {
+                let cited = self.cite(field, stated, sources, &claims.places);
+                claims.has_invented |= cited.is_err();
+                match cited? {
+                    None => {}
+                    Some(cited) if cited.is_literal => {
+                        claims.places.extend(cited.places.iter().cloned());
+                        self.state(field, cited, command)?;
+                    }
+                    Some(cited) => {
+                        claims.readings.push((command, field, cited));
+                        return Ok(Taken::Deferred);
+                    }
+                }
+            }
+            _ => return Err("this field is chosen from a catalog, by `select`".to_owned().into()),
+        }
+        Ok(Taken::Now)
+    }
+
+    /// `None` for a value that the field has already.
+    fn cite(
+        &self,
+        field: &Field,
+        stated: &Extract,
+        sources: &Sources<'_>,
+        taken: &[Place],
+    ) -> Result<Option<Cited>, String> {
+        let value = fitted(field, &stated.value);
+        if self.task.facts.get(&field.id).map_or(value.is_null(), |fact| fact.value == value) {
+            return Ok(None);
+        }
+        let cite = |value: &Value| sources.cite(field, value, &stated.quote, taken).map(Some);
+        let cited = cite(&value);
+        if cited.is_err() && field.is_free_text() && self.task.asked.as_ref() == Some(&field.id) {
+            // The model has reworded the answer to our question. The user's own words will do.
+            return cite(&stated.quote.as_str().into()).or(cited);
+        }
+        cited
     }
 
     /// Drops the facts that no longer hold, and adds what the backend knows. True if any changed.
@@ -283,28 +341,6 @@ impl<'a> Collector<'a> {
             });
         }
         self.fact(field, &ids.clone().into(), Origin::User).map(|fact| self.put(field, fact))
-    }
-
-    /// A reading cannot be checked, so it counts only from words of its own, and only in an answer
-    /// whose other claims all held.
-    fn believe(
-        &mut self,
-        field: &Field,
-        cited: Cited,
-        command: &Command,
-        has_invented: bool,
-        taken: &mut Vec<Place>,
-    ) -> Result<(), Refusal> {
-        if has_invented {
-            return Err("it cannot be checked, and comes with a value that nobody gave"
-                .to_owned()
-                .into());
-        } else if cited.places.iter().any(|place| taken.iter().any(|other| place.is_within(other)))
-        {
-            return Err("those words are another field's".to_owned().into());
-        }
-        taken.extend(cited.places.iter().cloned());
-        self.state(field, cited, command)
     }
 
     fn state(&mut self, field: &Field, cited: Cited, command: &Command) -> Result<(), Refusal> {

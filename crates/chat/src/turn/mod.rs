@@ -2,17 +2,17 @@
 //!
 //! | Module | Stage |
 //! |---|---|
-//! | `context`, `prompts` | what the model is shown |
+//! | `context`, `prompts`, `schemas` | what the model is shown |
 //! | `router` | what the message means, as commands |
 //! | `resolver` | what the backend knows: prefill, form and catalogs |
 //! | `collector`, `citation` | which values are believed |
-//! | `workflow` | what the commands do to the state, and what comes next |
+//! | `steering`, `workflow` | what the commands do to the state, and what comes next |
 //! | `policy`, `gate` | whether the action is allowed, and whether the user said yes to it |
 //! | `action`, `executor` | the intent, the call, and the outcome |
 //! | `composer` | the reply, in the user's language |
 //! | `recorder` | the trace and the commit |
 //!
-//! `collector`, `citation`, `workflow`, `policy` and `gate` decide without I/O.
+//! `collector`, `citation`, `steering`, `workflow`, `policy` and `gate` decide without I/O.
 
 mod action;
 mod citation;
@@ -26,14 +26,17 @@ mod prompts;
 mod recorder;
 mod resolver;
 mod router;
+mod schemas;
+mod steering;
 mod workflow;
 
 use serde_json::{Map, Value};
 use tackroom_core::{Activity, Decision};
 
 pub(crate) use action::LEASE;
-pub(crate) use prompts::{Prompts, object, quoted};
+pub(crate) use prompts::{Prompts, quoted};
 pub(crate) use recorder::{Recorder, Stored};
+pub(crate) use schemas::object;
 
 use self::collector::Collector;
 use self::resolver::{Data, Fetched};
@@ -183,7 +186,7 @@ impl<'a> Turn<'a> {
     /// Carries out the commands that concern no field. Returns the task that is to be read for.
     fn steer(&mut self, commands: Vec<Command>) -> Option<usize> {
         let mut notes = Notes::default();
-        let steered = workflow::steer(&mut self.state, &self.parts.contracts, commands, &mut notes);
+        let steered = steering::steer(&mut self.state, &self.parts.contracts, commands, &mut notes);
         self.keep(notes);
         if steered.wants_a_person {
             self.hand_over(DEFAULT_QUEUE, "The user asked for a person.", None);

@@ -7,9 +7,9 @@ use serde_json::Value;
 use tackroom_core::{Activity, Decision};
 
 use super::citation::Sources;
-use super::prompts::{self, Brief, quoted};
+use super::prompts::{Brief, quoted};
 use super::resolver::Data;
-use super::{Turn, context};
+use super::{Turn, context, schemas};
 use crate::command::Command;
 use crate::contract::UseCase;
 use crate::message::{check_depth, is_language};
@@ -161,7 +161,7 @@ impl Turn<'_> {
         let translating = (is_foreign || !phrases.is_empty()).then_some(phrases.len());
         let special = (translating.is_some() || !data.form.is_empty()).then(|| {
             let names: Vec<_> = contracts.names().collect();
-            prompts::reading_schema(use_case, &data.form, &names, translating).ok()
+            schemas::reading(use_case, &data.form, &names, translating).ok()
         });
         let schema = special.flatten().unwrap_or_else(|| reading.schema.clone());
         let (system, examples) = (&reading.system, &contracts.prompts.lessons);

@@ -1,14 +1,14 @@
-//! The workflow: what commands do to the state, and what must happen next. It does no I/O.
+//! The workflow's second half: what the active task needs next.
 
-use serde_json::{Map, json};
-use tackroom_core::Decision;
+use serde_json::{Map, Value};
+use tackroom_core::{Decision, Scope};
 
 use super::composer;
 use super::gate::{self, Passage};
 use super::policy::{self, Ruling};
 use super::resolver::Data;
 use crate::answer::word;
-use crate::command::Command;
+
 use crate::contract::{Action, Contracts, DEFAULT_QUEUE, Field, Then, UseCase};
 use crate::phrase::{Line, Part, Stock};
 use crate::state::{Ended, State, Task};
@@ -33,135 +33,10 @@ pub(super) enum Next {
     End(Ending),
 }
 
-#[derive(Debug, Default)]
-pub(super) struct Steered {
-    /// The task that was started or taken up again.
-    pub(super) started: Option<usize>,
-    pub(super) wants_a_person: bool,
-}
-
 impl Notes {
     pub(super) fn say(&mut self, line: impl Into<Line>) {
         self.lines.push(line.into());
     }
-}
-
-/// Commands take effect in a fixed order, whatever order the model gave them in. Each that holds
-/// an action back comes before the yes that would let it go.
-pub(super) fn steer(
-    state: &mut State,
-    contracts: &Contracts,
-    mut commands: Vec<Command>,
-    notes: &mut Notes,
-) -> Steered {
-    commands.sort_by_key(|command| match command {
-        Command::SideQuestion { .. } | Command::Recap | Command::Clarify { .. } => 0,
-        Command::Decline | Command::HandOver => 1,
-        Command::Cancel => 2,
-        Command::Confirm => 3,
-        _ => 4,
-    });
-    commands.dedup();
-    let is_all = |command: &Command| {
-        matches!(command, Command::OutOfScope | Command::SmallTalk | Command::Clarify { .. })
-    };
-    let says_no_more = commands.iter().all(is_all);
-    let (mut steered, mut started) = (Steered::default(), Vec::new());
-    for command in commands {
-        let no_task = "no use case is under way";
-        let result = match &command {
-            Command::Start { use_case } => start(state, contracts, use_case, started.len(), notes)
-                .map(|has_moved| started.extend(has_moved.then(|| use_case.clone()))),
-            Command::Confirm if steered.wants_a_person => Err("the user also asked for a person"),
-            Command::Confirm => state.tasks.last_mut().map_or(Err(no_task), gate::agree),
-            Command::Decline => state.tasks.last_mut().map_or(Err(no_task), gate::decline),
-            Command::Cancel => cancel(state, contracts, notes).ok_or(no_task),
-            Command::HandOver => Ok(steered.wants_a_person = true),
-            Command::Recap => Ok(notes.lines.extend(composer::recap(state, contracts))),
-            Command::SideQuestion { use_case, passage, translation } => {
-                let name = use_case.as_ref().or(state.tasks.last().map(|task| &task.use_case));
-                let knowledge = name.and_then(|name| contracts.get(name)).map(|it| &it.knowledge);
-                let found = knowledge.zip(passage.and_then(|number| number.checked_sub(1)));
-                let translation = translation
-                    .as_ref()
-                    .filter(|text| state.language.is_some() && !text.trim().is_empty());
-                notes.say(match (found.and_then(|(all, index)| all.get(index)), translation) {
-                    (Some(_), Some(translation)) => Part::Text(translation.clone()),
-                    (Some(passage), None) => Part::phrase(&passage.text),
-                    (None, _) => Part::Stock(Stock::NoAnswer),
-                });
-                Ok(state.answered_aside = true)
-            }
-            Command::Clarify { question } => {
-                state.tasks.last_mut().into_iter().for_each(Task::doubt);
-                let question = question.as_deref().and_then(Line::question);
-                notes.lines.extend(question.or(says_no_more.then(|| Stock::Clarify.into())));
-                if says_no_more && state.tasks.is_empty() {
-                    notes.lines.extend(composer::choices(contracts));
-                }
-                Ok(())
-            }
-            Command::OutOfScope if says_no_more => {
-                notes.say(Stock::OutOfScope);
-                notes.lines.extend(
-                    state
-                        .tasks
-                        .is_empty()
-                        .then(|| composer::choices(contracts))
-                        .into_iter()
-                        .flatten(),
-                );
-                Ok(())
-            }
-            Command::OutOfScope | Command::SmallTalk => Ok(()),
-            Command::Set(_) | Command::Correct(_) | Command::Select(_) => {
-                Err("that is the collector's to judge")
-            }
-        };
-        notes.decisions.push(Decision::Commanded {
-            command: json!(command),
-            refused: result.err().map(str::to_owned),
-        });
-    }
-    steered.started = state.tasks.iter().position(|task| Some(&task.use_case) == started.first());
-    steered
-}
-
-/// Puts a use case's task on top, but beneath the `ahead` that the same message asked for first,
-/// and beneath one that has just been confirmed. False if it was among those already.
-fn start(
-    state: &mut State,
-    contracts: &Contracts,
-    name: &str,
-    ahead: usize,
-    notes: &mut Notes,
-) -> Result<bool, &'static str> {
-    contracts.get(name).ok_or("there is no such use case")?;
-    let is_confirmed = state.tasks.last().is_some_and(|task| task.consent.is_some());
-    let ahead = ahead + usize::from(is_confirmed);
-    let task = match state.tasks.iter().position(|task| task.use_case == name) {
-        Some(place) if place + ahead.max(1) >= state.tasks.len() => {
-            state.tasks[place].declined = None;
-            return Ok(false);
-        }
-        Some(place) => Task { declined: None, ..state.tasks.remove(place) },
-        None => {
-            notes.decisions.push(Decision::Started { use_case: name.to_owned() });
-            Task { use_case: name.to_owned(), serial: state.next_serial(), ..Task::default() }
-        }
-    };
-    let place = state.tasks.len() - ahead;
-    state.tasks[..place].iter_mut().for_each(Task::suspend);
-    // Nobody reads this message for it, so it may lack something that was said.
-    state.tasks.insert(place, Task { needs_consent: task.needs_consent || ahead > 0, ..task });
-    Ok(true)
-}
-
-fn cancel(state: &mut State, contracts: &Contracts, notes: &mut Notes) -> Option<()> {
-    let use_case = contracts.get(&state.tasks.last()?.use_case)?;
-    notes.say(Stock::Cancelled.with(Part::phrase(&use_case.description)));
-    end(state, contracts, Ending::Cancelled, notes);
-    Some(())
 }
 
 /// Ends the active task, and turns to the one that it had interrupted.
@@ -187,119 +62,140 @@ pub(super) fn end(state: &mut State, contracts: &Contracts, ending: Ending, note
 pub(super) fn next(use_case: &UseCase, state: &mut State, data: &Data, notes: &mut Notes) -> Next {
     let (user, has_answered) = (&state.user, state.answered_aside);
     let Some(task) = state.tasks.last_mut() else { return Next::Wait };
-    let fields = data.fields(use_case);
-    let missing: Vec<_> = fields
-        .clone()
-        .filter(|field| field.is_required && !task.facts.contains_key(&field.id))
-        .collect();
-    task.missing = missing.iter().map(|field| field.id.clone()).collect();
-    task.asked = None;
-    let lacks_prefill = use_case.prefill.is_some() && task.prefill.is_none();
-    let is_cut_off =
-        data.has_failed || (lacks_prefill && fields.clone().any(|field| field.is_read_only));
-    let is_complete = missing.is_empty() && !is_cut_off && !data.lacks_form;
+    let is_missing = |field: &&Field| field.is_required && !task.facts.contains_key(&field.id);
+    let missing: Vec<_> = data.fields(use_case).filter(is_missing).collect();
     let value = |field: &Field| {
         let given = task.facts.get(&field.id).map(|fact| &fact.value);
         Some((field.id.clone(), given.or(field.default.as_ref())?.clone()))
     };
-    let payload: Map<_, _> = fields.filter_map(value).collect();
-    // What was shown stands through an outage, so that the same yes can be given again.
-    let shown = task.pending.take().filter(|shown| shown.payload == payload && missing.is_empty());
-
+    let payload: Map<_, _> = data.fields(use_case).filter_map(value).collect();
     let scope = policy::scope(task, payload.clone(), user);
-    let mut ruled = |then: String, reason: &str| {
-        let (use_case, reason) = (use_case.name.clone(), reason.to_owned());
-        notes.decisions.push(Decision::Ruled { use_case, then, reason });
-    };
-    match policy::rule(use_case, task, &scope, is_complete) {
-        Ruling::Open => {}
-        Ruling::Holds(policy) if policy.then == Then::Allow => {}
-        Ruling::Holds(policy) => {
-            let reason = policy.reason.as_deref().unwrap_or(policy.when.source());
-            ruled(word(policy.then), reason);
-            let said = policy.reason.as_deref().map(Part::phrase);
-            if policy.then == Then::Refuse {
-                notes.say(Stock::Refused);
-                notes.lines.extend(said.map(Line::from));
-                return Next::End(Ending::Refused);
-            }
-            notes.lines.extend(said.map(Line::from));
-            return Next::HandOver { queue: policy.queue.clone(), reason: reason.to_owned() };
-        }
-        Ruling::Broken(_) if lacks_prefill => return stall(task, shown, notes),
-        Ruling::Broken(why) => {
-            ruled("error".to_owned(), &why);
-            return Next::HandOver {
-                queue: DEFAULT_QUEUE.to_owned(),
-                reason: format!("A policy could not be judged: {why}"),
-            };
-        }
-    }
+    let lacks_prefill = use_case.prefill.is_some() && task.prefill.is_none();
+    let is_cut_off =
+        data.has_failed || (lacks_prefill && data.fields(use_case).any(|field| field.is_read_only));
+    let is_complete = missing.is_empty() && !is_cut_off && !data.lacks_form;
 
-    let can_ask = |field: &&&Field| {
-        !field.is_read_only && (field.catalog().is_none() || data.items(field).is_some())
-    };
-    if let Some(field) = missing.iter().find(can_ask) {
-        if data.items(field).is_some_and(|items| items.iter().all(|item| !item.can_deliver)) {
-            notes.say(Stock::NothingToChoose.with(Part::phrase(&field.title)));
-            return Next::End(Ending::Failed);
-        }
-        // The answer will be a fresh request, whatever went wrong before.
-        (task.asked, task.needs_consent) = (Some(field.id.clone()), false);
-        notes.lines.extend(composer::question(field, data));
-        return Next::Wait;
-    } else if let Some(field) = missing.iter().find(|field| field.is_read_only && !is_cut_off) {
-        return Next::HandOver {
-            queue: DEFAULT_QUEUE.to_owned(),
-            reason: format!("The backend gave no valid `{}`.", field.id),
-        };
-    } else if !is_complete {
-        return stall(task, shown, notes);
+    (task.missing, task.asked) = (missing.iter().map(|field| field.id.clone()).collect(), None);
+    let shown = task.pending.take().filter(|shown| shown.payload == payload && missing.is_empty());
+    let ruling = policy::rule(use_case, task, &scope, is_complete);
+    let mut step = Step { use_case, task, data, scope, notes };
+    if matches!(ruling, Ruling::Broken(_)) && lacks_prefill {
+        return step.stall(shown);
     }
-
+    if let Some(next) = step.enforce(ruling).or_else(|| step.ask(&missing)) {
+        return next;
+    }
+    if let Some(field) = missing.iter().find(|field| field.is_read_only && !is_cut_off) {
+        return Next::to_anyone(format!("The backend gave no valid `{}`.", field.id));
+    }
     match &use_case.action {
-        Action::None => {
-            notes.lines.extend(composer::completion(use_case, &scope, has_answered));
-            Next::End(Ending::Ok)
-        }
+        _ if !is_complete => step.stall(shown),
+        Action::Tool { name, needs_consent } => step.propose(name, payload, user, *needs_consent),
         Action::Handoff { queue } => {
             Next::HandOver { queue: queue.clone(), reason: use_case.description.clone() }
         }
-        Action::Tool { name, needs_consent } => {
-            let action = gate::seal(name, payload, task, user);
-            let (tool, hash) = (name.clone(), action.payload_hash.clone());
-            match gate::pass(task, &action, *needs_consent) {
-                Passage::Free => return Next::Act(action),
-                Passage::Confirmed => {
-                    notes.decisions.push(Decision::Confirmed { hash });
-                    return Next::Act(action);
-                }
-                Passage::Declined => notes.say(Stock::Declined),
-                Passage::Unconfirmed => {
-                    notes.lines.extend(composer::proposal(
-                        use_case,
-                        task,
-                        data,
-                        &action.payload,
-                        &scope,
-                    ));
-                    notes.decisions.push(Decision::Proposed {
-                        tool,
-                        payload: action.payload.clone().into(),
-                        hash,
-                    });
-                    task.pending = Some(action);
-                }
-            }
-            Next::Wait
+        Action::None => {
+            step.notes.lines.extend(composer::completion(use_case, &step.scope, has_answered));
+            Next::End(Ending::Ok)
         }
     }
 }
 
-/// The backend cannot tell us what we need. When it can again, the user may have moved on.
-fn stall(task: &mut Task, shown: Option<PendingAction>, notes: &mut Notes) -> Next {
-    task.needs_consent |= task.missing.is_empty();
-    task.pending = shown;
-    notes.say(Stock::Unavailable);
-    Next::Wait
+impl Next {
+    fn to_anyone(reason: String) -> Self {
+        Self::HandOver { queue: DEFAULT_QUEUE.to_owned(), reason }
+    }
+}
+
+struct Step<'a> {
+    use_case: &'a UseCase,
+    task: &'a mut Task,
+    data: &'a Data,
+    scope: Scope,
+    notes: &'a mut Notes,
+}
+
+impl Step<'_> {
+    /// `None` if the policies let it go on.
+    fn enforce(&mut self, ruling: Ruling<'_>) -> Option<Next> {
+        let use_case = self.use_case.name.clone();
+        let policy = match ruling {
+            Ruling::Holds(policy) if policy.then != Then::Allow => policy,
+            Ruling::Holds(_) | Ruling::Open => return None,
+            Ruling::Broken(why) => {
+                let next = Next::to_anyone(format!("A policy could not be judged: {why}"));
+                self.notes.decisions.push(Decision::Ruled {
+                    use_case,
+                    then: "error".to_owned(),
+                    reason: why,
+                });
+                return Some(next);
+            }
+        };
+        let reason = policy.reason.as_deref().unwrap_or(policy.when.source()).to_owned();
+        self.notes.decisions.push(Decision::Ruled {
+            use_case,
+            then: word(policy.then),
+            reason: reason.clone(),
+        });
+        let next = if policy.then == Then::Refuse {
+            self.notes.say(Stock::Refused);
+            Next::End(Ending::Refused)
+        } else {
+            Next::HandOver { queue: policy.queue.clone(), reason }
+        };
+        self.notes.lines.extend(policy.reason.as_deref().map(Part::phrase).map(Line::from));
+        Some(next)
+    }
+
+    /// `None` if the user can give none of the missing fields now.
+    fn ask(&mut self, missing: &[&Field]) -> Option<Next> {
+        let has_choices =
+            |field: &Field| field.catalog().is_none() || self.data.items(field).is_some();
+        let field = missing.iter().find(|field| !field.is_read_only && has_choices(field))?;
+        if self.data.items(field).is_some_and(|items| items.iter().all(|item| !item.can_deliver)) {
+            self.notes.say(Stock::NothingToChoose.with(Part::phrase(&field.title)));
+            return Some(Next::End(Ending::Failed));
+        }
+        // The answer will be a fresh request, whatever went wrong before.
+        (self.task.asked, self.task.needs_consent) = (Some(field.id.clone()), false);
+        self.notes.lines.extend(composer::question(field, self.data));
+        Some(Next::Wait)
+    }
+
+    fn propose(
+        &mut self,
+        tool: &str,
+        payload: Map<String, Value>,
+        user: &Value,
+        needs_consent: bool,
+    ) -> Next {
+        let Self { use_case, task, data, scope, notes } = self;
+        let action = gate::seal(tool, payload, task, user);
+        let hash = action.payload_hash.clone();
+        match gate::pass(task, &action, needs_consent) {
+            Passage::Free => return Next::Act(action),
+            Passage::Confirmed => {
+                notes.decisions.push(Decision::Confirmed { hash });
+                return Next::Act(action);
+            }
+            Passage::Declined => notes.say(Stock::Declined),
+            Passage::Unconfirmed => {
+                let (tool, payload) = (tool.to_owned(), action.payload.clone());
+                notes.lines.extend(composer::proposal(use_case, task, data, &payload, scope));
+                notes.decisions.push(Decision::Proposed { tool, payload: payload.into(), hash });
+                task.pending = Some(action);
+            }
+        }
+        Next::Wait
+    }
+
+    /// The backend cannot tell us what we need. What was `shown` stands, so that the same yes can be
+    /// given again. Nothing runs unasked afterwards, since the user may have moved on.
+    fn stall(&mut self, shown: Option<PendingAction>) -> Next {
+        self.task.needs_consent |= self.task.missing.is_empty();
+        self.task.pending = shown;
+        self.notes.say(Stock::Unavailable);
+        Next::Wait
+    }
 }

@@ -318,11 +318,11 @@ impl Bank {
 
     pub(crate) async fn last_refusal(&self) -> String {
         let trace = self.engine.trace("c").await.unwrap();
-        let refusals = trace.into_iter().filter_map(|event| match event.kind {
+        let mut refusals = trace.into_iter().filter_map(|event| match event.kind {
             EventKind::Decided(Decision::Commanded { refused, .. }) => refused,
             _ => None,
         });
-        refusals.last().unwrap_or_default()
+        refusals.next_back().unwrap_or_default()
     }
 }
 
