@@ -15,6 +15,7 @@ use tackroom_tape::{Caller, Tap};
 use tackroom_tool::Tools;
 
 use self::stand_in::StandIn;
+pub(crate) use self::stand_in::lay_out;
 use crate::config::{ConfigSpec, FOLDER};
 use crate::{Error, Home, Machine, Project, Result};
 
@@ -73,7 +74,12 @@ impl Chat {
     }
 
     /// The project's model, called through the gateway if there is one.
-    pub(crate) fn interpreter(&self, project: &Project, tap: Option<&Tap>) -> Arc<dyn Interpreter> {
+    pub(crate) fn interpreter(
+        &self,
+        project: &Project,
+        tap: Option<&Tap>,
+        trial: Option<&Path>,
+    ) -> Arc<dyn Interpreter> {
         let via = tap.map(|tap| tap.via(Caller { place: None, is_judge: false }));
         if let Some(model) = &self.model {
             return Arc::new(Direct::new(
@@ -85,13 +91,13 @@ impl Chat {
             grader: via.map_or_else(|| own.clone(), |via| own.through(via)),
             ..project.rig.clone()
         };
-        Arc::new(StandIn::new(rig, self.machine.clone(), &project.root))
+        Arc::new(StandIn::new(rig, self.machine.clone(), &project.root, trial))
     }
 
     /// A model that is not ready stops nothing: forms and buttons need none.
     async fn engine(self, project: &Project, observer: Option<Observer>) -> Result<Engine> {
         let home = Home::open(&self.machine.state)?;
-        let interpreter = self.interpreter(project, None);
+        let interpreter = self.interpreter(project, None, None);
         Ok(Engine::new(Parts {
             contracts: self.contracts,
             interpreter,

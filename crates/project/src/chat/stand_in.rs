@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use futures::future::BoxFuture;
 use tackroom_chat::{Interpretation, Interpreter, Prompt, Silence};
 use tackroom_flow::Rig;
-use tackroom_host::{Shell, Site};
+use tackroom_host::{Lock, Shell, Site};
 use tokio::sync::Semaphore;
 
 use crate::{Home, Machine};
@@ -18,6 +18,8 @@ pub(super) struct StandIn {
     rig: Rig,
     machine: Machine,
     root: PathBuf,
+    /// A trial's own folder. Its calls come one at a time, and its tape knows that path.
+    trial: Option<PathBuf>,
     places: Semaphore,
 }
 
@@ -25,8 +27,9 @@ pub(super) struct StandIn {
 struct Swept(PathBuf);
 
 impl StandIn {
-    pub(super) fn new(rig: Rig, machine: Machine, root: &Path) -> Self {
-        Self { rig, machine, root: root.to_owned(), places: Semaphore::new(AT_ONCE) }
+    pub(super) fn new(rig: Rig, machine: Machine, root: &Path, trial: Option<&Path>) -> Self {
+        let (root, trial) = (root.to_owned(), trial.map(Path::to_owned));
+        Self { rig, machine, root, trial, places: Semaphore::new(AT_ONCE) }
     }
 
     /// It works in an empty folder, which goes afterwards with the agent's own record of the talk.
@@ -37,11 +40,12 @@ impl StandIn {
         self.rig.grader.available(&self.machine.host)?;
         let _place = self.places.acquire().await?;
         let home = Home::open(&self.machine.state)?;
-        let (yard, lock) = home.yard(&(self.machine.new_id)()).await?;
-        let [workspace, scratch, private] =
-            ["workspace", "scratch", "private"].map(|name| yard.join(name));
-        let _swept = Swept(yard);
-        [&workspace, &private].into_iter().try_for_each(std::fs::create_dir)?;
+        let (yard, lock) = match &self.trial {
+            Some(trial) => (trial.clone(), Lock::acquire(trial).await?),
+            None => home.yard(&(self.machine.new_id)()).await?,
+        };
+        let _swept = Swept(yard.clone());
+        let [workspace, scratch, private] = lay_out(&yard)?;
         let (checkout, state, sandbox) = (&self.root, home.path(), &self.rig.sandbox);
         let site = Site { workspace: &workspace, checkout, state, scratch: &scratch, sandbox };
         let shell = Shell::new(&self.machine.host.clone().holding(&lock), site)?;
@@ -52,6 +56,12 @@ impl StandIn {
             spent: consulted.spent,
         })
     }
+}
+
+/// Makes an empty workspace, a scratch folder and the agent's own folder, named as tapes know them.
+pub(crate) fn lay_out(yard: &Path) -> std::io::Result<[PathBuf; 3]> {
+    let folders = ["empty", "scratch", "agent"].map(|name| yard.join(name));
+    folders.iter().try_for_each(std::fs::create_dir_all).map(|()| folders.clone())
 }
 
 impl Drop for Swept {

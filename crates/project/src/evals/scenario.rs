@@ -15,7 +15,7 @@ use tackroom_host::git::Desk;
 use tackroom_tape::Caller;
 
 use super::bench::{Effort, Order};
-use crate::chat::Chat;
+use crate::chat::{Chat, lay_out};
 use crate::{Machine, Project};
 
 const STEP: &str = "chat";
@@ -92,7 +92,9 @@ impl Rehearsal<'_> {
             |project| Chat::load(project, self.machine).map_err(|mistakes| mistakes.to_string());
         let [own, measure] = self.projects;
         let chat = load(own)?;
-        let interpreter = |chat: &Chat, project| chat.interpreter(project, self.rig.tap.as_ref());
+        let interpreter = |chat: &Chat, project| {
+            chat.interpreter(project, self.rig.tap.as_ref(), Some(&trial.folders.run))
+        };
         let models = match self.order.effort {
             Effort::Real if std::ptr::eq(own, measure) => {
                 let both = interpreter(&chat, own);
@@ -150,14 +152,16 @@ impl Rehearsal<'_> {
         trial: TrialRun,
         log: &mut Log,
     ) -> Vec<Finding> {
-        let (desk, private) = (Desk::Plot(Box::new(trial.plot)), trial.folders.run);
+        let (desk, yard) = (Desk::Plot(Box::new(trial.plot)), trial.folders.run);
         let judge =
             self.rig.routed(&self.rig.grader, Caller { place: None, is_judge: true }).into_owned();
         let (rig, shell, spent) =
             (Rig { grader: judge, ..self.rig.clone() }, &trial.shell, Mutex::new(Vec::new()));
         let consult = async |prompt, schema| {
-            std::fs::create_dir_all(&private).map_err(|error| error.to_string())?;
-            let consulted = rig.consult(prompt, schema, shell, &private).await;
+            let [workspace, scratch, private] =
+                lay_out(&yard).map_err(|error| error.to_string())?;
+            let shell = shell.moved_to(&workspace, &scratch).map_err(|error| error.to_string())?;
+            let consulted = rig.consult(prompt, schema, &shell, &private).await;
             spent.lock().unwrap_or_else(PoisonError::into_inner).extend(consulted.spent);
             consulted.reply
         };
@@ -195,7 +199,7 @@ impl Rehearsal<'_> {
         }
         let spent = std::mem::take(&mut *spent.lock().unwrap_or_else(PoisonError::into_inner));
         spent.into_iter().for_each(|spend| log.note(false, EventKind::Graded(spend)));
-        std::fs::remove_dir_all(&private).ok();
+        std::fs::remove_dir_all(&yard).ok();
         findings
     }
 }

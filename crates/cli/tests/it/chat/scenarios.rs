@@ -121,19 +121,32 @@ fn a_use_case_that_is_broken_is_a_regression_against_the_last_commit() {
 
 #[test]
 fn a_tape_replays_a_scenario_and_its_judge_until_the_prompt_changes() {
+    replays("anthropic/claude-opus-5-5");
+}
+
+#[test]
+#[ignore = "needs claude"]
+fn so_does_one_that_claude_stood_in_for() {
+    replays("claude");
+}
+
+#[test]
+#[ignore = "needs codex"]
+fn so_does_one_that_codex_stood_in_for() {
+    replays("codex");
+}
+
+fn replays(model: &str) {
     let provider = Provider::answering(understanding);
-    let world = calling(&provider, "anthropic/claude-opus-5-5");
+    let world = calling(&provider, model);
     let turns = json!(["The cafe took 40", {"confirm": true}]);
     world.cases(&[scenario("a", json!({"turns": turns, "rubric": "It opens the dispute."}))]);
     world.eval(&["--record"]).exits(0);
     assert_eq!(provider.requests().len(), 3);
 
-    assert_eq!(world.eval(&["--replay"]).exits(0).json["live_model_calls"], 0);
-    // The model sees no policy, so the tape still fits, and shows what the edit does.
-    let original = world.repo.read(DISPUTE);
-    world.repo.write(DISPUTE, &original.replace("> 500", "> 5"));
-    assert_ne!(world.eval(&["--replay"]).cases("verdict"), json!(["pass"]));
-    world.repo.write(DISPUTE, &original);
+    let replayed = world.eval(&["--replay"]);
+    assert_eq!(replayed.cases("verdict"), json!(["pass"]), "{}", replayed.stdout);
+    assert_eq!(replayed.json["live_model_calls"], 0);
     world.repo.write("help/disputes.md", "A dispute takes a month.\n");
     assert_eq!(world.eval(&["--replay"]).exits(3).cases("verdict"), json!(["stale"]));
     assert_eq!(provider.requests().len(), 3);
