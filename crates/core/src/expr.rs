@@ -81,7 +81,10 @@ impl Expr {
             self.span().error(format!("cannot evaluate `{}`: {why}", self.source()))
         };
         let value = context.resolve(&self.tree).map_err(|error| failed(error.to_string()))?;
-        value.json().map_err(|error| failed(error.to_string()))
+        let mut json = value.json().map_err(|error| failed(error.to_string()))?;
+        // CEL's maps come out in a new order each time, and so would any text made of them.
+        json.sort_all_objects();
+        Ok(json)
     }
 
     /// Evaluates a condition. Anything but a boolean is an error, never "false".
@@ -219,5 +222,11 @@ mod tests {
         let error =
             eval(&format!("{list}.all(x, {list}.all(y, {list}.all(z, true)))")).unwrap_err();
         assert!(error.message.contains("budget"), "{error}");
+    }
+
+    #[test]
+    fn a_map_always_comes_out_in_the_same_order() {
+        let map = eval("[{'e': 1, 'b': 1, 'd': {'z': 1, 'y': 1}, 'a': 1, 'c': 1}]").unwrap();
+        assert_eq!(map.to_string(), r#"[{"a":1,"b":1,"c":1,"d":{"y":1,"z":1},"e":1}]"#);
     }
 }
