@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::fmt;
 
+use indexmap::IndexMap;
 use serde::Serialize;
 use serde_json::{Value, json};
 use tackroom_check::ENVELOPES;
@@ -64,6 +65,8 @@ struct Act {
     /// The lines that it writes, or of its answer.
     content: Vec<String>,
     id: String,
+    /// The name of its step.
+    step: String,
     /// The id of the latest script, in whose reply it stands if it is in none itself.
     script: String,
     action: Option<Action>,
@@ -71,8 +74,12 @@ struct Act {
 }
 
 impl Fork {
-    /// `replies` has the ids of the calls in each of the passing run's replies.
-    pub fn find(passing: &[Event], replies: &[Vec<String>], failing: &[Event]) -> Option<Self> {
+    /// `replies` has the step's name and the ids of the calls, for each of the passing run's replies.
+    pub fn find(
+        passing: &[Event],
+        replies: &[(String, Vec<String>)],
+        failing: &[Event],
+    ) -> Option<Self> {
         let (good, bad) = (acts(passing), acts(failing));
         let numbered: Vec<_> = numbers(&good, replies).into_iter().zip(&good).collect();
         let mut done = 0;
@@ -124,25 +131,43 @@ pub fn failed_checks(trace: &[Event]) -> impl Iterator<Item = &str> {
     })
 }
 
+/// Visit by visit, since those of steps that run side by side come in no order that repeats.
 fn acts(trace: &[Event]) -> Vec<Act> {
-    let (mut acts, mut workspace, mut by_agents) = (Vec::<Act>::new(), String::new(), Vec::new());
-    let mut script = "";
+    let workspace = trace.iter().find_map(|event| match &event.kind {
+        EventKind::RunStarted(start) => Some(format!("{}/", start.worktree.display())),
+        _ => None,
+    });
+    let mut visits = IndexMap::<_, Vec<_>>::new();
     for event in trace {
-        match &event.kind {
-            EventKind::RunStarted(start) => workspace = format!("{}/", start.worktree.display()),
-            EventKind::AttemptStarted { agent: Some(_), .. } => by_agents.push(&event.place),
+        let place = event.place.as_ref().map(|place| (&place.step, place.visit));
+        visits.entry(place).or_default().push(&event.kind);
+    }
+    let mut all = Vec::new();
+    for (place, events) in visits {
+        let step = place.map_or("", |(step, _)| step.name());
+        let own = acts_of_a_visit(&events, workspace.as_deref().unwrap_or_default());
+        all.extend(own.into_iter().map(|act| Act { step: step.to_owned(), ..act }));
+    }
+    all
+}
+
+fn acts_of_a_visit(events: &[&EventKind], workspace: &str) -> Vec<Act> {
+    let (mut acts, mut script, mut is_an_agents) = (Vec::<Act>::new(), "", false);
+    for event in events {
+        match event {
+            EventKind::AttemptStarted { agent, .. } => is_an_agents = agent.is_some(),
             EventKind::Agent(Activity::ToolCall(call)) if ENVELOPES.contains(&&*call.name) => {
                 script = &call.id
             }
             EventKind::Agent(Activity::ToolCall(call)) => {
-                acts.push(Act { script: script.to_owned(), ..Act::call(call, &workspace) });
+                acts.push(Act { script: script.to_owned(), ..Act::call(call, workspace) });
             }
             EventKind::Agent(Activity::ToolResult(result)) if result.malformed => {
                 acts.iter_mut()
                     .filter(|act| act.id == result.id)
                     .for_each(|act| act.is_malformed = true);
             }
-            EventKind::AttemptEnded { reply, .. } if by_agents.contains(&&event.place) => {
+            EventKind::AttemptEnded { reply, .. } if is_an_agents => {
                 let text =
                     reply.output.as_ref().map_or_else(|| reply.text.clone(), Value::to_string);
                 acts.push(Act {
@@ -156,21 +181,21 @@ fn acts(trace: &[Event]) -> Vec<Act> {
     acts
 }
 
-/// The index of the reply that holds each act. An answer is in the last reply before the next act's.
-fn numbers(acts: &[Act], replies: &[Vec<String>]) -> Vec<usize> {
+/// The index of the reply that holds each act. An answer is in its step's last reply before that of
+/// the step's next act.
+fn numbers(acts: &[Act], replies: &[(String, Vec<String>)]) -> Vec<usize> {
     let holders: HashMap<_, _> = replies
         .iter()
         .enumerate()
-        .flat_map(|(index, ids)| ids.iter().map(move |id| (id, index)))
+        .flat_map(|(index, (_, ids))| ids.iter().map(move |id| (id, index)))
         .collect();
-    let mut next = replies.len();
+    let mut ahead = HashMap::new();
     let number = |act: &Act| {
-        next = holders
-            .get(&act.id)
-            .or(holders.get(&act.script))
-            .copied()
-            .unwrap_or(next.saturating_sub(1));
-        next
+        let next = ahead.entry(act.step.clone()).or_insert(replies.len());
+        let answer = replies[..*next].iter().rposition(|(step, _)| *step == act.step);
+        let holder = holders.get(&act.id).or(holders.get(&act.script)).copied();
+        *next = holder.or(answer).unwrap_or(next.saturating_sub(1));
+        *next
     };
     let mut numbers: Vec<_> = acts.iter().rev().map(number).collect();
     numbers.reverse();

@@ -200,14 +200,14 @@ impl Tape {
         self.calls.iter().fold(0, |sum, call| call.heading.seconds.saturating_add(sum))
     }
 
-    /// For each reply to an agent, the ids of its tool calls.
-    pub fn replies(&self) -> Vec<Vec<String>> {
+    /// For each reply to an agent, the name of its step and the ids of its tool calls.
+    pub fn replies(&self) -> Vec<(String, Vec<String>)> {
         let own = self.calls.iter().filter(|call| !call.heading.caller.is_judge);
         let ids = |call: &Call| {
             let mut reply = call.reply.reply.clone();
             call.heading.api.call_ids(&mut reply).into_iter().map(std::mem::take).collect()
         };
-        own.map(ids).collect()
+        own.map(|call| (call.heading.caller.name(), ids(call))).collect()
     }
 
     /// Only the calls of these visits.
@@ -268,6 +268,13 @@ impl fmt::Display for Tape {
 }
 
 impl Caller {
+    /// Whether the two are different steps inside one, and so may have been at work together.
+    pub(crate) fn is_beside(&self, other: &Self) -> bool {
+        let (Some(one), Some(another)) = (&self.place, &other.place) else { return false };
+        let holder = one.step.parent();
+        one.step != another.step && holder.is_some() && holder == another.step.parent()
+    }
+
     pub(crate) fn name(&self) -> String {
         let step = self.place.as_ref().map_or("", |place| place.step.name());
         if self.is_judge { "judge".to_owned() } else { step.to_owned() }

@@ -78,8 +78,10 @@ impl<'a> Driver<'a> {
         let body = state.work(frame).body.clone();
 
         Ok(Subject {
-            trace: self
-                .since_the_tape(visits.iter().flat_map(|visit| &visit.trace).cloned().collect()),
+            trace: match self.decided {
+                Some(decided) => self.since_the_tape(decided),
+                None => visits.iter().flat_map(|visit| &visit.trace).cloned().collect(),
+            },
             answer: speaker.or(visits.last()).map(answer).unwrap_or_default(),
             seconds: first
                 .filter(|_| owner == Owner::Step)

@@ -62,10 +62,10 @@ impl<'a> Driver<'a> {
         })
     }
 
-    /// Leaves out what the agent did in the turns that were played before a decision.
-    pub(super) fn since_the_tape(&self, mut trace: Vec<Activity>) -> Vec<Activity> {
-        let earlier =
-            self.rig.tap.as_ref().filter(|_| self.decided.is_some()).map(Tap::earlier_calls);
+    /// What the agent that decided did, without the turns that were played before that.
+    pub(super) fn since_the_tape(&self, decided: Decided<'a>) -> Vec<Activity> {
+        let mut trace = self.visit(decided.step).trace.clone();
+        let earlier = self.rig.tap.as_ref().map(Tap::earlier_calls);
         let was_played = |activity: &Activity| matches!(activity, Activity::ToolResult(result) if earlier.is_some_and(|ids| ids.contains(&result.id)));
         let end = trace.iter().rposition(was_played).map_or(0, |last| last + 1);
         let opening = trace.drain(..end).filter(|it| matches!(it, Activity::Session { .. }));

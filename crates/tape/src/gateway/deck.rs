@@ -110,7 +110,7 @@ impl Deck {
             is_live,
             closed,
             stops,
-            earlier_calls: replies.concat(),
+            earlier_calls: replies.into_iter().flat_map(|(_, ids)| ids).collect(),
             places,
             clock: AtomicU64::new(0),
             pieces: Mutex::default(),
@@ -176,15 +176,18 @@ impl Deck {
             return Fate::Relay;
         };
         match last {
+            // A step that works beside the one that decides has its replies up to the cut, no more.
+            _ if self.stops && player.is_beside_the_last(caller) => {
+                if !player.has_more_for(caller) {
+                    return Fate::Refuse("the case ends with a reply to another step");
+                }
+            }
             // The case's judges come after the end of the tape, and an outage brings a request again.
             Some((asked, _)) if self.is_live && (caller.is_judge || asked == pieces) => {
                 return Fate::Relay;
             }
             Some(_) if !caller.is_judge => {
                 return Fate::Refuse("the case ends with the last reply");
-            }
-            None if self.stops && player.was_cut_off(caller) => {
-                return Fate::Refuse("the case ends with a reply to another step");
             }
             _ => {}
         }

@@ -151,15 +151,15 @@ impl Player {
         (reply, Duration::from_secs(heading.seconds))
     }
 
-    /// Whether `caller` may have been at work beside the last call's, when the tape was cut there.
-    pub(crate) fn was_cut_off(&self, caller: &Caller) -> bool {
-        let holder = |caller: &Caller| Some(caller.place.as_ref()?.step.parent()?.to_owned());
-        let mut calls = self.calls().iter().map(|call| &call.heading.caller).zip(&self.progress);
-        let is_beside = |last: &Caller| last != caller && holder(last) == holder(caller);
-        holder(caller).is_some()
-            && !caller.is_judge
-            && calls.clone().next_back().is_some_and(|(last, _)| is_beside(last))
-            && !calls.any(|(its, progress)| its == caller && *progress == Progress::Waiting)
+    /// Whether `caller` may have been at work beside the last call's.
+    pub(crate) fn is_beside_the_last(&self, caller: &Caller) -> bool {
+        let last = self.calls().last();
+        !caller.is_judge && last.is_some_and(|last| last.heading.caller.is_beside(caller))
+    }
+
+    pub(crate) fn has_more_for(&self, caller: &Caller) -> bool {
+        let mut calls = self.calls().iter().zip(&self.progress);
+        calls.any(|(call, it)| call.heading.caller == *caller && *it == Progress::Waiting)
     }
 
     pub(crate) fn is_last(&self, index: usize) -> bool {
