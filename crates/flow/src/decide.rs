@@ -51,16 +51,10 @@ pub(crate) fn next<'f>(flow: &'f Flow, state: &State) -> Next<'f> {
     let Some(flow) = flow.called_by(frame.caller.as_ref()) else {
         return gone(frame.caller.as_ref().map_or("", |caller| caller.step.as_str()));
     };
-    let next = match state.latest(frame).filter(|_| frame.heading.is_none()) {
+    match state.latest(frame).filter(|_| frame.heading.is_none()) {
         None => between_visits(flow, state),
         Some(visit) => (flow.step(&visit.place.step))
             .map_or_else(|| gone(visit.place.step.as_str()), |step| within(step, visit, state)),
-    };
-    match (next, &frame.part) {
-        (Next::Stop(status, why), Some(given)) => {
-            Next::Stop(status, format!("in {}, {why}", given.part))
-        }
-        (next, _) => next,
     }
 }
 

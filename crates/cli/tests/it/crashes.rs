@@ -2,7 +2,7 @@
 #![cfg(target_os = "linux")]
 
 use std::process::Child;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::{Value, json};
@@ -49,6 +49,47 @@ fn eventful() -> World {
     world
 }
 
+/// The same holds here, and the last step writes down all that came back from the others.
+const OUTER: &str = r#"
+checks: [{ run: test -f README.md }]
+steps:
+  - id: plan
+    run: echo plan >> $NOTES/starts; echo '["a", "b"]'
+  - { id: build, flow: part, for_each: steps.plan.output, with: { name: "${{ item }}" } }
+  - id: sum
+    with: { all: "${{ steps.build.output }}" }
+    run: echo sum >> $NOTES/starts; echo "$INPUT_ALL" >> story
+"#;
+
+const PART: &str = r#"
+inputs: [name]
+output: { said: "${{ steps.reviews.output.map(it, it.log) }}", changed: "${{ ctx.changed }}" }
+checks: [{ run: grep -q two $INPUT_NAME }]
+steps:
+  - id: write
+    run: echo write $INPUT_NAME >> $NOTES/starts; echo one >> $INPUT_NAME; sleep 0.01; echo two >> $INPUT_NAME
+  - id: reviews
+    parallel:
+      - { id: quick, run: echo quick $INPUT_NAME >> $NOTES/starts; printf %s $(cat $INPUT_NAME) }
+      - { id: slow, prompt: "{{ inputs.name }}", checks: [{ includes: [retried] }] }
+      - { id: own, agent: { kind: builtin, model: m }, prompt: Read }
+"#;
+
+const REVIEWER: &str = "
+prompt=$(cat); echo slow $(echo \"$prompt\" | head -1) >> $NOTES/starts; setsid sleep 600 >/dev/null 2>&1 &
+sleep 0.05; case $prompt in *Check*) echo retried;; *) echo hasty;; esac";
+
+fn composed() -> World {
+    let world = World::with_flow(OUTER, "");
+    std::fs::write(world.scratch.path().join("agent.sh"), REVIEWER).unwrap();
+    world.repo.write(".tackroom/flows/part.yaml", PART);
+    world.configure("models: { m: { script: replies.yaml } }");
+    let read = json!({"call": "read_file", "with": {"path": "README.md"}});
+    let replies = json!([read, {"say": "Fine."}, read, {"say": "Fine."}]);
+    world.repo.write(".tackroom/replies.yaml", &replies.to_string());
+    world
+}
+
 /// Bases differ in their settings, which name scratch folders, so trees are compared by their changes.
 fn final_tree(world: &World, ran: &Ran) -> String {
     world.repo.git(&["diff", "--full-index", "main", ran.text("branch")])
@@ -64,61 +105,95 @@ fn starts(world: &World, step: &str) -> usize {
     world.note("starts").lines().filter(|line| *line == step).count()
 }
 
-/// Kills a run at a seeded moment, and says whether it was still going.
-fn survives_a_kill(seed: u64, span: std::time::Duration, undisturbed: &(String, Value)) -> bool {
-    let world = eventful();
-    let runner = world.start(&["run", "f", "the task"]);
-    std::thread::sleep(span.mul_f64(fastrand::Rng::with_seed(seed).f64()));
-    kill(runner);
-    wait_until("the processes to end", || world.processes().is_empty());
+/// What a run came to: its changes, how many commits they are, and the attempts of each visit.
+fn outcome(world: &World, ran: &Ran) -> (String, String, Value) {
+    let commits = ["rev-list", "--count", &format!("main..{}", ran.text("branch"))];
+    (final_tree(world, ran), world.repo.git(&commits), ran.steps("attempts"))
+}
 
-    let found = world.ask(&["runs", "show", "last"]);
-    let ended = |step: &str| {
-        found.json["steps"]
-            .as_array()
-            .into_iter()
-            .flatten()
-            .filter(|visit| visit["id"] == step && visit["ended"] == true)
-            .count()
+/// For each visit whose work is over, the line that it wrote to `starts`.
+fn finished(ran: &Ran) -> Vec<String> {
+    let is_over = |visit: &&Value| {
+        visit["ended"] == true || (visit["agent_ran"] == false && visit["log"] != "")
     };
-    let finished = [("begin", 1), ("mend", 1), ("again", 2)]
-        .into_iter()
-        .filter(|(step, visits)| ended(step) == *visits);
-    let finished: Vec<_> = finished.map(|(step, _)| (step, starts(&world, step))).collect();
+    let line = |visit: &Value| {
+        let step = visit["id"].as_str().unwrap().rsplit('/').next();
+        Vec::from_iter(step.into_iter().chain(visit["part"]["title"].as_str())).join(" ")
+    };
+    ran.json["steps"].as_array().into_iter().flatten().filter(is_over).map(line).collect()
+}
 
-    let ran = if found.code == Some(0) { world.resume() } else { world.run() }.done();
-    assert_eq!(
-        (final_tree(&world, &ran), ran.steps("attempts")),
-        *undisturbed,
-        "seed {seed}\n{}",
-        world.on_branch(&ran, "story")
-    );
-    for (step, before) in finished {
-        assert_eq!(starts(&world, step), before, "seed {seed}: step {step} ran again");
+/// A project, and what comes of a run of it that nobody disturbs.
+struct Trial {
+    make: fn() -> World,
+    span: Duration,
+    outcome: (String, String, Value),
+    visits: Vec<String>,
+}
+
+impl Trial {
+    fn new(make: fn() -> World) -> Self {
+        let (world, began) = (make(), Instant::now());
+        let ran = world.run().done();
+        Self { make, span: began.elapsed(), outcome: outcome(&world, &ran), visits: finished(&ran) }
     }
-    let commits =
-        world.repo.git(&["rev-list", "--count", &format!("main..{}", ran.text("branch"))]);
-    assert_eq!((commits.as_str(), world.processes()), ("5", Vec::new()), "seed {seed}");
-    found.json["status"] != "done"
+
+    /// Kills a run at a seeded moment, and says whether it was still going.
+    fn survives_a_kill(&self, seed: u64) -> bool {
+        let world = (self.make)();
+        let runner = world.start(&["run", "f", "the task"]);
+        std::thread::sleep(self.span.mul_f64(fastrand::Rng::with_seed(seed).f64()));
+        kill(runner);
+        wait_until("the processes to end", || world.processes().is_empty());
+
+        let found = world.ask(&["runs", "show", "last"]);
+        let (over, count) =
+            (finished(&found), |all: &[String], step| all.iter().filter(|it| *it == step).count());
+        let over = over.iter().filter(|step| count(&over, *step) == count(&self.visits, *step));
+        let over: Vec<_> = over.map(|step| (step, starts(&world, step))).collect();
+
+        let ran = if found.code == Some(0) { world.resume() } else { world.run() }.done();
+        assert_eq!(outcome(&world, &ran), self.outcome, "seed {seed}");
+        for (step, before) in over {
+            assert_eq!(starts(&world, step), before, "seed {seed}: step {step} ran again");
+        }
+        assert_eq!(world.processes(), [""; 0], "seed {seed}");
+        found.json["status"] != "done"
+    }
+
+    /// A kill that comes after the end proves nothing, and does not count.
+    fn survives(&self, kills: usize) {
+        std::thread::scope(|threads| {
+            for first in [0, 10_000] {
+                let seeds = (first..).filter(|&seed| self.survives_a_kill(seed));
+                threads.spawn(move || seeds.take(kills / 2).count());
+            }
+        });
+    }
 }
 
 #[test]
 fn killed_at_200_random_moments_a_run_resumes_to_the_same_tree() {
-    let world = eventful();
-    let began = Instant::now();
-    let ran = world.run().done();
-    let (span, undisturbed) = (began.elapsed(), (final_tree(&world, &ran), ran.steps("attempts")));
-    assert_eq!(undisturbed.1, json!([1, 2, 1, 1, 1]));
+    let trial = Trial::new(eventful);
+    assert_eq!((trial.outcome.1.as_str(), &trial.outcome.2), ("5", &json!([1, 2, 1, 1, 1])));
+    trial.survives(200);
+}
 
-    // A kill that comes after the end proves nothing, and does not count.
-    std::thread::scope(|threads| {
-        for first in [0, 10_000] {
-            let undisturbed = &undisturbed;
-            threads.spawn(move || {
-                (first..).filter(|&seed| survives_a_kill(seed, span, undisturbed)).take(100).count()
-            });
-        }
-    });
+#[test]
+fn killed_at_60_random_moments_parallel_steps_in_sub_flows_resume_to_the_same_tree() {
+    let trial = Trial::new(composed);
+    let (changes, commits, attempts) = &trial.outcome;
+    assert_has(changes, r#"{"changed":["b"],"said":["onetwo","retried","Fine."]}]"#);
+    assert_eq!(
+        (commits.as_str(), attempts),
+        ("3", &json!([1, 0, 1, 0, 1, 2, 1, 1, 0, 1, 2, 1, 1]))
+    );
+    assert!(
+        ["quick a", "slow b", "write b"]
+            .iter()
+            .all(|step| trial.visits.iter().any(|it| it == step))
+    );
+    trial.survives(60);
 }
 
 fn stuck() -> World {

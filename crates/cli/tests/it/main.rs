@@ -2,8 +2,10 @@
 #![allow(clippy::unwrap_used, clippy::expect_used, reason = "a test fails by panicking")]
 
 mod approvals;
+mod backlog;
 mod chat;
 mod checkout;
+mod composing;
 mod crashes;
 mod demo;
 mod evals;

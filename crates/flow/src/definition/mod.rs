@@ -112,6 +112,7 @@ impl Flow {
         let output = spec.output.and_then(|value| found.take(Binding::parse(&value, &value.span)));
         let checks = load_checks(spec.checks, library, &mut found);
         let ids = step::ids(&spec.steps)?;
+        parallel::refuse_routes_into(&spec.steps)?;
         let mut steps: Vec<_> = (spec.steps.value.into_iter().enumerate())
             .filter_map(|(index, spec)| {
                 found.take(Step::load(spec.value, index, &ids, library, callers))

@@ -29,6 +29,21 @@ pub(super) fn load(
     found.or(branches)
 }
 
+/// A route can lead only to the step that holds them all.
+pub(super) fn refuse_routes_into(steps: &[Spanned<StepSpec>]) -> Result<(), Diagnostics> {
+    let mut found = Diagnostics::default();
+    let routes = steps.iter().flat_map(|step| &step.routes).flat_map(|routes| routes.iter());
+    for to in routes.map(|route| &route.to) {
+        let is_it = |step: &StepSpec| step.name().is_some_and(|name| name.value == to.value);
+        let holder = steps.iter().find(|step| step.and_branches().any(is_it));
+        if let Some(group) = holder.filter(|step| !is_it(step)).and_then(|step| step.name()) {
+            let error = to.span.error(format!("step `{}` is inside `parallel`", to.value));
+            found.push(error.help(format!("route to `{}`", group.value)));
+        }
+    }
+    found.or(())
+}
+
 fn branch(
     spec: StepSpec,
     id: &Spanned<String>,

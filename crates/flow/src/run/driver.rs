@@ -67,9 +67,11 @@ pub(super) async fn drive(
     if flow.needs_workspace(rig) {
         driver.shell.settled().await;
     }
-    match halt {
-        Halt::Stop(status, reason) => Ok((status, reason)),
-        Halt::Store(error) => Err(error),
+    let is_the_parts = driver.decided.is_none() && !interrupt.is_cancelled();
+    match (halt, driver.state().frame().part.as_ref().filter(|_| is_the_parts)) {
+        (Halt::Stop(status, why), Some(given)) => Ok((status, format!("in {}, {why}", given.part))),
+        (Halt::Stop(status, why), None) => Ok((status, why)),
+        (Halt::Store(error), _) => Err(error),
     }
 }
 
