@@ -75,6 +75,7 @@ impl Turn<'_> {
         }
         let mut data = self.resolve(index).await;
         let task = self.state.tasks[index].clone();
+        let tongue = (self.state.language.clone(), self.state.translations.clone());
         let commands =
             self.read(self.use_case(index), &task, &data, &quoted(text), message).await?;
         let (mut filling, steering): (Vec<_>, _) =
@@ -99,10 +100,15 @@ impl Turn<'_> {
             filling =
                 self.collect(index, &data, |collector| collector.take_commands(filling, &sources));
             if filling.is_empty() {
-                return Some(steering);
+                break;
             }
             data = self.resolve(index).await;
         }
+        // Nothing can check a claim about the language, so it falls with the answer's other claims.
+        if self.state.tasks[index].is_in_doubt && self.state.language != tongue.0 {
+            (self.state.language, self.state.translations) = tongue;
+        }
+        Some(steering)
     }
 
     /// Answers a question about a use case without starting it.

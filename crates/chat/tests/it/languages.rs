@@ -80,3 +80,14 @@ async fn a_project_in_another_language_can_give_its_own_words() {
             && !bank.asked()[0].message.contains("Betrag")
     );
 }
+
+#[tokio::test]
+async fn an_answer_that_invents_a_value_does_not_change_the_language() {
+    let bank = Bank::new().await;
+    bank.send(json!({"start": "pay"})).await;
+    let muddled = json!({"commands": [set("payee", "Zed", "Zed")], "language": "fr"});
+    bank.hear(json!({"text": "hm"}), [muddled]).await;
+    assert_eq!(bank.asked().len(), 1);
+    bank.hear(json!({"text": "euh"}), [json!({"commands": [], "language": "fr"})]).await;
+    assert!(bank.asked()[2].message.contains("into the language `fr`"));
+}
