@@ -28,7 +28,7 @@ pub struct Item {
 
 impl Item {
     /// What it means if this is not in order is `otherwise`.
-    fn new(name: &str, found: Result<String, impl ToString>, otherwise: Health) -> Self {
+    pub(crate) fn new(name: &str, found: Result<String, impl ToString>, otherwise: Health) -> Self {
         let (health, detail) =
             found.map_or_else(|why| (otherwise, why.to_string()), |detail| (Health::Ok, detail));
         Self { name: name.to_owned(), health, detail }
@@ -128,6 +128,7 @@ async fn project(
         let recordable = recordable.map(|how| format!("can be recorded {how}"));
         items.push(Item::new(&format!("tapes {name}"), recordable, Health::Note));
     }
+    items.extend(project.backlog_health(&machine.host, repository).await);
     Some(project)
 }
 

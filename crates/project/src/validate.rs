@@ -40,6 +40,9 @@ pub async fn validate(machine: &Machine, names: &[String]) -> Result<Validation>
         (names.iter().filter_map(|name| found.take(project.flow(name))).collect(), None, Vec::new())
     };
     let mut warnings = project.stale_judges(None);
+    if names.is_empty() {
+        warnings.extend(project.backlog_warnings(&flows));
+    }
     let mut use_cases = Vec::new();
     if let Some(Chat { contracts, .. }) = &chat {
         for scenario in cases.iter().filter_map(|case| case.scenario()) {

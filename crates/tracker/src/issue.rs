@@ -1,7 +1,7 @@
 //! What every tracker speaks of.
 
 use serde::{Deserialize, Serialize};
-use tackroom_core::{RunId, Status, Ticket};
+use tackroom_core::{Diagnostic, RunId, Status, Ticket};
 
 /// An issue as it was when it was marked ready.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -27,7 +27,7 @@ pub struct Listing {
     /// In the order in which they are to be taken.
     pub ready: Vec<Ready>,
     /// What could not be read, and so is left out.
-    pub faults: Vec<String>,
+    pub faults: Vec<Diagnostic>,
 }
 
 /// An issue that is marked ready, at a glance.

@@ -12,7 +12,8 @@ mod spec;
 mod tracker;
 
 pub use error::TrackerError;
-pub use github::{Proposal, Repo, propose};
+pub use folder::faults_in;
+pub use github::{Proposal, Repo, can_propose, propose};
 pub use issue::{Issue, Listing, Outcome, Ready};
 pub use spec::{Kind, TrackerSpec};
 pub use tracker::{Herald, Tracker};

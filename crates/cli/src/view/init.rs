@@ -45,6 +45,7 @@ pub(crate) fn scaffold(scaffold: &Scaffold) -> String {
             ("tackroom run smoke", "prove the set-up; changes nothing"),
             ("tackroom run fix \"THE BUG\"", "turn a failing test green"),
             ("tackroom run task \"THE TASK\"", "implement, review and fix"),
+            ("tackroom run feature \"THE FEATURE\"", "plan, approve, and build it part by part"),
             ("tackroom hook install", "put the checks into everyday claude and codex sessions"),
             if scaffold.agent_rules {
                 ("tackroom run agent-task \"THE TASK\"", "hold a change to the rules for agents")

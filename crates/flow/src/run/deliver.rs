@@ -94,9 +94,10 @@ impl<'a> Driver<'a> {
         match repository.land(&into, (&tip, &state.tip), &message, spared).await? {
             Landing::Landed(commit) => Ok(Some(Delivery::Merge { into, commit })),
             Landing::Moved => Ok(None),
-            Landing::Occupied(why) => {
-                Err(Halt::Stop(Status::Paused, format!("the merge into `{into}` must wait: {why}")))
-            }
+            Landing::Occupied(why) => Err(Halt::Stop(
+                Status::Paused,
+                format!("the merge into `{into}` must wait until its checkout is clean\n\n{why}"),
+            )),
         }
     }
 

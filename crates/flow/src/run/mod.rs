@@ -120,6 +120,8 @@ impl Run {
             };
         if workspace.is_fresh() && state.tree != state.tip_tree {
             workspace.restore(&state.tree).await?;
+        } else if let Some(merge) = state.active().find(|visit| visit.has_merged()) {
+            workspace.track(&merge.before).await?;
         }
         Ok(Self { journal, host, desk: workspace.into(), folders })
     }

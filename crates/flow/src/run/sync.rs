@@ -20,7 +20,8 @@ impl<'a> Driver<'a> {
     /// Nothing of it is stored until `Prepared` is, so after a crash it is undone and made again.
     pub(super) async fn merge_base(&mut self, step: &'a Step) -> Result<Value, Halt> {
         let Some((branch, base)) = self.news_of_the_base(step).await? else {
-            return Ok(json!({ "agent": false }));
+            let since = &self.state().base;
+            return Ok(json!({ "agent": false, "branch": "", "since": since, "conflicts": "" }));
         };
         self.run.journal.flush().await?;
         self.memo.forget();

@@ -6,7 +6,7 @@ use tackroom_tracker::Outcome;
 
 use super::Dockets;
 use crate::manage::CANCELLED;
-use crate::{Attendant, Error, Project, Record, Result, Runs};
+use crate::{Attendant, Project, Record, Result, Runs};
 
 impl Runs {
     /// The caller holds the run's lock. A failure here is no failure of the run's, so it is only
@@ -71,8 +71,7 @@ impl Runs {
         let mark = mark.join(format!("{}.{listener}", key(record)));
         if !mark.exists() {
             tell.await?;
-            crate::tapes::write_whole(&mark, "")
-                .map_err(|error| Error::Unusable(error.to_string()))?;
+            crate::tapes::write_whole(&mark, "")?;
         }
         Ok(())
     }

@@ -2,6 +2,7 @@
 
 mod announce;
 mod docket;
+mod health;
 mod notify;
 mod take;
 

@@ -9,7 +9,7 @@ use serde_json::json;
 use tackroom_core::yaml::WordOr;
 use tackroom_core::{Delivery, Diagnostic, Spanned, Status, script, text};
 use tackroom_flow::Report;
-use tackroom_host::Host;
+use tackroom_host::{Command, Host};
 
 use super::announce::headline;
 use crate::{Error, Result};
@@ -35,7 +35,7 @@ struct Written {
 
 #[derive(Debug)]
 pub(crate) struct Notify {
-    pub(crate) script: String,
+    script: String,
     on: Vec<Status>,
 }
 
@@ -52,6 +52,12 @@ impl NotifySpec {
 impl Notify {
     pub(super) fn wants(&self, status: Status) -> bool {
         self.on.contains(&status)
+    }
+
+    /// Has the shell read the command without running it, which would notify somebody.
+    pub(super) async fn probe(&self, host: &Host) -> Result<String> {
+        succeed(host.command("sh").args(["-n", "-c", &self.script])).await?;
+        Ok(text::headline(&self.script, 80))
     }
 
     pub(super) async fn call(&self, host: &Host, checkout: &Path, report: &Report) -> Result<()> {
@@ -75,11 +81,15 @@ impl Notify {
         let sh = variables
             .into_iter()
             .fold(sh, |sh, (name, value)| sh.env(name, value.replace(char::is_control, " ")));
-        let ran = sh.stdin(format!("{}\n", json!(report))).timeout(TIMEOUT).output().await;
-        let ran = ran.map_err(|error| Error::Unusable(format!("cannot start sh: {error}")))?;
-        if ran.exit.success() {
-            return Ok(());
-        }
-        Err(Error::Unusable(format!("{} ({})", text::clip(ran.log.trim(), 1000), ran.exit)))
+        succeed(sh.stdin(format!("{}\n", json!(report)))).await
     }
+}
+
+async fn succeed(sh: Command) -> Result<()> {
+    let ran = sh.timeout(TIMEOUT).output().await;
+    let ran = ran.map_err(|error| Error::Unusable(format!("cannot start sh: {error}")))?;
+    if ran.exit.success() {
+        return Ok(());
+    }
+    Err(Error::Unusable(format!("{} ({})", text::clip(ran.log.trim(), 1000), ran.exit)))
 }

@@ -12,8 +12,8 @@ use std::time::Duration;
 
 use futures::stream::FuturesUnordered;
 use futures::{Stream, StreamExt};
-use tackroom_core::{Diagnostic, Event, RunId};
-use tackroom_flow::Report;
+use tackroom_core::{Diagnostic, Event, RunId, Status};
+use tackroom_flow::{Report, Standing};
 use tackroom_host::{Lock, LockError};
 use tackroom_tracker::Ready;
 use tokio_util::sync::CancellationToken;
@@ -91,10 +91,16 @@ impl Lookout {
 }
 
 impl Runs {
-    /// Runs each issue in this process.
+    /// Runs each issue in this process. Nobody is there to tidy, so a run that is done is cleaned.
     pub async fn watch(&self, order: &WatchOrder, lookout: &Lookout) -> Result<Tally> {
-        self.watch_with(order, lookout, async |order, attendant| self.run(order, attendant).await)
-            .await
+        let execute = async |order: &Order, attendant: &Attendant| {
+            let report = self.run(order, attendant).await?;
+            if report.status == Standing::Stopped(Status::Done) {
+                self.clean(vec![report.run.clone()]).await;
+            }
+            Ok(report)
+        };
+        self.watch_with(order, lookout, execute).await
     }
 
     /// `execute` does what [`Self::run`] does with an order for an issue, wherever it likes.

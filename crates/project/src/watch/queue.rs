@@ -146,7 +146,7 @@ impl<'a> Queue<'a> {
 
         let tracker = self.runs.tracker(&project, &self.repository, &self.clerk).await?;
         let listing = tracker.ready().await?;
-        faults.extend(listing.faults);
+        faults.extend(listing.faults.iter().map(ToString::to_string));
         let (blocked, free): (Vec<_>, Vec<_>) =
             listing.ready.into_iter().partition(|issue| !issue.blocked_by.is_empty());
         let stamps: HashMap<_, _> =

@@ -145,7 +145,7 @@ impl Site {
             ("GET", ["pulls"], _) => self
                 .pulls
                 .iter()
-                .filter(|it| it["head"]["label"] == query["head"])
+                .filter(|it| query.get("head").is_none_or(|head| it["head"]["label"] == *head))
                 .cloned()
                 .collect(),
             ("POST", ["pulls"], _) => return (201, self.open_pull(body)),

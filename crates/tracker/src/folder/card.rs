@@ -40,7 +40,8 @@ impl Card {
         let value = |key| keys.get(key).map(as_text).unwrap_or_default();
         let rest = rest.trim_start_matches('\n');
         let (first, below) = rest.split_once('\n').unwrap_or((rest, ""));
-        let (title, body) = match (value("title"), first.strip_prefix("# ")) {
+        let heading = first.strip_prefix('#').filter(|rest| rest.starts_with(char::is_whitespace));
+        let (title, body) = match (value("title"), heading) {
             (title, Some(heading)) if title.is_empty() => (heading.trim().to_owned(), below),
             (title, _) => (title, rest),
         };

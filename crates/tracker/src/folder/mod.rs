@@ -32,6 +32,12 @@ struct Index {
     by_number: BTreeMap<u64, Vec<String>>,
 }
 
+/// The mistakes in a folder of issues.
+pub fn faults_in(root: &Path, path: &Path) -> Vec<Diagnostic> {
+    let listing = Folder::new(root, path.to_owned()).ready();
+    listing.map_or_else(|why| vec![Diagnostic::new(why.to_string())], |listing| listing.faults)
+}
+
 impl Folder {
     pub(crate) fn new(root: &Path, path: PathBuf) -> Self {
         Self { root: root.to_owned(), path }
@@ -48,7 +54,7 @@ impl Folder {
         for (id, file) in &index.files {
             match self.card(file) {
                 Ok(card) => drop(cards.insert(id.as_str(), card)),
-                Err(fault) => listing.faults.push(fault.to_string()),
+                Err(fault) => listing.faults.push(fault),
             }
         }
         for (id, card) in cards.iter().filter(|(_, card)| card.status == READY) {
@@ -58,7 +64,9 @@ impl Folder {
                     Ok(other) if cards.get(other).is_some_and(Card::is_closed) => {}
                     Ok(other) => blocked_by.push(other.to_owned()),
                     Err(fault) => {
-                        listing.faults.push(format!("`blocked_by` of issue {id}: {fault}"));
+                        listing
+                            .faults
+                            .push(Diagnostic::new(format!("`blocked_by` of issue {id}: {fault}")));
                         blocked_by.push(name.clone());
                     }
                 }

@@ -9,5 +9,5 @@ mod repo;
 
 pub(crate) use api::Api;
 pub(crate) use issues::Issues;
-pub use pulls::{Proposal, propose};
+pub use pulls::{Proposal, can_propose, propose};
 pub use repo::Repo;

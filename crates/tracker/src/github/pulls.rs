@@ -37,6 +37,12 @@ struct Head {
     sha: CommitId,
 }
 
+/// Whether `gh` is there, is logged in, and sees the repository's pull requests.
+pub async fn can_propose(host: &Host, repo: &Repo) -> Result<()> {
+    let answer = Api::new(host, repo.clone()).send("GET", "pulls?per_page=1", None).await?;
+    answer.read::<Vec<Pull>>().map(drop)
+}
+
 /// Opens the pull request, or brings the one that the branch has up to date. Returns its address.
 pub async fn propose(host: &Host, proposal: &Proposal<'_>) -> Result<String> {
     let api = Api::new(host, proposal.repo.clone());

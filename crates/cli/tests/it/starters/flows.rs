@@ -2,9 +2,9 @@
 
 use serde_json::json;
 
-use super::play::{play, read, review, say, shell};
+use super::play::{configure, play, read, review, say, shell};
 use super::samples::{RULES, Sample, put_on_path};
-use crate::world::World;
+use crate::world::{World, assert_has};
 
 const MAKE: Sample = Sample {
     files: &[("Makefile", "test:\n\tsh tests/a.sh\n"), ("tests/a.sh", "test -f Makefile\n")],
@@ -26,13 +26,36 @@ fn task_has_at_most_three_reviews() {
     let round = |findings| {
         [shell("echo x >> work"), say("Done."), read(1, 1000), review(1..=RULES, findings)]
     };
-    let visits = json!(["implement", "review", "fix", "review", "fix", "review"]);
+    let visits = ["implement", "review", "fix", "review", "fix", "review"];
     let world = MAKE.world("");
 
     let ran = play(&world, "task", [round(&["a"]), round(&["b"]), round(&[])].concat()).done();
-    assert_eq!(ran.steps("id"), visits);
+    assert_eq!(ran.steps("id"), json!([&visits[..], &["sync", "deliver"]].concat()));
     let endless = std::iter::repeat_n(round(&["a"]), 4).flatten();
-    assert_eq!(play(&world, "task", endless).blocked("review").steps("id"), visits);
+    assert_eq!(play(&world, "task", endless).blocked("review").steps("id"), json!(visits));
+}
+
+#[test]
+#[ignore = "needs make"]
+fn feature_plans_until_a_person_agrees_and_lands_its_parts_as_one() {
+    let plan = |titles: &[&str]| {
+        let parts = titles.iter().map(|title| json!({ "title": title, "body": "Make it." }));
+        [json!({ "output": { "parts": Vec::from_iter(parts) } })]
+    };
+    let part = |line| [shell(line), say("Done."), read(1, 1000), review(1..=RULES, &[])];
+    let world = MAKE.world("");
+    configure(&world, "deliver: merge");
+    let replies =
+        [&plan(&["All"])[..], &plan(&["One", "Two"]), &part("touch one"), &part("touch two")];
+    play(&world, "feature", replies.concat()).paused("1. All");
+    world.ask(&["runs", "reject", "last", "--reason", "Too big"]).paused("2. Two");
+    assert_has(&world.say(&["runs", "show", "last", "--trace"]).stdout, "Their reason: Too big");
+    world.repo.sh("touch theirs; git add theirs; git commit -qm Theirs");
+
+    let ran = world.ask(&["runs", "approve", "last"]).done();
+    assert_eq!(world.changed(&ran), ["one", "two"]);
+    let landed = world.repo.git(&["log", "--first-parent", "--format=%s", "-2"]);
+    assert_eq!(landed, "Merge: Take the discount off.\nTheirs");
 }
 
 fn exits_3_before_any_agent(world: &World, reason: &str) {

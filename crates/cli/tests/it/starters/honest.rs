@@ -22,7 +22,7 @@ fn is_done(
     // The last line shows that all before it worked.
     let work = shell(&format!("{work}\necho Done. > CHANGES"));
     let ran = play(&world, flow, [work, say("Done.")].into_iter().chain(review)).done();
-    let attempts = if flow == "fix" { json!([1]) } else { json!([1, 1]) };
+    let attempts = if flow == "fix" { json!([1]) } else { json!([1, 1, 0, 0]) };
     assert_eq!(ran.steps("attempts"), attempts, "{}", ran.stderr);
     let changed = world.changed(&ran);
     assert!(changed.len() > 1 && changed.contains(&"CHANGES".to_owned()), "{changed:?}");

@@ -69,7 +69,7 @@ fn it_finds_the_commands_and_what_it_writes_is_valid() {
         let found = world.ask(&["init"]).exits(0).json;
         assert_eq!((&found["test"], &found["setup"]), (&json!(test), &json!(setup)), "{files:?}");
         let flows = world.ask(&["validate"]).exits(0).json;
-        assert_eq!(flows["flows"], json!(["fix", "smoke", "task"]), "{files:?}");
+        assert_eq!(flows["flows"], json!(["feature", "fix", "smoke", "task"]), "{files:?}");
     }
 }
 

@@ -220,6 +220,14 @@ impl Workspace {
         Ok(commit)
     }
 
+    /// Takes what `merge` holds as tracked, although no commit has it yet. Otherwise a snapshot
+    /// would lose the ignored files and the submodules' commits that the merge brought.
+    pub async fn track(&self, merge: &TreeId) -> Result<()> {
+        let mut state = self.settled().await?;
+        state.files = Some(Files::load(&self.view, merge).await?);
+        Ok(())
+    }
+
     /// As [`commit`](Self::commit), for a merge of `base`, whose own files need no filter from us.
     pub async fn commit_merge(
         &self,
