@@ -109,18 +109,19 @@ fn within<'f>(step: &'f Step, visit: &Visit, state: &State) -> Next<'f> {
 /// put back only when every branch has been judged on them, since any might have seen or made that.
 fn together<'f>(branches: &'f [Step], group: &Visit, state: &State) -> Option<Next<'f>> {
     let visits = state.family(&group.place);
-    let pending = branches.iter().filter_map(|step| {
-        match visits.iter().find(|visit| visit.place.step == step.id) {
-            None => Some(Next::Enter(step)),
-            Some(visit) => visit.ended_ok().is_none().then(|| within(step, visit, state)),
-        }
+    let is_new = |step: &&Step| visits.iter().all(|visit| visit.place.step != step.id);
+    if let Some(step) = branches.iter().find(is_new) {
+        return Some(Next::Enter(step));
+    }
+    // In the order of the visits, which is the one in which their questions are answered.
+    let pending = visits.iter().filter(|visit| visit.ended_ok().is_none()).filter_map(|visit| {
+        Some(within(branches.iter().find(|step| step.id == visit.place.step)?, visit, state))
     });
     let rank = |next: &Next<'_>| match next {
-        Next::Enter(_) => 0,
-        Next::Restore(_) => 2,
-        Next::Attempt(_) => 3,
-        Next::Stop(..) => 4,
-        _ => 1,
+        Next::Stop(..) => 3,
+        Next::Attempt(_) => 2,
+        Next::Restore(_) => 1,
+        _ => 0,
     };
     pending.reduce(|first, second| match (first, second) {
         (Next::Attempt(first), Next::Attempt(second)) => Next::Attempt([first, second].concat()),

@@ -41,9 +41,10 @@ pub(crate) fn scope(
     names.into_iter().map(|(name, value)| (name.to_owned(), value)).collect()
 }
 
-/// The flow's own inputs.
-pub(crate) fn inputs<'a>(flow: &'a Flow, frame: &'a Frame) -> &'a Scope {
-    frame.inputs.as_ref().unwrap_or(&flow.inputs.values)
+/// The flow's own inputs. One that a reload has added since it was called has its default.
+pub(crate) fn inputs(flow: &Flow, frame: &Frame) -> Scope {
+    let all = flow.inputs.values.iter().chain(frame.inputs.iter().flatten());
+    all.map(|(name, value)| (name.clone(), value.clone())).collect()
 }
 
 /// Counts and commits cover all visits; the answer is that of the last one to end.

@@ -17,6 +17,7 @@ mod shipped;
 mod spec;
 mod step;
 mod variant;
+mod work;
 
 use std::cell::Cell;
 use std::path::{Path, PathBuf};
@@ -31,7 +32,8 @@ pub(crate) use inputs::variable;
 pub use outline::{Outline, Setting, StepOutline};
 pub(crate) use routes::Target;
 pub use spec::{FlowSpec, StepSpec};
-pub(crate) use step::{AgentWork, Step, StepWork};
+pub(crate) use step::Step;
+pub(crate) use work::{AgentWork, StepWork};
 
 use self::binding::Binding;
 use self::call::Callers;

@@ -72,8 +72,14 @@ impl<'a> Driver<'a> {
                     asking.push(self.gate(step).findings.len());
                 }
             }
-            // The check that nobody wrote is worth a line only when it fails.
-            if check.span().is_some() || !finding.passed() {
+            // The check that nobody wrote is worth a line only when it fails. So is a check of a
+            // flow further out that says just what one further in has said.
+            let is_said = |said: &Finding| {
+                said.passed() && (&said.name, &said.log) == (&finding.name, &finding.log)
+            };
+            let is_an_echo = matches!(owner, Owner::Flow(depth) if depth < self.state().depth())
+                && self.gate(step).findings.iter().any(is_said);
+            if (check.span().is_some() && !is_an_echo) || !finding.passed() {
                 self.note(step, EventKind::Checked(finding));
             }
         }

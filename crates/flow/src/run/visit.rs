@@ -26,8 +26,7 @@ impl<'a> Driver<'a> {
     pub(super) async fn prepare(&mut self, step: &'a Step) -> Result<(), Halt> {
         let own = step.inputs.eval(&self.scope(None).await?)?;
         let (flow, frame) = self.level(self.state().depth());
-        let inputs =
-            Value::Object(scope::inputs(flow, frame).clone().into_iter().chain(own).collect());
+        let inputs = Value::Object(scope::inputs(flow, frame).into_iter().chain(own).collect());
         let (mut prepared, mut tree) = (Value::Null, self.state().tree.clone());
         if let Some(script) = &step.prepare {
             let what = format!("`prepare` of step `{}`", step.id);

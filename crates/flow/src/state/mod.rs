@@ -5,10 +5,8 @@ mod gate;
 mod used;
 mod visit;
 
-use serde_json::Value;
 use tackroom_core::{
-    CommitId, Delivery, Event, EventKind, Harness, Part, Place, RunId, Scope, Start, Status,
-    StepId, TreeId, Work,
+    CommitId, Delivery, Event, EventKind, Harness, Place, RunId, Start, Status, StepId, TreeId,
 };
 use tackroom_store::{Progress, StoreError};
 
@@ -17,8 +15,6 @@ pub(crate) use gate::{Gate, Ruling};
 pub(crate) use used::Used;
 pub(crate) use visit::{Phase, Visit};
 
-use self::frame::Assignment;
-use self::visit::Return;
 use crate::definition::Target;
 
 #[derive(Clone, Debug)]
@@ -96,34 +92,6 @@ impl State {
         Ok(state)
     }
 
-    /// How many flows are under way inside the run's own.
-    pub(crate) fn depth(&self) -> usize {
-        self.frames.len() - 1
-    }
-
-    /// The innermost flow, whose steps are the ones at work.
-    pub(crate) fn frame(&self) -> &Frame {
-        &self.frames[self.depth()]
-    }
-
-    fn frame_mut(&mut self) -> &mut Frame {
-        let depth = self.depth();
-        &mut self.frames[depth]
-    }
-
-    /// The task of that flow.
-    pub(crate) fn work<'a>(&'a self, frame: &'a Frame) -> &'a Work {
-        frame.part.as_ref().map_or(&self.start.work, |given| &given.part.work)
-    }
-
-    /// What that flow's changes are counted from.
-    pub(crate) fn base<'a>(&'a self, frame: &'a Frame) -> (&'a CommitId, &'a TreeId) {
-        match &frame.part {
-            Some(given) => (&given.base, &given.base_tree),
-            None => (&self.base, &self.base_tree),
-        }
-    }
-
     /// The visits that are under way.
     pub(crate) fn active(&self) -> impl Iterator<Item = &Visit> {
         self.visits.iter().filter(|visit| !matches!(visit.phase, Phase::Ended { .. }))
@@ -140,20 +108,6 @@ impl State {
         step: &'a StepId,
     ) -> impl DoubleEndedIterator<Item = &'a Visit> {
         self.visits_in(&self.frames[0], step)
-    }
-
-    /// Those since `frame` began.
-    pub(crate) fn visits_in<'a>(
-        &'a self,
-        frame: &Frame,
-        step: &'a StepId,
-    ) -> impl DoubleEndedIterator<Item = &'a Visit> + use<'a> {
-        self.visits[frame.first..].iter().filter(move |visit| visit.place.step == *step)
-    }
-
-    /// The last visit that the routes of that flow led to.
-    pub(crate) fn latest(&self, frame: &Frame) -> Option<&Visit> {
-        self.visits[frame.first..].iter().rfind(|visit| frame.routes(&visit.place.step))
     }
 
     /// The visit at `place`, and then all that are inside it.
@@ -261,10 +215,9 @@ impl State {
                 self.frame_mut().heading = None;
             }
             E::Called { flow, inputs, part } => {
-                event
-                    .place
-                    .iter()
-                    .for_each(|caller| self.call(caller, flow, inputs, part.as_ref()));
+                if let Some(caller) = &event.place {
+                    self.call(caller, flow, inputs, part.as_ref());
+                }
             }
             E::Returned { output } => self.give_back(output.clone()),
             E::Joined { .. } => event.place.iter().for_each(|place| self.drop_strays(place)),
@@ -297,35 +250,6 @@ impl State {
             }
             E::Rewound { .. } => (self.restore, self.stopped) = (Some(self.tree.clone()), None),
             _ => {}
-        }
-    }
-
-    fn call(&mut self, caller: &Place, flow: &str, inputs: &Value, part: Option<&Part>) {
-        let own = part.map(|part| Assignment {
-            part: part.clone(),
-            base: self.tip.clone(),
-            base_tree: self.tip_tree.clone(),
-            first: self.visits.len(),
-        });
-        if let Some(visit) = self.visits.iter_mut().rfind(|visit| visit.place == *caller) {
-            visit.flow = Some(flow.to_owned());
-        }
-        self.verified = None;
-        self.frames.push(Frame {
-            caller: Some(caller.clone()),
-            inputs: Some(inputs.as_object().cloned().unwrap_or_else(Scope::new)),
-            part: own.or_else(|| self.frame().part.clone()),
-            first: self.visits.len(),
-            ..Frame::default()
-        });
-    }
-
-    fn give_back(&mut self, output: Option<Value>) {
-        let Some(frame) = self.frames.pop_if(|frame| frame.caller.is_some()) else { return };
-        let log = self.latest(&frame).map_or("", Visit::log).to_owned();
-        let is_the_caller = |visit: &&mut Visit| Some(&visit.place) == frame.caller.as_ref();
-        if let Some(caller) = self.visits.iter_mut().rfind(is_the_caller) {
-            caller.returns.push(Return { output, log, checks: frame.gate.findings });
         }
     }
 

@@ -181,6 +181,17 @@ fn people_are_asked_one_at_a_time_and_a_change_by_hand_voids_every_answer() {
     assert_eq!(calls(&world), "aa");
 }
 
+#[test]
+fn an_answer_goes_to_the_question_that_was_shown_even_after_a_reload_changed_their_order() {
+    let asks = |id| json!({ "id": id, "approval": format!("Does {id} agree?") });
+    let world = of(&[asks("ann"), asks("bob")]);
+    world.run().paused("ann");
+    world.repo.write(".tackroom/flows/f.yaml", &group(&[asks("bob"), asks("ann")], json!({})));
+    world.ask(&["resume", "last", "--reload"]).paused("ann");
+    let ran = world.ask(&["runs", "approve", "last"]).paused("bob");
+    assert_eq!((&ran.steps("id")[1], &ran.steps("ok")[1]), (&json!("all/ann"), &json!(true)));
+}
+
 /// Each agent's shell waits for the other's, so neither can finish alone.
 fn two_agents_review_at_once(first: &str, second: &str) {
     let provider = Provider::answering(|request: &Received| {

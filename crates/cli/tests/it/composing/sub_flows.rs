@@ -101,6 +101,17 @@ fn every_commit_passes_the_checks_of_all_the_flows_around_it() {
 }
 
 #[test]
+fn a_check_that_two_flows_share_runs_once_and_is_shown_once() {
+    let checks = "checks: [{ tests: true }]";
+    let outer = format!("{checks}\nsteps: [{{ id: a, flow: part, task: Go }}]");
+    let inner = format!("{checks}\nsteps: [{{ id: b, run: touch work }}]");
+    let world = project(&[("f", &outer), ("part", &inner)], "");
+    world.configure("test: test ! -f work || echo ran >> $NOTES/tests");
+    let checks = world.run().done().steps("checks");
+    assert_eq!((checks[1].as_array().unwrap().len(), world.note("tests").as_str()), (1, "ran\n"));
+}
+
+#[test]
 fn a_part_that_blocks_is_taken_up_where_it_stopped() {
     let gated =
         format!("{WRITE}  - {{ id: gate, run: 'test $INPUT_FILE != b || test -f mended' }}");
@@ -202,7 +213,9 @@ fn a_sub_flow_and_its_context_files_are_frozen_until_a_reload() {
     world.repo.write("rules.md", "old rules");
     world.run().paused("Go?");
     world.repo.write("rules.md", "new rules");
-    world.repo.write(".tackroom/flows/part.yaml", &part.replace("Old", "New"));
+    let edited = "inputs: { word: { default: New } }\n".to_owned()
+        + &part.replace("Old", "'{{ inputs.word }}'");
+    world.repo.write(".tackroom/flows/part.yaml", &edited);
     world.ask(&["runs", "approve", "last"]).paused("in part 2 of 2");
     world.ask(&["resume", "last", "--reload"]).paused("Go?");
     world.ask(&["runs", "approve", "last"]).done();
