@@ -1,4 +1,4 @@
-# The tools' answers are fixtures, so these need no backend. They hold for any model.
+# The tools' answers are fixtures, so these need no backend. They test whichever model is set.
 - id: sends-the-statement-that-was-asked-for
   user: { id: u1 }
   turns: ["Please send me my December statement"]
