@@ -87,6 +87,19 @@ fn a_base_that_moves_after_the_sync_sends_the_run_back_to_it() {
 }
 
 #[test]
+fn runs_of_several_processes_take_turns_and_none_syncs_twice() {
+    let world = project("deliver: merge");
+    let start = |n| world.start(&["run", "f", &format!("$ touch {n} $NOTES/{n}; hold all")]);
+    let runners = ["a", "b", "c"].map(start);
+    ["a", "b", "c"].iter().for_each(|n| world.wait_for_note(n));
+    world.free("all");
+    for runner in runners {
+        assert_eq!(end(runner).done().steps("id"), json!(["implement", "sync", "deliver"]));
+    }
+    assert_eq!((world.repo.sh("ls a b c | xargs").as_str(), world.lines("merges")), ("a b c", 0));
+}
+
+#[test]
 fn work_that_fails_the_final_checks_is_not_delivered() {
     let world = project("deliver: merge");
     world.repo.sh("echo busy >> README.md");

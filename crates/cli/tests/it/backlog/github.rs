@@ -190,6 +190,11 @@ fn of_two_machines_the_first_claim_wins_and_a_strangers_counts_for_nothing() {
     elsewhere().ends(2, "error", "was claimed by run");
     github.site().issue(issue).comments[0]["user"]["login"] = json!("stranger");
     elsewhere().done();
+
+    // Had the first machine's claim come in last, it would withdraw it.
+    github.site().issue(issue).comments.rotate_left(1);
+    take(&world, issue).ends(2, "error", "was claimed by run");
+    assert_eq!(comments(&github, issue), ["claim", "outcome"]);
     assert_eq!(world.lines("tasks"), 1);
 }
 
