@@ -12,41 +12,59 @@ use crate::{Case, CaseReport, Change, Outcome, Report, Tally, Trial};
 pub struct Replays {
     cases: Vec<CaseReport>,
     stale: HashSet<String>,
-    /// The calls and the cost of those that were judged.
-    saved: (u32, Cost),
+    /// The calls and the cost of each case's tape.
+    worth: Vec<(u32, Cost)>,
 }
 
 impl Replays {
     /// A case without a trial is one that the eval was stopped before.
     pub fn new<'a>(trials: impl Iterator<Item = (&'a Case, Option<&'a Trial>)>) -> Self {
-        let mut replays = Self { cases: Vec::new(), stale: HashSet::new(), saved: (0, Cost::ZERO) };
-        for (case, trial) in trials {
-            replays.cases.push(case_report(case, trial));
-            replays.stale.extend(trial.filter(|trial| trial.stale).map(|_| case.id.clone()));
-            if let Some(trial) = trial.filter(|trial| trial.verdict != Verdict::Error) {
-                replays.saved.0 += trial.model_calls;
-                replays.saved.1 += trial.cost;
-            }
-        }
-        replays
+        let worth = |trial: &Trial| (trial.model_calls, trial.cost);
+        let both =
+            trials.map(|(case, it)| (case_report(case, it), it.map(worth).unwrap_or_default()));
+        let (cases, worth): (Vec<CaseReport>, _) = both.unzip();
+        let stale = cases.iter().filter(|case| case.stale.is_some()).map(|case| case.id.clone());
+        Self { stale: stale.collect(), cases, worth }
     }
 
     pub fn is_stale(&self, id: &str) -> bool {
         self.stale.contains(id)
     }
 
-    /// The ids of the cases that failed on their tapes.
-    pub fn failed(&self) -> Vec<String> {
-        let failed = self.cases.iter().filter(|case| case.verdict == Outcome::Fail);
-        failed.map(|case| case.id.clone()).collect()
+    /// Takes each tape that could not be judged for stale.
+    pub fn give_up_on_errors(&mut self) {
+        for index in 0..self.cases.len() {
+            if self.cases[index].verdict == Outcome::Error {
+                self.make_stale(index, self.cases[index].reason.clone());
+            }
+        }
     }
 
-    /// Under a gate, a failure counts unless the case's tape at the ref is of a failure too.
-    pub fn hold_against(&mut self, failed_then: &[String]) {
-        for case in self.cases.iter_mut().filter(|case| case.verdict == Outcome::Fail) {
-            let did = failed_then.contains(&case.id);
-            case.change = Some(if did { Change::StillFailing } else { Change::Regressed });
+    /// Takes in how the tape of case `index` did under the harness at `revision`.
+    pub fn hold_against(&mut self, index: usize, revision: &str, then: Option<&Trial>) {
+        let case = &mut self.cases[index];
+        match then {
+            Some(then) if then.verdict != Verdict::Error => {
+                let did_fail = then.verdict == Verdict::Fail;
+                case.change = match (did_fail, case.verdict == Outcome::Fail) {
+                    (true, true) => Some(Change::StillFailing),
+                    (false, true) => Some(Change::Regressed),
+                    (true, false) => Some(Change::Improved),
+                    (false, false) => None,
+                };
+            }
+            _ => {
+                let why = then.map_or("it was not replayed", |then| &then.reason);
+                self.make_stale(index, format!("its tape does not fit {revision}, where {why}"));
+            }
         }
+    }
+
+    fn make_stale(&mut self, index: usize, cause: String) {
+        let case = &mut self.cases[index];
+        (case.verdict, case.replayed, case.stale) = (Outcome::Stale, false, Some(cause.clone()));
+        case.reason = cause;
+        self.stale.insert(case.id.clone());
     }
 
     /// `live` is the report of the stale cases, if they were run, and otherwise one of no case.
@@ -78,7 +96,10 @@ impl Replays {
 
         let tapes = live.tapes.get_or_insert_default();
         (tapes.replayed, tapes.stale) = (passed + failed, stale);
-        (tapes.model_calls_saved, tapes.usd_saved) = (self.saved.0, self.saved.1.usd());
+        let is_judged = |case: &CaseReport| matches!(case.verdict, Outcome::Pass | Outcome::Fail);
+        let saved = self.cases.iter().zip(&self.worth).filter(|(case, _)| is_judged(case));
+        tapes.model_calls_saved = saved.clone().map(|(_, (calls, _))| calls).sum();
+        tapes.usd_saved = saved.map(|(_, (_, cost))| *cost).sum::<Cost>().usd();
         let mut rerun = std::mem::take(&mut live.cases).into_iter();
         let latest = |replay: CaseReport| match replay.stale.as_ref().and_then(|_| rerun.next()) {
             Some(live) => CaseReport { stale: replay.stale, ..live },

@@ -32,24 +32,42 @@ pub struct ChangedFile {
     pub now: String,
 }
 
-/// For each text, the files that it quotes, each with the digest of the quoting lines.
+/// For each call and its output, the files that the one names or the other quotes, each with the digest of the quoting lines.
 ///
 /// Masks and sorting could hide an edit of such a file, as of a date in it. This digest cannot.
-pub(crate) fn quotes(texts: &[&str], files: &[StartingFile]) -> Vec<BTreeMap<String, String>> {
-    let shown: HashSet<_> = texts.iter().flat_map(|text| text.lines().flat_map(readings)).collect();
+pub(crate) fn quotes(
+    texts: &[(&str, &str)],
+    files: &[StartingFile],
+) -> Vec<BTreeMap<String, String>> {
+    let shown: HashSet<_> =
+        texts.iter().flat_map(|(_, text)| text.lines().flat_map(readings)).collect();
     let mut homes: HashMap<&str, BTreeSet<usize>> = HashMap::new();
     for (number, file) in files.iter().enumerate() {
         for line in own_lines(&file.text).filter(|line| shown.contains(line)) {
             homes.entry(line).or_default().insert(number);
         }
     }
-    let quoted_in = |text: &&str| {
+    for homes in homes.values_mut().filter(|homes| homes.len() > COMMON) {
+        homes.retain(|&number| files[number].is_harness);
+    }
+    let involved = |(call, text): &(&str, &str)| {
+        let named: HashSet<_> = names(call).collect();
+        let is_named = |file: &&StartingFile| {
+            let name = file.path.rsplit('/').next().unwrap_or_default();
+            named.contains(name) && (call.contains(&file.path) || !file.is_harness)
+        };
         let homes = text.lines().flat_map(readings).filter_map(|line| homes.get(line));
-        let quoted: BTreeSet<_> = homes.filter(|homes| homes.len() <= COMMON).flatten().collect();
-        let files = quoted.into_iter().map(|&number| &files[number]);
-        files.map(|file| (file.path.clone(), quotation(text, &file.text))).collect()
+        let quoted: BTreeSet<_> = homes.flatten().collect();
+        let all =
+            quoted.into_iter().map(|&number| &files[number]).chain(files.iter().filter(is_named));
+        all.map(|file| (file.path.clone(), quotation(text, &file.text))).collect()
     };
-    texts.iter().map(quoted_in).collect()
+    texts.iter().map(involved).collect()
+}
+
+/// Every word that could be a file's name.
+pub(crate) fn names(text: &str) -> impl Iterator<Item = &str> {
+    text.split(|c: char| !c.is_alphanumeric() && !"._-".contains(c))
 }
 
 /// The digest of the lines of `file` that stand in `text`, in their order there.
@@ -89,8 +107,10 @@ mod tests {
             "src/b.py:2:    return b + 1\n+    return c + 1",
             "import unittest",
         ];
-        let quoted: Vec<Vec<_>> =
-            quotes(&texts, &files).into_iter().map(|it| it.into_keys().collect()).collect();
+        let quoted: Vec<Vec<_>> = quotes(&texts.map(|text| ("", text)), &files)
+            .into_iter()
+            .map(|it| it.into_keys().collect())
+            .collect();
         assert_eq!(quoted, [vec!["a"], vec!["b", "c"], vec![]]);
     }
 }

@@ -6,9 +6,11 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use tackroom_core::{Diagnostic, Place, Source, Span, Spanned, Verdict};
+use tackroom_core::{Diagnostic, Event, EventKind, Place, Source, Span, Spanned, Verdict};
 
 use crate::Masks;
+use crate::lens::short_digest;
+use crate::recording::versions;
 use crate::wire::{Api, Kind};
 
 const FORMAT: u32 = 1;
@@ -31,6 +33,11 @@ pub(crate) struct Header {
     calls: usize,
     /// The git tree that it started from.
     pub(crate) tree: String,
+    /// The digest of the task, in which nothing is masked.
+    pub(crate) task: String,
+    /// The whole seconds after which `max_seconds` stopped it, if it did.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(crate) overran: Option<u64>,
     /// The version of each kind of agent.
     pub(crate) agents: BTreeMap<String, String>,
     /// See [`Via::plan`](crate::Via::plan).
@@ -68,7 +75,7 @@ pub(crate) struct Heading {
     /// How many other replies ended while this one was awaited.
     #[serde(default, skip_serializing_if = "is_default")]
     pub(crate) overtaken: usize,
-    /// How long the model took, rounded down.
+    /// The whole seconds that this call adds to the time that the model has taken so far.
     #[serde(default, skip_serializing_if = "is_default")]
     pub(crate) seconds: u64,
 }
@@ -82,6 +89,10 @@ pub(crate) struct Item {
     #[serde(default, skip_serializing_if = "is_default")]
     pub(crate) state: Option<String>,
     pub(crate) digest: String,
+    /// The digest without sorting and loose masks. It counts once a file in `quotes` has changed.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(crate) close: Option<String>,
+    /// For each file that it quotes or that its call names, the digest of the quoted lines.
     #[serde(default, skip_serializing_if = "is_default")]
     pub(crate) quotes: BTreeMap<String, String>,
     #[serde(default, skip_serializing_if = "is_default")]
@@ -123,11 +134,32 @@ impl Header {
     pub(crate) fn new(
         verdict: Verdict,
         tree: String,
-        agents: BTreeMap<String, String>,
+        trace: &[Event],
         plan: Option<String>,
     ) -> Self {
-        Self { tape: FORMAT, verdict, calls: 0, tree, agents, plan, masks: Vec::new() }
+        let overruns = |event: &&Event| matches!(&event.kind, EventKind::Checked(it) if !it.passed() && it.name == "max_seconds");
+        let overran = trace.iter().find(overruns).map(|event| event.worked_ms.div_ceil(1000));
+        let (task, agents) = (task(trace), versions(trace));
+        Self {
+            tape: FORMAT,
+            verdict,
+            calls: 0,
+            tree,
+            task,
+            overran,
+            agents,
+            plan,
+            masks: Vec::new(),
+        }
     }
+}
+
+fn task(trace: &[Event]) -> String {
+    let start = trace.first().and_then(|event| match &event.kind {
+        EventKind::RunStarted(start) => Some(start.work.body.as_str()),
+        _ => None,
+    });
+    short_digest(start.as_slice())
 }
 
 impl Tape {
@@ -193,6 +225,23 @@ impl Tape {
     pub fn quoted(&self) -> impl Iterator<Item = &str> {
         let items = self.calls.iter().flat_map(|call| &call.shown);
         items.flat_map(|item| item.quotes.keys()).map(String::as_str)
+    }
+
+    /// Whether the run with this trace has the task that the recorded one had.
+    pub fn has_task_of(&self, trace: &[Event]) -> bool {
+        self.header.task == task(trace)
+    }
+
+    /// The seconds after which `max_seconds` stopped the recorded run, if it did.
+    pub fn overran(&self) -> Option<u64> {
+        self.header.overran
+    }
+
+    /// With no usage but the last reply's, as when only that one is paid for.
+    #[must_use]
+    pub fn paid_last(mut self) -> Self {
+        self.calls.iter_mut().rev().skip(1).for_each(|call| call.reply.make_free());
+        self
     }
 
     /// How long the model took in all.
@@ -264,6 +313,19 @@ impl fmt::Display for Tape {
             write(Line::Reply(call.reply.clone()))?;
         }
         Ok(())
+    }
+}
+
+impl Reply {
+    pub(crate) fn make_free(&mut self) {
+        fn zero(usage: &mut Value) {
+            match usage {
+                Value::Number(_) => *usage = 0.into(),
+                Value::Object(fields) => fields.values_mut().for_each(zero),
+                _ => {}
+            }
+        }
+        self.reply.get_mut("usage").into_iter().for_each(zero);
     }
 }
 

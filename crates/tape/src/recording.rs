@@ -60,9 +60,7 @@ impl Recording {
         let pieces = self.exchanges.iter().flat_map(|exchange| &exchange.pieces);
         let outputs: HashSet<_> = pieces.filter(|piece| piece.kind == Kind::Output).collect();
         let texts = outputs.into_iter().flat_map(|output| [&output.call, &output.text]);
-        texts
-            .flat_map(|text| text.split(|c: char| !c.is_alphanumeric() && !"._-".contains(c)))
-            .collect()
+        texts.flat_map(|text| files::names(text)).collect()
     }
 
     /// The tape of a run that started from `tree`, or why a replay of it could not be trusted.
@@ -106,7 +104,7 @@ impl Recording {
             reply,
         });
         Ok(Tape {
-            header: Header::new(verdict, tree.to_string(), versions(trace), self.plan.clone()),
+            header: Header::new(verdict, tree.to_string(), trace, self.plan.clone()),
             masks: masks.clone(),
             files: listed
                 .map(|file| (file.path.clone(), file.blob.chars().take(BLOB_CHARS).collect()))
@@ -116,13 +114,15 @@ impl Recording {
     }
 
     fn heading(&self, exchange: &Exchange, place: String) -> Heading {
+        let earlier = self.exchanges.iter().filter(|it| it.ended < exchange.ended);
+        let before: Duration = earlier.map(|it| it.took).sum();
         let awaited = exchange.asked..exchange.ended;
         Heading {
             api: exchange.api,
             caller: exchange.caller.clone(),
             place,
             overtaken: self.exchanges.iter().filter(|it| awaited.contains(&it.ended)).count(),
-            seconds: exchange.took.as_secs(),
+            seconds: (before + exchange.took).as_secs() - before.as_secs(),
         }
     }
 
@@ -155,10 +155,11 @@ fn items(
 ) -> HashMap<*const Seen, Arc<Item>> {
     let all: HashMap<_, _> =
         views.iter().flat_map(|view| &view.shown).map(|seen| (Arc::as_ptr(seen), seen)).collect();
-    let texts: Vec<_> = all.values().map(|seen| seen.text.as_str()).collect();
-    let item = |seen: &Seen, quotes| {
+    let texts: Vec<_> = all.values().map(|seen| (seen.call.as_str(), seen.text.as_str())).collect();
+    let item = |seen: &Seen, quotes: BTreeMap<_, _>| {
+        let close = seen.item.close.clone().filter(|_| !quotes.is_empty());
         let state = seen.item.state.clone().filter(|state| !redactor.finds_secret(state));
-        Arc::new(Item { quotes, state, ..seen.item.clone() })
+        Arc::new(Item { quotes, state, close, ..seen.item.clone() })
     };
     let quotes = files::quotes(&texts, files);
     all.iter().zip(quotes).map(|((key, seen), quotes)| (*key, item(seen, quotes))).collect()

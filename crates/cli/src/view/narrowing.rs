@@ -53,13 +53,14 @@ fn hunk(Suspect { hunk, chance }: &Suspect) -> String {
 pub(crate) fn split(split: &Split) -> String {
     let fork = &split.fork;
     let checks = split.checks.iter().map(|check| ["check".faint(), check.plain()]);
+    let failing = split.failing_run.iter().map(|run| ["failing run".faint(), run.plain()]);
     let rows =
         [["passing".faint(), fork.passing.plain()], ["failing".faint(), fork.failing.plain()]];
     format!(
         "The runs part at reply {}: {}.\n{}\n\nWrote {} and {}.\nRead it, try it with {}, and commit both. {}",
         fork.decision,
         fork.kind.strong(),
-        table(rows.into_iter().chain(checks)),
+        table(rows.into_iter().chain(failing).chain(checks)),
         split.file.display().plain(),
         split.tape.display().plain(),
         format!("tackroom eval --id {}", split.id).strong(),

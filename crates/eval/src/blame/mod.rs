@@ -163,9 +163,12 @@ impl Inquiry<'_> {
             }
             Theory::Nothing { .. } => {
                 let Tally { passes, trials, .. } = tally(false);
-                let reason = format!(
-                    "the case passed {passes} of {trials} trials, about as often with the diff as without"
-                );
+                let reason = match passes {
+                    0 => format!("the case failed all {trials} trials, at {} too", self.against),
+                    _ => format!(
+                        "the case passed {passes} of {trials} trials, about as often with the diff as without"
+                    ),
+                };
                 (Conclusion::NoRegression, reason, 0)
             }
             Theory::Spread => {

@@ -189,6 +189,10 @@ impl Conductor<'_> {
         if let Some(recording) = played.recording.filter(|_| !replayed) {
             trial.model_calls = trial.model_calls.saturating_sub(recording.played());
         }
+        // Only one of its calls is ever paid for.
+        if replayed && case.decision.is_some() {
+            trial.model_calls = trial.model_calls.min(1);
+        }
         if let Some(misfit) = played.misfit {
             (trial.reason, trial.stale) = misfit;
         }

@@ -161,12 +161,15 @@ impl Runs {
             Some((eval, _)) if cases.is_empty() => (session.nothing_live(eval, yardstick), true),
             _ => session.live(&cases, baseline.as_ref(), yardstick).await?,
         };
-        if order.save_baseline {
+        if order.save_baseline && !cases.is_empty() {
             let kept = is_whole.then_some(all_ids.as_slice());
             save_baseline(&mut report, is_finished, &cases, baseline, kept, &root)?;
         }
         if let Some((_, replays)) = replays {
             report = replays.join(report);
+            if order.save_baseline && cases.is_empty() {
+                report.reason += "; no baseline was saved, since no case ran live";
+            }
         }
         if let Some(tapes) = report.tapes.as_mut().filter(|_| is_everything) {
             let is_fresh = |it: &&CaseReport| it.stale.is_none() || order.record;

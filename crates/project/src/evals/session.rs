@@ -2,7 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use tackroom_core::Cost;
+use futures::{StreamExt, TryStreamExt, stream};
+use tackroom_core::{Cost, Verdict};
 use tackroom_eval::sampling::{Arm, Conclusion, Plan, Ticket};
 use tackroom_eval::{Baseline, Case, Findings, Meter, Replays, Report, Summary, Yardstick};
 
@@ -27,8 +28,27 @@ impl Session<'_> {
             conductor.conduct(Plan::Fixed { trials: 1 }, order.jobs, true).await?;
         let trial = |case| findings.trials.get(&Ticket { case, arm: Arm::Candidate, index: 0 });
         let mut replays = Replays::new(cases.iter().zip((0..).map(trial)));
-        if order.against.is_some() {
-            replays.hold_against(&bench.failed_at_reference(cases, &replays.failed()).await?);
+        // Whoever asks for new tapes wants one in place of a tape that cannot be judged too.
+        if order.record {
+            replays.give_up_on_errors();
+        }
+        // A tape that was recorded after an edit fits today's harness, and is one lucky trial at
+        // best. Only if it fits the reference too can the model not tell the two apart.
+        if let Some(revision) = &order.against {
+            let [then, now] = [Arm::Reference, Arm::Candidate].map(|arm| &bench.arms[&arm].0.tree);
+            let is_due = |case: &usize| match trial(*case).map(|trial| trial.verdict) {
+                Some(Verdict::Pass) => then != now,
+                verdict => verdict == Some(Verdict::Fail),
+            };
+            let at_reference = async |case| {
+                let ticket = Ticket { case, arm: Arm::Reference, index: 0 };
+                conductor.one(&eval, ticket, None).await.map(|trial| (case, trial.ok()))
+            };
+            let due = stream::iter((0..cases.len()).filter(is_due));
+            let mut trials = due.map(at_reference).buffer_unordered(order.jobs);
+            while let Some((case, trial)) = trials.try_next().await? {
+                replays.hold_against(case, revision, trial.as_ref());
+            }
         }
         Ok((eval, replays))
     }

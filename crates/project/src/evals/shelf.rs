@@ -106,19 +106,6 @@ impl Bench {
         Ok(tapes)
     }
 
-    /// Those of `ids` whose tapes at the reference are of a failure.
-    pub(super) async fn failed_at_reference(
-        &self,
-        cases: &[Case],
-        ids: &[String],
-    ) -> Result<Vec<String>> {
-        let cases: Vec<_> = cases.iter().filter(|case| ids.contains(&case.id)).collect();
-        let tapes = cases.iter().zip(self.tapes_at_reference(&cases).await?);
-        let failed =
-            tapes.filter(|(_, tape)| tape.as_ref().is_some_and(|it| it.verdict() == Verdict::Fail));
-        Ok(failed.map(|(case, _)| case.id.clone()).collect())
-    }
-
     /// The prose and flows of the harness that no case runs or shows to a model, if all have tapes.
     /// Each case comes with whether its tape fits today's harness.
     pub(super) fn never_loaded<'a>(

@@ -72,9 +72,13 @@ impl Runs {
             self.complete(&mut pair, &conductor, &shelf, order).await?;
         }
         let (Some(tape), Some((failing_run, failing))) = (pair.passing, pair.failing) else {
+            let or = if order.against.is_none() {
+                ", or name a ref at which it passes with `--against`"
+            } else {
+                ""
+            };
             return Err(Error::Unusable(format!(
-                "it takes a passing and a failing run of `{}`, and {} trials gave only one kind: \
-                 raise `--trials`, or name a ref at which it passes with `--against`",
+                "it takes a passing and a failing run of `{}`, and {} trials gave only one kind: raise `--trials`{or}",
                 case.id, pair.agent_runs
             )));
         };
@@ -83,7 +87,7 @@ impl Runs {
         let fork = Fork::find(&passing, &tape.replies(), &failing).ok_or_else(|| {
             Error::Unusable("the passing and the failing run made the same decisions, so the difference lies in the checks or the tools".to_owned())
         })?;
-        let tape = tape.up_to(fork.decision);
+        let tape = tape.up_to(fork.decision).paid_last();
         let (draft, checks) = bench.draft_decision(case, &fork, &tape, &failing, audience).await?;
         let [name, ..] = Draft::file_names(draft.id());
         let new = bench.load_draft(case, &draft)?;
@@ -118,7 +122,7 @@ impl Runs {
         let ending_in = |verdict| tapes.iter().find(|tape| tape.verdict() == verdict).cloned();
         let run = match failing {
             Some(name) => Some(self.find(name).await?),
-            None => self.latest_failure(case).await?,
+            None => self.latest_failure(bench, case).await?,
         };
         let failing = match (run, ending_in(Verdict::Fail)) {
             (Some(run), _) => {
@@ -139,12 +143,15 @@ impl Runs {
         Ok(Pair { passing: ending_in(Verdict::Pass), failing, agent_runs: 0 })
     }
 
-    async fn latest_failure(&self, case: &Case) -> Result<Option<RunId>> {
+    /// Unless the case has had another prompt since.
+    async fn latest_failure(&self, bench: &Bench, case: &Case) -> Result<Option<RunId>> {
         let results = self.store.failed_trials(&case.suite.root, FAILURES_SURVEYED).await?;
         let mut trials = results.iter().filter_map(|json| serde_json::from_str::<Trial>(json).ok());
         let is_of_it =
             |it: &Trial| it.case == case.id && it.checks.iter().any(|check| !check.passed());
-        Ok(trials.find(is_of_it).and_then(|trial| trial.run))
+        let Some(run) = trials.find(is_of_it).and_then(|trial| trial.run) else { return Ok(None) };
+        let task = self.record(&run).await?.state.start.work.body;
+        Ok((task == bench.redactor.text(&case.task)).then_some(run))
     }
 
     /// Runs the case live, one trial at a time, until it has both passed and failed.

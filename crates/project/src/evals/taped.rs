@@ -11,9 +11,6 @@ use super::bench::{Bench, Order};
 use crate::tapes::{self, Outset};
 use crate::{Error, Result};
 
-const NOISE_HELP: &str = "though no file has changed. If that is noise, add a pattern for it to \
-    `masks` and record the case again";
-
 /// A trial that has ended.
 #[derive(Debug)]
 pub(super) struct Played {
@@ -65,23 +62,41 @@ impl Bench {
         let case = order.case;
         let mut played = self.follow(order, tape.clone(), Source::Tape).await?;
         let mut model_seconds = tape.seconds();
+        let ends_as_it_did = |it: &Mismatch| it.is_past_the_end() && tape.overran().is_some();
         // Before anything is called stale, chance gets another go, at the model's own pace.
-        if let Some(mismatch) = played.mismatch(case).filter(|it| it.may_be_chance())
+        if let Some(mismatch) =
+            played.mismatch(case).filter(|it| it.may_be_chance() && !ends_as_it_did(it))
             && !order.interrupt.is_cancelled()
         {
             let is_paced = mismatch.is_timed();
-            played = self
-                .follow(order, tape, |replay| Source::Tape(Replay { is_paced, ..replay }))
-                .await?;
+            let source = |replay| Source::Tape(Replay { is_paced, ..replay });
+            played = self.follow(order, tape.clone(), source).await?;
             model_seconds *= u64::from(!is_paced);
         }
-        let misfit = played.mismatch(case).map(|it| (self.cause(it, &played), it.is_noise()));
-        let stale = misfit.clone().filter(|(_, is_noise)| !is_noise).map(|(cause, _)| cause);
+        let worked = played.trace.last().map_or(0, |event| event.worked_ms) as f64 / 1e3;
+        let overran = tape.overran().and_then(|seconds| overrun(case, seconds as f64));
+        let misfit = match played.mismatch(case) {
+            Some(mismatch) if ends_as_it_did(mismatch) && overran.is_some() => None,
+            Some(mismatch) => Some((self.cause(mismatch, &played), !mismatch.is_noise())),
+            None => None,
+        };
+        let misfit = misfit.or_else(|| {
+            (!tape.has_task_of(&played.trace)).then(|| ("its prompt has changed".to_owned(), true))
+        });
+        let stale = misfit.clone().filter(|(_, is_stale)| *is_stale).map(|(cause, _)| cause);
         played.note(EventKind::Replayed { tape: case.tape_file().display().to_string(), stale });
-        match misfit {
-            Some((cause, true)) => played.refuse(format!("{cause}, {NOISE_HELP}"), false),
-            Some((cause, false)) => played.refuse(cause, true),
-            None => played.count_model_time(case, model_seconds),
+        // A replay is quick, and would pass `max_seconds` whatever the model took.
+        let is_late = || {
+            overrun(case, worked + model_seconds as f64)
+                .filter(|_| played.verdict() == Verdict::Pass)
+        };
+        match (misfit, overran.or_else(is_late)) {
+            (Some((cause, is_stale)), _) => played.refuse(cause, is_stale),
+            (None, Some(finding)) => {
+                played.end(Status::Blocked, finding.log.clone());
+                played.note(EventKind::Checked(finding));
+            }
+            (None, None) => {}
         }
         Ok(played)
     }
@@ -143,22 +158,6 @@ impl Played {
         self.recording.as_ref()?.mismatch().filter(|it| !(it.is_early_end() && is_excused))
     }
 
-    /// A replay is quick, and would pass `max_seconds` whatever the model took.
-    fn count_model_time(&mut self, case: &Case, model_seconds: u64) {
-        let worked = self.trace.last().map_or(0.0, |event| event.worked_ms as f64 / 1e3);
-        let seconds = worked + model_seconds as f64;
-        let passed = case.checks.iter().find_map(|check| match check.budget()? {
-            Budget::Seconds(limit) if seconds > limit => Some((check.name(), limit)),
-            _ => None,
-        });
-        if let Some((name, limit)) = passed.filter(|_| self.verdict() == Verdict::Pass) {
-            let log =
-                format!("with the model's time on the tape, it took {seconds:.0} s of {limit}");
-            self.note(EventKind::Checked(Finding::new(name, Verdict::Fail, &log)));
-            self.end(Status::Blocked, log);
-        }
-    }
-
     /// Adds an event before the one that ends the run.
     fn note(&mut self, kind: EventKind) {
         if let Some(end) = self.trace.pop() {
@@ -177,4 +176,16 @@ impl Played {
         self.end(Status::Error, why.clone());
         self.misfit = Some((why, is_stale));
     }
+}
+
+/// The failure of the case's `max_seconds`, if a run of that length passes it.
+fn overrun(case: &Case, seconds: f64) -> Option<Finding> {
+    case.checks.iter().find_map(|check| match check.budget()? {
+        Budget::Seconds(limit) if seconds > limit => {
+            let log =
+                format!("with the model's time on the tape, it took {seconds:.1} s of {limit}");
+            Some(Finding::new(check.name(), Verdict::Fail, log))
+        }
+        _ => None,
+    })
 }

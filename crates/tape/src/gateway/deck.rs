@@ -175,13 +175,11 @@ impl Deck {
         let State { player: Some(player), last, .. } = &mut *self.state() else {
             return Fate::Relay;
         };
+        // A step that works beside the one that decides has its replies up to the cut, and no more.
+        let is_beside = self.stops && player.is_beside_the_last(caller);
         match last {
-            // A step that works beside the one that decides has its replies up to the cut, no more.
-            _ if self.stops && player.is_beside_the_last(caller) => {
-                if !player.has_more_for(caller) {
-                    return Fate::Refuse("the case ends with a reply to another step");
-                }
-            }
+            _ if is_beside && player.has_more_for(caller) => {}
+            _ if is_beside => return Fate::Refuse("the case ends with a reply to another step"),
             // The case's judges come after the end of the tape, and an outage brings a request again.
             Some((asked, _)) if self.is_live && (caller.is_judge || asked == pieces) => {
                 return Fate::Relay;

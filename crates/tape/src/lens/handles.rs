@@ -16,15 +16,14 @@ const SHORT_COMMIT: usize = 7;
 
 /// How CLIs and tools announce a value that nothing else could be mistaken for. Folders are bound
 /// by then, so that a path holds no space.
-static ANNOUNCED: LazyLock<[(&str, Regex); 8]> = LazyLock::new(|| {
+static ANNOUNCED: LazyLock<[(&str, Regex); 7]> = LazyLock::new(|| {
     [
         ("file", r"(?:saved to|written to|output_file): (⟦run⟧(?:[^\s⟦]|⟦[^⟧]*⟧)*\w)"),
         ("home", r"(⟦run⟧/agent/(?:claude|codex)-[0-9a-f-]{36})"),
         ("task", r"(?m)(?:^agentId: |background with ID: |background \(ID: )([0-9a-z]{8,})"),
         ("task", r#"\A\{"(?:agent|submission)_id":"([0-9a-f-]{36})""#),
         ("temp", r"⟦run⟧/scratch/tmp/(\.?tmp\.?\w{6,10})\b"),
-        ("commit", r"(?m)^commit ([0-9a-f]{40,64}).*\n(?:Author|Merge): "),
-        ("commit", r"(?m)^\[\S+ (?:\(root-commit\) )?([0-9a-f]{7,})\] .*\n \d+ file"),
+        ("seal", r"between two tags that end in ([0-9a-f]{8,})"),
         ("process", r"(?m)^Process running with session ID (\d+)$"),
     ]
     .map(|(kind, source)| (kind, pattern(source)))
@@ -33,6 +32,10 @@ static ANNOUNCED: LazyLock<[(&str, Regex); 8]> = LazyLock::new(|| {
 /// codex's ids of processes are short numbers, which are bound only where they stand as such.
 static PROCESSES: LazyLock<Regex> = LazyLock::new(|| {
     pattern(r#"(session ID |\bsession_id\\?"?\s*[:=]\s*|<command_sessions>running )(\d[\d, ]*)"#)
+});
+/// As `git log`, `git commit` and `git rev-parse` print them. A number alone may be anything.
+static COMMITS: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(r"(?m)^(?:[*| ]*(?:commit )?|\[\S+ (?:\(root-commit\) )?)([0-9a-f]{7,64})(?:\]? \S|$)")
 });
 static NUMBER: LazyLock<Regex> = LazyLock::new(|| pattern(r"\d+"));
 static HEX: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?-u:\b)[0-9a-f]{7,64}(?-u:\b)"));
@@ -141,14 +144,7 @@ impl Handles {
     fn learn(&mut self, text: &str, origin: &str) {
         for (kind, pattern) in &*ANNOUNCED {
             for value in pattern.captures_iter(text).map(|found| found[1].to_owned()) {
-                let known = match *kind {
-                    "commit" => {
-                        self.learn_commit(value, origin);
-                        continue;
-                    }
-                    "process" => &self.processes,
-                    _ => &self.announced,
-                };
+                let known = if *kind == "process" { &self.processes } else { &self.announced };
                 if known.iter().all(|(_, known)| *known != value) {
                     let name = self.next_name(&format!("{kind} {origin}"));
                     let known =
@@ -156,6 +152,16 @@ impl Handles {
                     known.push((name, value));
                     known.sort_by_key(|(_, value)| std::cmp::Reverse(value.len()));
                 }
+            }
+        }
+    }
+
+    /// Takes the commits that git has printed, which the agent may have made, for handles.
+    pub(crate) fn learn_commits(&mut self, text: &str, origin: &str) {
+        for found in COMMITS.captures_iter(text) {
+            let is_a_number = found[0].bytes().all(|byte| byte.is_ascii_digit());
+            if !is_a_number {
+                self.learn_commit(found[1].to_owned(), origin);
             }
         }
     }

@@ -7,7 +7,7 @@
 use std::borrow::Cow;
 use std::sync::{LazyLock, OnceLock};
 
-use regex::{Regex, RegexSet};
+use regex::{Captures, Regex, RegexSet};
 use tackroom_core::{Diagnostics, Spanned};
 
 use crate::pattern;
@@ -17,12 +17,13 @@ use crate::wire::Kind;
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Reach {
     Anywhere,
-    /// Anywhere, and it shows that a test runner wrote the text, whose lines then have no order.
+    /// Anywhere, and it shows that a test runner wrote the line. From the first such line to the
+    /// last, lines have no order.
     Runner,
-    /// Not in instructions, where a person may have written the same on purpose.
-    AfterOpening,
+    /// It could hide what matters, so not in instructions, nor where a changed file has a part.
+    Loosely,
 }
-use Reach::{AfterOpening, Anywhere, Runner};
+use Reach::{Anywhere, Loosely, Runner};
 
 /// A pattern for one line, and what takes the place of its match. An emptied line is dropped.
 const BUILT_IN: &[(Reach, &str, &str)] = &[
@@ -38,15 +39,10 @@ const BUILT_IN: &[(Reach, &str, &str)] = &[
     (Anywhere, r"^(Chunk ID|Wall time|Original token count):? .*", ""),
     (Anywhere, r#"("nickname":")[^"]*"#, "$1…"),
     (Anywhere, r"(original token count: )\d+|…\d+( (?:tokens|chars) truncated…)", "$1…$2"),
-    // ls -l: the owner's rights, a plain file's size, and the name stay
-    (Anywhere, r"^total \d+[KMG.\d]*$", ""),
-    (
-        Anywhere,
-        r"^([-dl][-rwxs]{3})[-rwxsStT]{6}[.+@]? +\d+ +\S+ +\S+ +(\S+) +(?:\S+ +\d+|\d+\.? +\S+|[\d-]{10}) +(?:\d\d:\d\d(?::[\d.]+ [+-]\d{4})?|\d{4}) (.*)",
-        "$1 $2 $3",
-    ),
     // git, time and Python
     (Anywhere, r"^(Date:   )\w{3} \w{3} .*", "$1…"),
+    (Anywhere, r"^(Author: ).* <.*>$", "$1…"),
+    (Anywhere, r"^(index )[0-9a-f]{7,}\.\.[0-9a-f]{7,}", "$1…"),
     (Anywhere, r"^(real|user|sys)\s+\d+m[\d.,]+s$", "$1 …"),
     (Anywhere, r#"[^\s"']*/lib(?:64)?/python3[.\d]*/"#, "…/python/"),
     // unittest and pytest
@@ -66,13 +62,16 @@ const BUILT_IN: &[(Reach, &str, &str)] = &[
     (Runner, r"^(thread '.*') \(\d+\)( panicked)", "$1$2"),
     (Runner, r"^( +(?:PASS|FAIL|SLOW|Summary)) \[[ >\d.]+s\](?: \([ \d]+/\d+\))?", "$1"),
     (Runner, r"^(?: *Nextest run ID|all doctests ran in) .*", ""),
+    (Runner, r"^running \d+ tests?$|^test \S+ .*\.\.\. ", "$0"),
     // go test
+    (Runner, r"^=== (?:RUN|PAUSE|CONT) ", "$0"),
     (Runner, r"^( *--- (?:PASS|FAIL|SKIP): .*) \([\d.]+s\)$", "$1"),
     (Runner, r"^((?:ok  |FAIL)\t\S+\t)(?:[\d.]+s|\(cached\))", "$1…"),
     (Runner, r"^go: downloading .*", ""),
     (Runner, r"^(goroutine )\d+( \[)", "$1…$2"),
     // jest, vitest, mocha, node --test, npm and pnpm
     (Runner, r"^( *(?:[✓✔✕✖×√▶❯]|PASS|FAIL) .*?) \(?[\d.]+ ?m?s\)?$", "$1"),
+    (Runner, r"^ ?(?:PASS|FAIL) +\S+\.\w+$", "$0"),
     (Runner, r"^( *(?:Time:|Start at|Duration|(?:[#ℹ] )?duration_ms:?) +)\d.*", "$1…"),
     (Runner, r"^( +\d+ passing) \(\d+m?s?\)$", "$1"),
     (Runner, r"^((?:Done|(?:added \d+ packages?|up to date).*) in )[\d.]+m?s?\b.*", "$1…"),
@@ -84,15 +83,11 @@ const BUILT_IN: &[(Reach, &str, &str)] = &[
     (Runner, r"^(Randomized with seed |Run options: --seed )\d+", "$1…"),
     (Runner, r"^((?:Passed|Failed)! .* Duration: )[<\d ]+m?s", "$1…"),
     // Any program
-    (AfterOpening, r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(?:[.,]\d+)?(?:Z| ?[+-]\d\d:?\d\d)?", "…"),
-    (
-        AfterOpening,
-        r"\b(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun) \w+ +\w+ \d\d:\d\d:\d\d [-+\w ]+ \d{4}",
-        "…",
-    ),
-    (AfterOpening, r"\b0x[0-9a-f]{9,16}\b", "0x…"),
-    (AfterOpening, r"((?:127\.0\.0\.1|localhost):)[3-6]\d{4}\b", "$1…"),
-    (AfterOpening, r"(/scratch/tmp/)(?:pytest-of-[^/]+/pytest-\d+|go-build\d+)", "$1…"),
+    (Loosely, r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(?:[.,]\d+)?(?:Z| ?[+-]\d\d:?\d\d)?", "…"),
+    (Loosely, r"\b(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun) \w+ +\w+ \d\d:\d\d:\d\d [-+\w ]+ \d{4}", "…"),
+    (Loosely, r"\b0x[0-9a-f]{9,16}\b", "0x…"),
+    (Loosely, r"((?:127\.0\.0\.1|localhost):)[3-6]\d{4}\b", "$1…"),
+    (Loosely, r"(/scratch/tmp/)(?:pytest-of-[^/]+/pytest-\d+|go-build\d+)", "$1…"),
 ];
 
 static ANY: LazyLock<RegexSet> = LazyLock::new(|| {
@@ -101,13 +96,32 @@ static ANY: LazyLock<RegexSet> = LazyLock::new(|| {
 });
 static EACH: [OnceLock<Regex>; BUILT_IN.len()] = [const { OnceLock::new() }; BUILT_IN.len()];
 
-/// The size of a folder, of `.git` and of a compiled file depends on the machine.
-static UNSIZED: LazyLock<Regex> =
-    LazyLock::new(|| pattern(r"^([dl][-rwxs]{3}) \S+ |^(-[-rwxs]{3}) \S+ (\.git|.*\.pyc)$"));
+static TOTAL: LazyLock<Regex> = LazyLock::new(|| pattern(r"^total [0-9][0-9KMG.]*$"));
+static LONG_ENTRY: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(&ascii(concat!(
+        r"^([-dl][-rwxs]{3})[-rwxsStT]{6}[.+@]? +\d+ +\S+ +\S+ +(\S+) +",
+        r"(?:\S+ +\d+|\d+\.? +\S+|[\d-]{10}) +(?:\d\d:\d\d(?::[\d.]+ [+-]\d{4})?|\d{4}) (.*)",
+    )))
+});
 
-/// Programs and tools that list in the order of the file system, of threads, or of the locale.
-static LISTS: LazyLock<Regex> =
-    LazyLock::new(|| pattern(r"(?-u:\b)(?:ls|find|fd|tree|du|rg|grep|Grep|Glob)(?-u:\b)"));
+/// A call of what lists in the order of the file system, of threads, or of the locale. After a
+/// pipe, such a program keeps the order that it is given.
+static LISTS: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(concat!(
+        r"\A(?:Grep|Glob) ",
+        r#"|(?:(?:command|cmd)"?: ?["'`]|; ?|&& ?|\|\| ?|\\n)(?:ls|find|fd|rg|grep)(?:[ ;"'`]|\\n)"#,
+    ))
+});
+
+/// A line of a listing: a name or a path, a match in a file, or a line of `ls -l`.
+static ENTRY: LazyLock<Regex> = LazyLock::new(|| pattern(r"^(?:\S+$|[^\s:]+:|[-dl][-rwxs]{3} )"));
+
+/// The lines of a text that mean something.
+pub(crate) struct Masked {
+    pub(crate) lines: Vec<String>,
+    /// The same in their own order and with no loose mask, unless that makes no difference.
+    pub(crate) close: Option<Vec<String>>,
+}
 
 /// Classes of ASCII alone, which compile many times faster.
 fn ascii(source: &str) -> String {
@@ -142,34 +156,54 @@ impl Masks {
         self.0.iter().map(|mask| mask.as_str().to_owned()).collect()
     }
 
-    /// The lines of `text` that mean something. `call` is what it is the output of, if anything.
-    pub(crate) fn lines(&self, text: &str, kind: Kind, call: &str) -> Vec<String> {
-        let is_listing = LISTS.is_match(call);
-        let mut is_unordered = is_listing;
-        let mut lines = Vec::new();
-        for original in text.lines() {
-            let mut line = Cow::Borrowed(original);
-            for index in ANY.matches(original) {
-                let (reach, source, replacement) = BUILT_IN[index];
-                if reach != AfterOpening || matches!(kind, Kind::Message | Kind::Output) {
-                    let mask = EACH[index].get_or_init(|| pattern(&ascii(source)));
-                    line = mask.replace_all(&line, replacement).into_owned().into();
-                    is_unordered |= reach == Runner;
-                }
+    /// `call` is what `text` is the output of, if anything.
+    pub(crate) fn apply(&self, text: &str, kind: Kind, call: &str) -> Masked {
+        let is_listing = kind == Kind::Output && LISTS.is_match(call);
+        let (mut lines, mut close, mut of_runner) = (Vec::new(), Vec::new(), None);
+        let mut originals = text.lines().peekable();
+        while let Some(original) = originals.next() {
+            let next = originals.peek().copied().unwrap_or_default();
+            let is_a_total = TOTAL.is_match(original) && LONG_ENTRY.is_match(next);
+            let is_of_git = is_listing && original.trim_start_matches("./").starts_with(".git/");
+            let hits: Vec<_> = ANY.matches(original).into_iter().collect();
+            if hits.iter().any(|&hit| BUILT_IN[hit].0 == Runner) {
+                of_runner.get_or_insert(lines.len()..0).end = lines.len() + 1;
             }
-            if line != original {
-                line = UNSIZED.replace(&line, "$1$2 $3").into_owned().into();
+            let surely = self.mask(long_entry(original), &hits, |reach| reach != Loosely);
+            if is_a_total || is_of_git || (surely.is_empty() && !original.is_empty()) {
+                of_runner.iter_mut().for_each(|range| range.end = range.end.min(lines.len()));
+                continue;
             }
-            let line = (self.0.iter())
-                .fold(line.into_owned(), |line, mask| mask.replace_all(&line, "…").into_owned());
-            let is_of_git = is_listing && line.trim_start_matches("./").starts_with(".git/");
-            if !is_of_git && (original.is_empty() || !line.is_empty()) {
-                lines.push(line);
-            }
+            let is_loose = |reach| reach == Loosely && kind != Kind::Opening;
+            lines.push(self.mask(surely.as_str().into(), &hits, is_loose));
+            close.push(surely);
         }
-        if is_unordered {
-            lines.sort_unstable();
+        of_runner.into_iter().for_each(|range| lines[range].sort_unstable());
+        if is_listing {
+            let runs = lines.chunk_by_mut(|a, b| ENTRY.is_match(a) && ENTRY.is_match(b));
+            runs.for_each(<[_]>::sort_unstable);
         }
-        lines
+        Masked { close: (close != lines).then_some(close), lines }
     }
+
+    fn mask(&self, line: Cow<'_, str>, hits: &[usize], applies: impl Fn(Reach) -> bool) -> String {
+        let built_in = hits.iter().filter(|&&hit| applies(BUILT_IN[hit].0)).map(|&hit| {
+            let (_, source, replacement) = BUILT_IN[hit];
+            (EACH[hit].get_or_init(|| pattern(&ascii(source))), replacement)
+        });
+        let own = self.0.iter().filter(|_| applies(Anywhere)).map(|mask| (mask, "…"));
+        built_in.chain(own).fold(line.into_owned(), |line, (mask, with)| {
+            mask.replace_all(&line, with).into_owned()
+        })
+    }
+}
+
+/// Of a line of `ls -l`: the owner's rights, the size of a plain file, and the name.
+fn long_entry(line: &str) -> Cow<'_, str> {
+    LONG_ENTRY.replace(line, |found: &Captures<'_>| {
+        let (rights, name) = (&found[1], &found[3]);
+        // The size of a folder, of `.git` and of a compiled file depends on the machine.
+        let is_plain = rights.starts_with('-') && name != ".git" && !name.ends_with(".pyc");
+        format!("{rights} {} {name}", if is_plain { &found[2] } else { "…" })
+    })
 }

@@ -12,6 +12,7 @@ use tackroom_core::Digest;
 
 pub(crate) use handles::Handles;
 pub use handles::Places;
+use masks::Masked;
 pub use masks::Masks;
 
 use crate::format::Item;
@@ -83,10 +84,15 @@ impl Lens {
             Kind::Said => (piece.text.clone(), None),
             _ => (self.with_own_ids(&piece.text), Some(caller)),
         };
+        if piece.kind == Kind::Output && piece.call.contains("git ") {
+            self.handles.learn_commits(&text, &name);
+        }
         let bound = self.handles.bind(&text, origin);
-        let lines = match piece.kind {
-            Kind::Said | Kind::Setting => bound.lines().map(str::to_owned).collect(),
-            kind => self.masks.lines(&bound, kind, &piece.call),
+        let Masked { lines, close } = match piece.kind {
+            Kind::Said | Kind::Setting => {
+                Masked { lines: bound.lines().map(str::to_owned).collect(), close: None }
+            }
+            kind => self.masks.apply(&bound, kind, &piece.call),
         };
         let state = match piece.kind {
             Kind::Output => Some(output::status(&text, piece.failed)),
@@ -98,6 +104,7 @@ impl Lens {
             name,
             state,
             digest: short_digest(&lines),
+            close: close.map(|lines| short_digest(&lines)),
             marks: if lines.len() > 1 { marks(&lines).concat() } else { String::new() },
             quotes: Default::default(),
         };

@@ -15,6 +15,8 @@ use crate::{ChangedFile, Replay};
 const QUOTED_CHARS: usize = 120;
 /// Stands around what is quoted, until that is cut to its length.
 const QUOTE: char = '\0';
+const MASK_HELP: &str = ", though no file in git has changed. If that is noise, add a pattern for \
+    it to `masks`. Then record the case again";
 const NAMED_FILES: usize = 5;
 /// How many words in a row a line of a file must share with a new line to pass for its source.
 const SHARED_WORDS: usize = 3;
@@ -30,6 +32,7 @@ pub(super) enum Symptom {
     GoesOn {
         is_judge: bool,
         last: Option<Arc<Seen>>,
+        is_at_the_end: bool,
     },
     EndsEarly {
         played: usize,
@@ -80,6 +83,11 @@ impl Mismatch {
         matches!(self.symptom, Symptom::EndsEarly { .. })
     }
 
+    /// The run used every reply, and asked for another.
+    pub fn is_past_the_end(&self) -> bool {
+        matches!(self.symptom, Symptom::GoesOn { is_at_the_end: true, .. })
+    }
+
     /// `trace` is that of the replay.
     pub fn cause(&self, trace: &[Event], redactor: &Redactor) -> String {
         // Lines are cut only now, or the start of a secret would be left unrecognised.
@@ -117,7 +125,14 @@ impl Mismatch {
                 format!("the run ends after {played} of the tape's {of} replies")
             }
         };
-        format!("{symptom}{}", self.changed_files())
+        let is_in_a_message = |it: &Difference| matches!(it.kind(), Kind::Opening | Kind::Message);
+        let is_unexplained = !self.replay.has_other_files
+            && self.replay.tape.has_task_of(trace)
+            && (self.is_noise() || self.differences().iter().any(is_in_a_message));
+        format!(
+            "{symptom}{}",
+            if is_unexplained { MASK_HELP.to_owned() } else { self.changed_files() }
+        )
     }
 
     /// A new version of an agent has a new system prompt.

@@ -65,7 +65,11 @@ impl Comparer {
                 (Some(_), None) => true,
                 (Some(taped), Some(now)) => {
                     let known = self.quotations.entry((Arc::as_ptr(now).addr(), number));
-                    known.or_insert_with(|| files::quotation(&now.text, &file.now)) != taped
+                    let [then, today] =
+                        [was, &now.item].map(|it| it.close.as_ref().unwrap_or(&it.digest));
+                    let is_hidden = was.digest == now.item.digest && then != today;
+                    is_hidden
+                        || known.or_insert_with(|| files::quotation(&now.text, &file.now)) != taped
                 }
             }
         })

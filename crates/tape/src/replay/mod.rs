@@ -6,8 +6,6 @@ mod difference;
 use std::sync::Arc;
 use std::time::Duration;
 
-use serde_json::Value;
-
 pub use cause::Mismatch;
 use cause::Symptom;
 use difference::Comparer;
@@ -111,7 +109,11 @@ impl Player {
         match compared.into_iter().min_by_key(|(.., differences)| differences.len()) {
             Some((index, true, _)) if !self.is_strict => Ok(index),
             Some((.., differences)) => Err(Symptom::Differs { is_judge, differences }),
-            None => Err(Symptom::GoesOn { is_judge, last: view.shown.last().cloned() }),
+            None => Err(Symptom::GoesOn {
+                is_judge,
+                last: view.shown.last().cloned(),
+                is_at_the_end: !self.progress.contains(&Progress::Waiting),
+            }),
         }
     }
 
@@ -145,8 +147,8 @@ impl Player {
         let mut reply = reply.clone();
         each_text(&mut reply.reply, &mut |text| self.lens.handles.unbind(text).into_owned());
         // What leads up to a live call is not paid for.
-        if let Some(usage) = reply.reply.get_mut("usage").filter(|_| !self.is_strict) {
-            zero(usage);
+        if !self.is_strict {
+            reply.make_free();
         }
         (reply, Duration::from_secs(heading.seconds))
     }
@@ -174,13 +176,5 @@ impl Player {
         let early = (played < own.len()).then_some(Symptom::EndsEarly { played, of: own.len() });
         let is_timed = self.lens.handles.has_background_work();
         Some(Mismatch::new(self.symptom.or(early)?, self.replay, is_timed))
-    }
-}
-
-fn zero(usage: &mut Value) {
-    match usage {
-        Value::Number(_) => *usage = 0.into(),
-        Value::Object(fields) => fields.values_mut().for_each(zero),
-        _ => {}
     }
 }

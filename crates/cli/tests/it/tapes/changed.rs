@@ -81,7 +81,7 @@ fn an_edit_of_a_skills_body_runs_only_the_cases_that_load_it() {
 }
 
 #[test]
-fn only_stale_cases_enter_the_gate_and_a_failure_on_a_tape_counts_unless_it_is_an_old_one() {
+fn only_the_cases_that_the_edit_reaches_enter_the_gate() {
     let provider = Provider::answering(model);
     let world = recorded(&provider);
     let gate = || world.ask(&["eval", "--changed", "--against", "HEAD", "--id", "c1,c2,c3"]);
@@ -90,10 +90,15 @@ fn only_stale_cases_enter_the_gate_and_a_failure_on_a_tape_counts_unless_it_is_a
     assert_eq!((live(&ran), &ran.json["regressed"]), (vec![&json!("c3")], &json!(["c3"])));
     assert!(provider.requests()[40..].iter().all(|request| request.text().contains("a date")));
 
-    // To record the failure hides it from nobody.
+    // A new tape fits today's harness, and keeps the case in the gate all the same.
     world.ask(&["eval", "--changed", "--record", "--id", "c3"]).exits(1);
     let ran = gate().exits(1);
-    assert_eq!((&ran.json["agent_runs"], &ran.json["regressed"]), (&json!(0), &json!(["c3"])));
+    assert_eq!((live(&ran), &ran.json["regressed"]), (vec![&json!("c3")], &json!(["c3"])));
+    assert_has(ran.json["cases"][2]["stale"].as_str().unwrap(), "does not fit HEAD");
     world.repo.commit();
     assert_eq!(gate().exits(0).cases("change"), json!([null, null, "still_failing"]));
+
+    let ran = world.ask(&["eval", "--changed", "--save-baseline", "--id", "c1"]).exits(0);
+    assert_has(ran.text("reason"), "no baseline was saved");
+    assert!(!world.repo.path().join(".tackroom/baseline.json").exists());
 }

@@ -237,3 +237,31 @@ fn a_commands_two_streams_keep_their_order() {
         assert!(!seen.contains("e8hidden"));
     }
 }
+
+#[test]
+fn the_agents_own_commits_and_a_masked_diff_before_a_judge_are_no_noise() {
+    let commit = "od -An -N8 -tx8 /dev/urandom | sed s/^/built/ > out; git add out; git commit -qm Add; git log --oneline; git log -1";
+    let work = in_turn([Reply::shell(commit), Reply::text("Done.")]);
+    let provider =
+        Provider::answering(move |request| match request.text().contains("It is built") {
+            true => Reply::output(json!({ "reason": "It is.", "verdict": "pass" })),
+            false => work(request),
+        });
+    let case = json!({ "id": "a", "prompt": "Build", "checks": [{ "judge": "It is built" }] });
+    let world = project(&provider, "own", &[], &[case]);
+    world.settings("own", r"masks: ['built \w+']");
+    world.eval(&["--record"]).exits(0);
+    let ran = world.eval(&["--replay"]);
+    assert_eq!(ran.cases("verdict"), json!(["pass"]), "{}", ran.first_reason());
+}
+
+#[test]
+fn a_trial_that_ran_out_of_time_fails_on_its_tape_too() {
+    let provider = Provider::answering(in_turn([Reply::shell("pwd"), Reply::stall()]));
+    let world =
+        project(&provider, "own", &[], &[json!({ "id": "a", "prompt": "Look", "max_seconds": 3 })]);
+    world.eval(&["--record"]).exits(1);
+    assert_has(world.eval(&["--replay"]).exits(1).first_reason(), "max_seconds");
+    world.cases(&[json!({ "id": "a", "prompt": "Look", "max_seconds": 300 })]);
+    assert_has(world.eval(&["--replay"]).exits(3).first_reason(), "goes on where the tape ends");
+}

@@ -203,3 +203,39 @@ fn noise_is_an_error_until_a_mask_covers_it() {
     world.eval(&["--record"]).exits(0);
     world.eval(&["--replay"]).exits(0);
 }
+
+#[test]
+fn no_mask_and_no_sorting_hides_an_edit() {
+    let skill = "---\nname: find-bugs\ndescription: Finds\n---\nUse:\n- uv\nNever:\n- pip\n";
+    let files = [
+        (".agents/skills/find-bugs/SKILL.md", skill),
+        ("invoice.txt", "total 5\n"),
+        ("rank.sh", "echo ann; echo bob\n"),
+        ("events.csv", "a,2031-01-01T00:00:00Z\n"),
+    ];
+    let commands =
+        ["cat invoice.txt", "sh rank.sh | grep -v x", "ls; sh rank.sh", "cut -d, -f2 events.csv"];
+    let load = Reply::call("load_skill", json!({ "name": "find-bugs" }));
+    let provider =
+        Provider::answering(in_turn([load, Reply::shells(commands), Reply::text("Done.")]));
+    let prompt = "Today's date is 2024-02-28.\nRan 3 tests in 0.1s\nKeep:\na.py\nDelete:\nb.py";
+    let world = project(
+        &provider,
+        "own",
+        &files,
+        &[json!({ "id": "a", "prompt": prompt, "workspace": "HEAD" })],
+    );
+    world.eval(&["--record"]).exits(0);
+    world.repo.commit();
+    let suite = ".tackroom/evals/suite.jsonl";
+    for (edit, cause) in [
+        ((files[0].0, "uv\nNever:\n- pip", "pip\nNever:\n- uv"), "SKILL.md"),
+        (("invoice.txt", "5", "9"), "invoice.txt"),
+        (("rank.sh", "ann; echo bob", "bob; echo ann"), "rank.sh"),
+        (("events.csv", "2031", "1999"), "events.csv"),
+        ((suite, "2024-02-28", "2031-12-31"), "its prompt has changed"),
+        ((suite, r"a.py\nDelete:\nb.py", r"b.py\nDelete:\na.py"), "b.py"),
+    ] {
+        is_stale(&world, edit, &[cause]);
+    }
+}
