@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use schemars::schema_for;
+use tackroom_chat::UseCaseSpec;
 use tackroom_eval::CaseSpec;
 use tackroom_flow::{FlowSpec, StepSpec};
 use tackroom_project::ConfigSpec;
@@ -51,6 +52,7 @@ fn the_schemas_of_users_files_are_current() {
         ("flow", schema_for!(FlowSpec)),
         ("step", schema_for!(StepSpec)),
         ("case", schema_for!(CaseSpec)),
+        ("usecase", schema_for!(UseCaseSpec)),
     ] {
         assert_current(
             &format!("schemas/{name}.schema.json"),

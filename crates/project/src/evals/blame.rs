@@ -1,6 +1,7 @@
 //! `eval blame`: tries one case on parts of the harness diff.
 
 use std::collections::HashMap;
+use std::collections::hash_map::Entry::Vacant;
 
 use futures::future::join_all;
 use tackroom_eval::Case;
@@ -33,8 +34,8 @@ impl Runs {
         let (mut harnesses, mut made) = (HashMap::new(), 0);
         let try_all = async |blends: &[blame::Blend]| {
             for &blend in blends {
-                if !harnesses.contains_key(&blend) {
-                    harnesses.insert(blend, mixer.mix(blend, &cases[0]).await);
+                if let Vacant(unmixed) = harnesses.entry(blend) {
+                    unmixed.insert(mixer.mix(blend, &cases[0]).await);
                 }
             }
             let probe = async |(blend, index)| {
