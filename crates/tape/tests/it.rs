@@ -42,7 +42,10 @@ async fn replay_of(gateway: Gateway) -> Source {
     let (recording, tree) = (gateway.close().await, TreeId::new("tree"));
     let tape =
         recording.tape((&[], Verdict::Pass), (&tree, &[]), &Masks::default(), &Redactor::default());
-    let tape = Tape::parse(&Text::new("tape", &tape.unwrap().to_string())).unwrap();
+    playing(Tape::parse(&Text::new("tape", &tape.unwrap().to_string())).unwrap())
+}
+
+fn playing(tape: Tape) -> Source {
     Source::Tape(Replay {
         tape,
         changed: Vec::new(),
@@ -227,4 +230,16 @@ async fn any_edit_of_a_prompt_misses_and_no_change_of_its_wrapping_does() {
             edited == prompt
         );
     }
+}
+
+/// Its digests depend on the masks and on how a request is cut up, so this holds those still too.
+#[tokio::test]
+async fn a_tape_of_format_1_is_read_whole_and_still_fits() {
+    let text = include_str!("format-1.jsonl");
+    let tape = Tape::parse(&Text::new("tape", text)).unwrap();
+    assert_eq!(tape.to_string(), text);
+    let (gateway, url) = open(playing(tape), "").await;
+    let output = "-rw-r--r-- 1 bo bo 27 Mar  1 10:00 a\n=== 2 passed in 9.9s ===";
+    assert!(ask(&url, &after_command("ls -l; pytest", output)).await.1.contains("Both pass."));
+    assert!(gateway.close().await.mismatch().is_none());
 }

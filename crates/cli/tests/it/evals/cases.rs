@@ -270,3 +270,13 @@ fn validate_warns_of_cases_that_an_agent_passes_by_doing_nothing() {
     assert_eq!(lines, [1, 2]);
     assert!(world.prompts().is_empty());
 }
+
+#[test]
+fn the_agent_on_the_command_line_outranks_the_one_that_a_case_names() {
+    let case = json!({ "id": "a", "prompt": "Go", "agent": "good", "must_include": ["right"] });
+    let world = World::with_cases(&[case], "");
+    let agent = |answer| format!("{{ kind: command, run: echo {answer} }}");
+    world.configure(&format!("agents: {{ good: {}, bad: {} }}", agent("right"), agent("wrong")));
+    world.eval(&[]).exits(0);
+    world.eval(&["--agent", "bad"]).exits(1);
+}
