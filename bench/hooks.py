@@ -39,7 +39,8 @@ class Hook:
     payload: Mapping[str, object]
     says: str = ""
     before: Callable[[], object] = lambda: None
-    times: list[float] = field(default_factory=list)
+    walls: list[float] = field(default_factory=list)
+    cpus: list[float] = field(default_factory=list)
 
     def call(self, on: Machine) -> None:
         self.before()
@@ -51,15 +52,20 @@ class Hook:
             ]
             began = time.perf_counter()
             child = os.posix_spawn(self.command[0], self.command, on.env, file_actions=pipes)
-            _, status = os.waitpid(child, 0)
-            self.times.append(time.perf_counter() - began)
+            _, status, used = os.wait4(child, 0)
+            self.walls.append(time.perf_counter() - began)
+            self.cpus.append(used.ru_utime + used.ru_stime)
         answer = stdout.read_text()
         if status != 0 or self.says not in answer or (answer and not self.says):
             sys.exit(f"{self.command} ended with status {status} and said: {answer}")
 
     @property
     def ms(self) -> float:
-        return statistics.median(self.times) * 1000
+        return statistics.median(self.walls) * 1000
+
+    @property
+    def cpu_ms(self) -> float:
+        return statistics.median(self.cpus) * 1000
 
 
 def project(on: Machine, files: int) -> None:
@@ -99,14 +105,15 @@ def beside_python(on: Machine) -> None:
         "Guard, as installed": Hook(installed(on, "PreToolUse"), denied, "deny"),
     }
     Hook(ours("capture"), PROMPT).call(on)
-    print("| | tackroom | Python | Share |\n|---|---|---|---|")
+    print("| | tackroom | Python | Share | Share of CPU time |\n|---|---|---|---|---|")
     for name, hook in rows.items():
         through_shell = ["/bin/sh", "-c", '"$@"', "sh"] if hook.command[0] == "/bin/sh" else []
         python = Hook([*through_shell, *PYTHON], hook.payload)
         for _ in range(CALLS):
             hook.call(on)
             python.call(on)
-        print(f"| {name} | {hook.ms:.1f} ms | {python.ms:.1f} ms | {hook.ms / python.ms:.2f} |")
+        shares = f"{hook.ms / python.ms:.2f} | {hook.cpu_ms / python.cpu_ms:.2f}"
+        print(f"| {name} | {hook.ms:.1f} ms | {python.ms:.1f} ms | {shares} |")
 
 
 def snapshots(on: Machine) -> list[float]:
