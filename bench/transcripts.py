@@ -116,13 +116,14 @@ def race(scratch: Machine, corpus: Path, sizes: list[float], times: int) -> None
         size = grow(corpus, projects, gigabytes) / 1e9
         scratch.sh("sync")
         print(f"{size:.2f} GB")
+        # First, because it can take several readings before all the files stay in the cache.
+        show("cat", median(lambda: scratch.must([*cat, str(projects)]), times))
         ours = median(lambda: scratch.must([TACKROOM, "transcripts", "stats", "--json"]), times)
         peer = median(
             lambda: scratch.must([str(ccusage), "claude", "daily", "--offline", "--json"]), times
         )
         show("tackroom", ours)
         show("ccusage", peer)
-        show("cat", median(lambda: scratch.must([*cat, str(projects)]), times))
         print(f"  {peer.cpu / ours.cpu:.1f} times less CPU, {ours.cpu / size:.2f} CPU s a GB")
         we, they = json.loads(ours.stdout)["claude"], json.loads(peer.stdout)["totals"]
         print(f"  tokens: {sum(we[name] for name in TOKENS)}, ccusage {they['totalTokens']}")
