@@ -111,7 +111,7 @@ impl Output<'_> {
             cwd: self.header.cwd.clone(),
             branch: self.header.branch.clone(),
             after_interrupt: self.is_interrupted,
-            before: said[said.ceil_char_boundary(said.len().saturating_sub(BEFORE))..].to_owned(),
+            before: ending(&said),
             copies: Vec::new(),
         }
     }
@@ -146,5 +146,32 @@ impl Clock {
         let step =
             then.filter(|_| is_work).map(|then| now.as_millisecond() - then.as_millisecond());
         step.unwrap_or(0).clamp(0, LONGEST_STEP_MS) as u32
+    }
+}
+
+/// The end of what the agent said. No secret is cut in two, since neither half would be recognised.
+fn ending(said: &str) -> String {
+    if said.len() <= BEFORE {
+        return said.to_owned();
+    }
+    let said = tackroom_core::Redactor::default().text(said);
+    let Some(start) = said.len().checked_sub(BEFORE) else { return said.into_owned() };
+    let end = &said[said.ceil_char_boundary(start)..];
+    end.trim_start_matches(|c: char| c.is_ascii_graphic()).to_owned()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn no_part_of_a_secret_is_left_by_the_cut() {
+        let key = format!(
+            "-----BEGIN PRIVATE KEY-----\n{}",
+            format!("{}\n", "Ab1".repeat(21)).repeat(30)
+        );
+        assert_eq!(ending(&format!("Here: {key}-----END PRIVATE KEY-----")), "Here: [redacted]");
+        let rest = " ok".repeat(BEFORE / 3 - 2);
+        assert_eq!(ending(&format!("a-password-that-only-the-environment-knows{rest}")), rest);
     }
 }

@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use clap::builder::RangedU64ValueParser;
 use clap::{ArgGroup, Args, Subcommand, ValueEnum, value_parser};
 use jiff::tz::TimeZone;
 use tackroom_project::transcripts::{Day, Selection};
@@ -61,7 +62,7 @@ pub(crate) struct ListArgs {
     #[arg(long, value_enum, default_value_t)]
     pub(crate) by: Ranking,
     /// The most conversations to list [default: 20, or all with --json]
-    #[arg(long, value_name = "N")]
+    #[arg(long, value_name = "N", value_parser = RangedU64ValueParser::<usize>::new().range(1..))]
     pub(crate) limit: Option<usize>,
     #[command(flatten)]
     pub(crate) labels: LabelsFile,
@@ -106,7 +107,7 @@ pub(crate) struct LabelArgs {
     #[arg(long)]
     pub(crate) review: bool,
     /// Stop after this many turns
-    #[arg(long, value_name = "N")]
+    #[arg(long, value_name = "N", value_parser = RangedU64ValueParser::<usize>::new().range(1..))]
     pub(crate) limit: Option<usize>,
     #[command(flatten)]
     pub(crate) model: ModelArgs,

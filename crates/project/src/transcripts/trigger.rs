@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use futures::{StreamExt, TryStreamExt};
-use tackroom_core::Source;
+use tackroom_core::{Redactor, Source, text};
 use tackroom_hook::{Cli, Decision, Moment, Probe, Recorded};
 use tackroom_transcript::{Agent, Conversation, Patterns, Turn};
 use tokio_util::sync::CancellationToken;
@@ -86,7 +86,7 @@ async fn feed(
             .map_err(|why| Error::Unusable(format!("cannot run the hook: {why}")))
     };
     let mut answers = futures::stream::iter(turns).map(ask).buffered(jobs);
-    let mut firings = Vec::<Firing>::new();
+    let (mut firings, mut blocks) = (Vec::<Firing>::new(), Vec::new());
     while let Some(answer) = answers.try_next().await? {
         let mut firing =
             Firing { fired: answer.decision.fired(), took: Some(answer.took), ..Firing::default() };
@@ -101,10 +101,21 @@ async fn feed(
                 )));
             }
             Decision::Failed(why) => firing.failure = Some(why),
+            Decision::Deny(why) => blocks.push(why),
             _ => {}
         }
         firings.push(firing);
         progress(firings.len(), turns.len());
     }
-    Ok(firings)
+    // Python, sh and grep exit 2 when they are broken, which is also how a hook blocks.
+    match blocks.first().filter(|_| blocks.len() == firings.len()) {
+        Some(why) => {
+            let why = Redactor::new(machine.host.secrets()).text(why).into_owned();
+            let why = text::headline(&why, 200);
+            Err(Error::Unusable(format!(
+                "the hook blocked every prompt, as a broken one does: {why}"
+            )))
+        }
+        None => Ok(firings),
+    }
 }

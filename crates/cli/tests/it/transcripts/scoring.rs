@@ -107,6 +107,8 @@ fn a_real_hook_gets_each_prompt_as_data_and_a_crash_is_no_miss() {
 
     let ran = world.score(&["--hook", "if grep -q guessed; then exit 1; fi"]).exits(3);
     assert_eq!((&ran.json["hook"]["failed"], &ran.json["positives"]), (&json!(2), &json!(4)));
+    let broken = world.score(&["--hook", "if then", "--min-recall", "0.9"]).exits(3);
+    assert_has(&broken.stderr, "blocked every prompt");
 }
 
 #[test]
