@@ -8,6 +8,13 @@ use super::routes::{Routes, Target};
 use super::{Flow, Step};
 
 impl Step {
+    /// Whether its flow is sure to come to `done` once the step's work is over.
+    pub(crate) fn ends_its_flow(&self) -> bool {
+        self.checks.is_empty()
+            && self.output.is_none()
+            && self.edges().iter().all(|(_, target)| **target == Target::Done)
+    }
+
     /// Each way out, with its condition if it has one.
     pub(super) fn edges(&self) -> Vec<(Option<&str>, &Target)> {
         match &self.routes {

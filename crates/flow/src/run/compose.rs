@@ -1,7 +1,7 @@
 //! The moves of a step that is made of others: calling its flow, and gathering what came of it.
 
 use serde_json::{Value, json};
-use tackroom_core::{EventKind, Part, Reply, Work, text};
+use tackroom_core::{Activity, EventKind, Part, Reply, Work, text};
 
 use super::attempt::MAX_ANSWER_BYTES;
 use super::driver::Driver;
@@ -65,6 +65,22 @@ impl<'a> Driver<'a> {
         };
         self.note(None, EventKind::Returned { output });
         Ok(())
+    }
+
+    /// Whether no flow around `step` has more to do or to judge. If one has, a notice says so.
+    pub(super) fn may_deliver(&mut self, step: &'a Step) -> bool {
+        let mut callers = self.flow.path_to(&step.id);
+        callers.pop();
+        let Some(caller) = callers.iter().find(|caller| !caller.ends_its_flow()) else {
+            return true;
+        };
+        let text = format!(
+            "nothing is delivered here, since step `{}` is still to be judged or followed by others: \
+             its flow needs a `sync` and a `deliver` of its own",
+            caller.id
+        );
+        self.note(Some(step), EventKind::Agent(Activity::Notice { text }));
+        false
     }
 
     pub(super) fn join(&mut self, step: &'a Step) {

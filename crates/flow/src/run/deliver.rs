@@ -27,8 +27,9 @@ impl<'a> Driver<'a> {
     }
 
     /// What a visit to `deliver` is prepared with. If it delivers, the flow's checks come first.
-    pub(super) fn plan_delivery(&self) -> Value {
-        json!({ "delivers": self.has_work_to_ship() && self.rig.shipping.way != Way::Branch })
+    pub(super) fn plan_delivery(&mut self, step: &'a Step) -> Value {
+        let is_asked = self.has_work_to_ship() && self.rig.shipping.way != Way::Branch;
+        json!({ "delivers": is_asked && self.may_deliver(step) })
     }
 
     pub(super) async fn deliver(&mut self, step: &'a Step) -> Result<(), Halt> {

@@ -52,7 +52,7 @@ impl<'a> Driver<'a> {
             prepared = Box::pin(self.merge_base(step)).await?;
             tree = self.state().tree.clone();
         } else if step.delivers() {
-            prepared = self.plan_delivery();
+            prepared = self.plan_delivery(step);
         }
         self.note(Some(step), EventKind::Prepared { inputs, prepared, tree });
         Ok(())

@@ -151,6 +151,33 @@ fn the_calling_steps_checks_and_schema_judge_all_that_its_flow_did() {
 }
 
 #[test]
+fn a_sub_flow_delivers_only_if_its_callers_have_nothing_left_to_do_or_to_judge() {
+    let ship = "steps: [{ id: write, run: touch work }, { uses: sync }, { uses: deliver }]";
+    for (steps, status, landed) in [
+        ("{ id: a, flow: ship }", "done", "work"),
+        ("{ id: a, flow: ship, checks: [{ run: test ! -e work }] }", "blocked", ""),
+        ("{ id: a, flow: ship, ok: 'false' }", "blocked", ""),
+        ("{ id: a, flow: ship }, { id: gate, approval: 'Ship?' }", "paused", ""),
+        ("{ id: a, flow: middle }, { id: more, run: touch more }", "done", ""),
+        (
+            "{ id: a, flow: ship }, { id: more, run: touch more }, { uses: sync }, { uses: deliver }",
+            "done",
+            "more\nwork",
+        ),
+    ] {
+        let outer = format!("steps: [{steps}]");
+        let middle = "steps: [{ id: b, flow: ship }]";
+        let world = project(&[("f", &outer), ("middle", middle), ("ship", ship)], "");
+        world.configure("deliver: merge");
+        world.repo.commit();
+        let ran = world.run();
+        let on_main = world.repo.git(&["diff", "--name-only", ran.text("base"), "main"]);
+        assert_eq!((ran.text("status"), on_main.as_str()), (status, landed), "{}", ran.stderr);
+        assert_eq!(ran.stderr.contains("nothing is delivered here"), landed != "work");
+    }
+}
+
+#[test]
 fn a_person_is_asked_inside_a_part_by_a_step_or_by_its_flows_check() {
     let part = format!(
         "checks: [{{ unchanged: [b], on_fail: ask }}]\n{WRITE}  - {{ id: agree, approval: 'Keep {{{{ inputs.file }}}}?' }}"
