@@ -92,6 +92,11 @@ impl Command {
         )
     }
 
+    /// Whether it speaks against doing anything now.
+    pub(crate) fn holds_back(&self) -> bool {
+        matches!(self, Self::Decline | Self::Cancel | Self::Clarify { .. } | Self::HandOver)
+    }
+
     /// The field that it fills.
     pub(crate) fn field(&self) -> Option<&str> {
         match self {

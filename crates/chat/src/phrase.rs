@@ -32,6 +32,7 @@ stock! {
     Menu = "I can help with:",
     OutOfScope = "I cannot help with that here.",
     Clarify = "I am not sure what you mean. Could you put it another way?",
+    NotActed = "I have not acted on that yet.",
     ModelDown = "I cannot read messages right now. Forms and buttons still work, or try again soon.",
     Resume = "Back to: {1}",
     Ask = "Please tell me: {1}",

@@ -62,6 +62,10 @@ pub(crate) struct Task {
     pub(crate) missing: Vec<String>,
     /// What the last reply asked the user to confirm.
     pub(crate) pending: Option<PendingAction>,
+    /// The hash that the user has had before them, and since when.
+    pub(crate) seen: Option<(String, Timestamp)>,
+    /// A `readOnly` field for which `prefill` gave a value that does not fit.
+    pub(crate) misfilled: Option<String>,
     /// The hash that the user said no to. It is not put to them again until they ask.
     pub(crate) declined: Option<String>,
     /// The user has said yes in this turn, to this hash. A yes never outlives its turn.
@@ -79,6 +83,9 @@ pub(crate) struct Fact {
     pub(crate) value: Value,
     pub(crate) origin: Origin,
     pub(crate) quote: Option<String>,
+    /// Code could not check that it is meant for this request, so no action takes it unconfirmed.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) is_unsure: bool,
     /// The catalog's items that `value` names.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(crate) items: Vec<Item>,
@@ -239,12 +246,12 @@ impl Task {
 
     /// Whatever it had put to the user no longer stands.
     pub(crate) fn suspend(&mut self) {
-        (self.asked, self.pending, self.consent) = (None, None, None);
+        (self.asked, self.pending, self.seen, self.consent) = (None, None, None, None);
     }
 }
 
 impl Fact {
     pub(crate) fn new(value: Value, origin: Origin) -> Self {
-        Self { value, origin, quote: None, items: Vec::new() }
+        Self { value, origin, quote: None, is_unsure: false, items: Vec::new() }
     }
 }

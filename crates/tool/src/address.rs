@@ -92,6 +92,11 @@ impl Address {
     }
 
     pub(crate) fn fill(&self, call: &Call<'_>) -> Result<Url, String> {
+        Url::parse(&self.filled(call)?).map_err(|error| format!("its URL is not valid: {error}"))
+    }
+
+    /// Fails only for what the call lacks, whatever the environment does.
+    pub(crate) fn filled(&self, call: &Call<'_>) -> Result<String, String> {
         let mut url = String::new();
         for part in &self.parts {
             let (name, value) = match part {
@@ -116,7 +121,7 @@ impl Address {
             }
             url.push_str(&encoded(&value));
         }
-        Url::parse(&url).map_err(|error| format!("its URL is not valid: {error}"))
+        Ok(url)
     }
 }
 

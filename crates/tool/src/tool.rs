@@ -99,6 +99,18 @@ impl Tool {
         }
     }
 
+    /// What a call would come to if the backend gave `answer`. Nothing is sent.
+    pub fn rehearse(&self, call: &Call<'_>, answer: Outcome) -> Outcome {
+        let address = self.connection().map(|connection| connection.address.filled(call));
+        match (self.check(call.arguments).and(address.transpose()), &self.ok) {
+            (Err(why), _) => Attempt::unfit(&why).outcome,
+            (Ok(_), Some(ok)) if answer.effect == Effect::Done => {
+                held_to(ok, answer.into()).outcome
+            }
+            (Ok(_), _) => answer,
+        }
+    }
+
     async fn attempt(&self, call: &Call<'_>, in_doubt: bool) -> Attempt {
         if in_doubt && !self.is_repeatable {
             let why = "an earlier call may have arrived, and the tool is not `idempotent`";

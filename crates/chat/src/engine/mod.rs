@@ -126,6 +126,7 @@ impl Engine {
     /// Answers once the turn is durable. A turn that has begun goes on if this future is dropped.
     pub async fn send(&self, conversation: &str, mut message: Message) -> Result<Answer> {
         message.check()?;
+        let arrived = (self.parts.clock)();
         if let Some(name) =
             message.start.as_ref().filter(|name| self.parts.contracts.get(name).is_none())
         {
@@ -139,7 +140,7 @@ impl Engine {
             *text = self.parts.redactor.text(text).into_owned();
         }
         self.alone(conversation, |parts, conversation| async move {
-            answer(&parts, &conversation, &message).await
+            answer(&parts, &conversation, &message, arrived).await
         })
         .await
     }
@@ -227,7 +228,12 @@ impl Engine {
     }
 }
 
-async fn answer(parts: &Parts, conversation: &str, message: &Message) -> Result<Answer> {
+async fn answer(
+    parts: &Parts,
+    conversation: &str,
+    message: &Message,
+    arrived: Timestamp,
+) -> Result<Answer> {
     let key = Stored::key(false, &message.id);
     // The conversation in which this message has led to an intent.
     let mut acted_in = None;
@@ -249,7 +255,7 @@ async fn answer(parts: &Parts, conversation: &str, message: &Message) -> Result<
         }
         let run = stored.run.clone();
         let mut turn = Turn::new(parts, conversation, stored);
-        match turn.take(message).await {
+        match turn.take(message, arrived).await {
             Ok(answer) => return Ok(answer),
             Err(Halt::Failed(error)) => return Err(error),
             Err(Halt::Overtaken) => acted_in = turn.has_committed().then_some(run),

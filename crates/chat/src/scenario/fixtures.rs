@@ -8,14 +8,15 @@ use indexmap::IndexMap;
 use serde::Deserialize;
 use serde_json::Value;
 use tackroom_core::Spanned;
-use tackroom_tool::{Call, Effect, Outcome, Purpose, Status};
+use tackroom_tool::{Call, Effect, Outcome, Purpose, Status, Tools};
 
 use crate::Backend;
 use crate::backend::absent;
 
 #[derive(Debug)]
 pub(super) struct Fixtures {
-    tools: Vec<String>,
+    /// Their rules for arguments and answers still hold.
+    tools: Tools,
     stock: Mutex<Stock>,
 }
 
@@ -27,7 +28,7 @@ struct Stock {
 }
 
 impl Fixtures {
-    pub(super) fn new(given: &IndexMap<String, Spanned<Value>>) -> Self {
+    pub(super) fn new(given: &IndexMap<String, Spanned<Value>>, tools: Tools) -> Self {
         let answers = given.iter().map(|(tool, fixture)| {
             let is_alone = fixture.as_object().is_some_and(|keys| keys.len() == 1);
             let several = fixture["answers"].as_array().filter(|_| is_alone);
@@ -40,7 +41,7 @@ impl Fixtures {
             )
         });
         let stock = Mutex::new(Stock { answers: answers.collect(), lacking: BTreeSet::new() });
-        Self { tools: given.keys().cloned().collect(), stock }
+        Self { tools, stock }
     }
 
     /// The tools that were asked for data and had no fixture.
@@ -78,10 +79,14 @@ impl Fixtures {
 
 impl Backend for Fixtures {
     fn tools(&self) -> Vec<&str> {
-        self.tools.iter().map(String::as_str).collect()
+        self.tools.tools()
     }
 
     fn call<'a>(&'a self, tool: &'a str, call: Call<'a>) -> BoxFuture<'a, Outcome> {
-        Box::pin(std::future::ready(self.answer(tool, &call)))
+        let answer = self.answer(tool, &call);
+        Box::pin(std::future::ready(match self.tools.get(tool) {
+            Some(tool) => tool.rehearse(&call, answer),
+            None => answer,
+        }))
     }
 }

@@ -137,19 +137,35 @@ impl Scenario {
         for action in self.expect.actions.iter().flatten() {
             known("tool", tool_of(action), &action.span, tools());
         }
-        let meant = || {
-            contracts
-                .all()
-                .filter(|use_case| expected.is_none_or(|name| use_case.name == name.value))
-        };
-        if meant().next().is_some() && meant().all(|use_case| use_case.form.is_none()) {
-            for (id, value) in &self.expect.fields {
-                let fields =
-                    meant().flat_map(|use_case| &use_case.fields).map(|field| field.id.as_str());
-                known("field", id, &value.span.key(id), fields.collect());
+        for (id, span, use_case) in self.fields_named() {
+            let meant = || contracts.all().filter(|it| use_case.is_none_or(|name| it.name == name));
+            if meant().next().is_some() && meant().all(|it| it.form.is_none()) {
+                let fields = meant().flat_map(|it| &it.fields).map(|field| field.id.as_str());
+                known("field", id, &span, fields.collect());
             }
         }
         found.or(())
+    }
+
+    /// Each field that it names, where, and of which use case if that is said.
+    fn fields_named(&self) -> Vec<(&str, Span, Option<&str>)> {
+        let expected =
+            self.expect.use_case.as_ref().and_then(Option::as_ref).map(|name| name.as_str());
+        let fields = self.expect.fields.iter();
+        let mut named: Vec<_> =
+            fields.map(|(id, value)| (id.as_str(), value.span.key(id), expected)).collect();
+        for action in self.expect.actions.iter().flatten() {
+            if let WordOr::Map(spec) = &action.value {
+                named.extend(spec.with.keys().map(|id| (id.as_str(), action.span.clone(), None)));
+            }
+        }
+        if let Speaker::Fixed(cues) = &self.speaker {
+            for Cue { message, span, .. } in cues {
+                let ids = message.fields.iter().flat_map(Map::keys);
+                named.extend(ids.map(|id| (id.as_str(), span.clone(), message.start.as_deref())));
+            }
+        }
+        named
     }
 }
 

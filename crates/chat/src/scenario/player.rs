@@ -6,6 +6,7 @@ use std::sync::Arc;
 use jiff::Timestamp;
 use tackroom_core::{Decision, Event, EventKind, Redactor, RunId};
 use tackroom_store::Store;
+use tackroom_tool::Tools;
 
 use super::actor::Actor;
 use super::fixtures::Fixtures;
@@ -21,6 +22,8 @@ const GREETING: &str = "How can I help?";
 /// What a scenario is played with.
 pub struct Stage<'a> {
     pub contracts: Arc<Contracts>,
+    /// They are never called.
+    pub tools: Tools,
     /// The model under test, and the one that plays a simulated user. Without them nobody speaks,
     /// which shows whether the scenario can fail at all.
     pub models: Option<(Arc<dyn Interpreter>, Arc<dyn Interpreter>)>,
@@ -52,8 +55,8 @@ impl Scenario {
     /// Fails where the conversation could not be had, as when the model is down. That says nothing
     /// about the use cases.
     pub async fn play(&self, stage: Stage<'_>) -> Result<Played, String> {
-        let Stage { contracts, models, redactor, clock, watch } = stage;
-        let fixtures = Arc::new(Fixtures::new(&self.fixtures));
+        let Stage { contracts, tools, models, redactor, clock, watch } = stage;
+        let fixtures = Arc::new(Fixtures::new(&self.fixtures, tools));
         let (sender, events) = std::sync::mpsc::channel();
         let observe = move |_: &str, stored: &[Event]| {
             stored.iter().for_each(|event| drop(sender.send(event.clone())))

@@ -192,24 +192,15 @@ impl Search<'_> {
             all.filter(|numeral| numeral.overlaps(quote))
         });
         let written: Vec<_> = written.collect();
-        let is = |place: &Place, scale: f64| {
-            readings(self.sources.words(place))
-                .any(|reading| (reading * scale - value.abs()).abs() < 1e-6)
+        let is_it = |place: &&Place| {
+            let before = &self.sources.0[place.source].text[..place.range.start];
+            let has_sign = value >= 0.0 || before.ends_with(['-', '−']);
+            has_sign
+                && readings(self.sources.words(place))
+                    .any(|reading| (reading - value.abs()).abs() < 1e-9)
         };
-        let found = self.pick(written.iter().filter(|place| is(place, 1.0)).cloned());
-        // As in "2k" or "1.5 million", where the quote has more than the digits.
-        let is_scaled = |place: &Place| {
-            (is(place, 1e3) || is(place, 1e6))
-                && self
-                    .quoted
-                    .iter()
-                    .any(|quote| place.is_within(quote) && quote.range.end > place.range.end)
-        };
-        if found.is_none()
-            && !written.is_empty()
-            && verbatim != Some(false)
-            && !written.iter().any(is_scaled)
-        {
+        let found = self.pick(written.iter().filter(is_it).cloned());
+        if found.is_none() && !written.is_empty() && verbatim != Some(false) {
             return Err(format!(
                 "{value} is not the number that the user wrote, or that is another field's"
             ));
@@ -318,7 +309,9 @@ mod tests {
             ("it was 1,030.50 dollars", "1,030.50", 1030.5, true),
             ("es waren 1.030,50 €", "1.030,50 €", 1030.5, true),
             ("c'était 12 500 euros", "12 500", 12500.0, true),
-            ("about 2k", "2k", 2000.0, true),
+            ("it is -4 now", "-4", -4.0, true),
+            ("top up 40", "40", -40.0, false),
+            ("top up 40 euros", "40 euros", 40_000.0, false),
             ("forty euros", "forty", 40.0, true),
             ("it was 40", "40", 400.0, false),
             ("it was 40", "40", 40_000.0, false),

@@ -204,9 +204,11 @@ impl<'a> Collector<'a> {
                 Some(field) if field.is_read_only && fact.origin != Origin::Backend => {
                     Err("only the backend may give it now".to_owned().into())
                 }
-                Some(field) => self
-                    .fact(field, &fact.value, fact.origin)
-                    .map(|new| Fact { quote: fact.quote, ..new }),
+                Some(field) => self.fact(field, &fact.value, fact.origin).map(|new| Fact {
+                    quote: fact.quote,
+                    is_unsure: fact.is_unsure,
+                    ..new
+                }),
             };
             match renewed {
                 Ok(fact) => drop(self.task.facts.insert(id, fact)),
@@ -224,6 +226,9 @@ impl<'a> Collector<'a> {
             let Some(known) = known.filter(|known| is_due && !known.is_null()) else { continue };
             let fact = self.fact(field, known, Origin::Backend).ok();
             self.task.prefilled.push(field.id.clone());
+            if fact.is_none() && field.is_read_only {
+                self.task.misfilled = Some(field.id.clone());
+            }
             if let Some(fact) = fact.filter(|_| !self.task.facts.contains_key(&field.id)) {
                 self.task.facts.insert(field.id.clone(), fact);
                 changed = true;
@@ -271,6 +276,9 @@ impl<'a> Collector<'a> {
         let named = match field.kind {
             Kind::Stated if value.as_str().is_some_and(|text| text.trim().is_empty()) => {
                 return Err(invalid("it is blank".to_owned()));
+            }
+            Kind::Stated if origin != Origin::Form && value.to_string().contains("[redacted]") => {
+                return Err(invalid("it held a secret, which was removed".to_owned()));
             }
             Kind::Stated => return field.schema.check(value).map(|()| fact).map_err(invalid),
             Kind::Chosen { .. } => {
@@ -337,7 +345,7 @@ impl<'a> Collector<'a> {
             );
             return Err(Refusal {
                 why,
-                say: question.as_deref().and_then(Line::question).into_iter().collect(),
+                say: question.as_deref().and_then(Line::question).into_iter().flatten().collect(),
             });
         }
         self.fact(field, &ids.clone().into(), Origin::User).map(|fact| self.put(field, fact))
@@ -362,7 +370,8 @@ impl<'a> Collector<'a> {
             return Ok(());
         }
         let fact = self.fact(field, &cited.value, cited.origin)?;
-        self.put(field, Fact { quote: Some(cited.quote), ..fact });
+        let is_unsure = !cited.is_new || (!cited.is_literal && cited.value.is_number());
+        self.put(field, Fact { quote: Some(cited.quote), is_unsure, ..fact });
         Ok(())
     }
 

@@ -105,15 +105,11 @@ pub(super) fn outcome(
 }
 
 pub(super) fn recap(state: &State, contracts: &Contracts) -> Vec<Line> {
+    let outcome = state.ended.iter().flat_map(|ended| ended.said.clone());
     let Some(task) =
         state.tasks.last().filter(|task| task.pending.is_none() && !task.facts.is_empty())
     else {
-        return state
-            .ended
-            .iter()
-            .filter(|_| state.tasks.is_empty())
-            .flat_map(|ended| ended.said.clone())
-            .collect();
+        return outcome.collect();
     };
     let fields = contracts.get(&task.use_case).map_or(&[][..], |use_case| &use_case.fields);
     let facts =
@@ -123,7 +119,7 @@ pub(super) fn recap(state: &State, contracts: &Contracts) -> Vec<Line> {
             }
             None => Line::item(Part::Text(id.clone()), Some(Part::value(&fact.value))),
         });
-    [Stock::SoFar.into()].into_iter().chain(facts).collect()
+    outcome.chain([Stock::SoFar.into()]).chain(facts).collect()
 }
 
 /// A field's value for a person. It takes one line, so that it cannot pass for other fields.
@@ -159,17 +155,34 @@ fn deliverable<'a>(field: &Field, data: &'a Data) -> impl Iterator<Item = &'a It
 }
 
 fn one_line(text: &str) -> String {
-    text.split(['\n', '\r', '\u{2028}', '\u{2029}']).collect::<Vec<_>>().join(" ")
+    let steers =
+        |c: char| c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    text.replace(steers, " ")
 }
 
 impl Line {
-    /// The only words of the model's own that reach the user: one short question.
-    pub(super) fn question(question: &str) -> Option<Self> {
+    /// The model's own question, beneath our word that nothing was done, whatever it may imply.
+    pub(super) fn question(question: &str) -> Option<[Self; 2]> {
         let question = text::headline(question, 300);
         let is_one_sentence = ![". ", "! ", "。"].iter().any(|end| question.contains(end));
         (is_one_sentence && question.ends_with(['?', '？', '؟']))
-            .then(|| Part::Text(question).into())
+            .then(|| [Stock::NotActed.into(), Part::Text(one_line(&question)).into()])
     }
+}
+
+/// All that code can tell of a translation: it has the holes of its original, no number of its
+/// own, and a length that fits.
+pub(super) fn is_faithful(translation: &str, original: &str) -> bool {
+    let numbers = |text: &str| -> Vec<String> {
+        text.split(|c: char| !c.is_ascii_digit())
+            .filter(|run| !run.is_empty())
+            .map(str::to_owned)
+            .collect()
+    };
+    let known = numbers(original);
+    (1..=4 * original.len() + 40).contains(&translation.trim().len())
+        && holes(translation) == holes(original)
+        && numbers(translation).iter().all(|number| known.contains(number))
 }
 
 fn is_same_tongue(one: &str, other: &str) -> bool {
@@ -247,9 +260,7 @@ impl Turn<'_> {
             let Some(translation) = numbered[number.to_string()].as_str().map(str::trim) else {
                 continue;
             };
-            if (1..=4 * phrase.len() + 40).contains(&translation.len())
-                && holes(translation) == holes(phrase)
-            {
+            if is_faithful(translation, phrase) {
                 known.insert(phrase.clone(), translation.to_owned());
             }
         }

@@ -1,5 +1,6 @@
 //! The confirmation gate: a yes counts for the exact payload that was shown, and for nothing else.
 
+use jiff::Timestamp;
 use serde_json::{Map, Value, json};
 use tackroom_core::{Decision, Digest};
 
@@ -18,7 +19,8 @@ pub(super) enum Passage {
     Declined,
 }
 
-/// The task's serial is in the hash, so a yes to one dispute is not a yes to its twin.
+/// The task's serial is in the hash, so a yes to one dispute is not a yes to its twin. So are
+/// the labels of chosen items, since the user is shown those and not the ids.
 pub(super) fn seal(
     tool: &str,
     payload: Map<String, Value>,
@@ -29,8 +31,15 @@ pub(super) fn seal(
     sorted.sort_all_objects();
     let parts =
         [task.use_case.clone(), task.serial.to_string(), id_text(&user["id"]).unwrap_or_default()];
-    let digest =
-        parts.iter().fold(Digest::default(), Digest::part).part(tool).part(sorted.to_string());
+    let mut labels: Vec<_> =
+        task.facts.values().flat_map(|fact| &fact.items).map(|item| &item.label).collect();
+    labels.sort();
+    let digest = parts
+        .iter()
+        .chain(labels)
+        .fold(Digest::default(), Digest::part)
+        .part(tool)
+        .part(sorted.to_string());
     PendingAction { kind: tool.to_owned(), payload_hash: digest.finish(), payload }
 }
 
@@ -40,11 +49,25 @@ pub(super) fn pass(task: &mut Task, action: &PendingAction, needs_consent: bool)
         Passage::Declined
     } else if task.consent.take().as_ref() == hash && !task.is_in_doubt {
         Passage::Confirmed
-    } else if needs_consent || task.needs_consent {
+    } else if needs_consent || task.needs_consent || task.facts.values().any(|fact| fact.is_unsure)
+    {
         Passage::Unconfirmed
     } else {
         Passage::Free
     }
+}
+
+/// Notes what a reply has put before the user, unless nobody `is_looking`.
+pub(super) fn show(task: &mut Task, now: Timestamp, is_looking: bool) {
+    let hash = task.pending.as_ref().map(|action| &action.payload_hash);
+    if task.seen.as_ref().map(|(seen, _)| seen) != hash {
+        task.seen = hash.filter(|_| is_looking).map(|hash| (hash.clone(), now));
+    }
+}
+
+/// Words that were written before the proposal was out are no answer to it.
+pub(super) fn was_seen(task: &Task, arrived: Timestamp) -> bool {
+    task.seen.as_ref().is_some_and(|(_, since)| *since <= arrived)
 }
 
 /// A yes in words is a yes to whatever the last reply showed.

@@ -30,6 +30,7 @@ mod schemas;
 mod steering;
 mod workflow;
 
+use jiff::Timestamp;
 use serde_json::{Map, Value};
 use tackroom_core::{Activity, Decision};
 
@@ -56,6 +57,8 @@ pub(crate) struct Turn<'a> {
     state: State,
     draft: Draft,
     calls_left: u8,
+    /// The message holds a no, or something that was not taken. Nothing is done on its strength.
+    is_in_doubt: bool,
     fetched: Fetched,
     form: Vec<FormField>,
 }
@@ -64,7 +67,16 @@ impl<'a> Turn<'a> {
     pub(crate) fn new(parts: &'a Parts, conversation: &'a str, stored: Stored) -> Self {
         let (recorder, state) = Recorder::open(parts, conversation, stored);
         let (draft, fetched) = Default::default();
-        Self { parts, recorder, state, draft, calls_left: MODEL_CALLS, fetched, form: Vec::new() }
+        Self {
+            parts,
+            recorder,
+            state,
+            draft,
+            calls_left: MODEL_CALLS,
+            is_in_doubt: false,
+            fetched,
+            form: Vec::new(),
+        }
     }
 
     /// Whether it has committed anything, such as an intent.
@@ -72,13 +84,17 @@ impl<'a> Turn<'a> {
         self.recorder.has_committed()
     }
 
-    pub(crate) async fn take(&mut self, message: &Message) -> Result<Answer, Halt> {
+    pub(crate) async fn take(
+        &mut self,
+        message: &Message,
+        arrived: Timestamp,
+    ) -> Result<Answer, Halt> {
         self.receive(message)?;
         match &self.state.desk {
             Some(desk) if desk.has_replied => {}
             Some(_) => self.say(Stock::Waiting),
             None => {
-                self.hear(message).await;
+                self.hear(message, arrived).await;
                 message.words().into_iter().for_each(|text| self.state.remember(Role::User, text));
                 self.go_on().await?;
             }
@@ -120,7 +136,7 @@ impl<'a> Turn<'a> {
     }
 
     /// Applies all that the message holds: its form, then its words, then its buttons.
-    async fn hear(&mut self, message: &Message) {
+    async fn hear(&mut self, message: &Message, arrived: Timestamp) {
         if let Some(use_case) = &message.start {
             self.steer(vec![Command::Start { use_case: use_case.clone() }]);
         }
@@ -128,7 +144,7 @@ impl<'a> Turn<'a> {
             self.fill_in(fields.clone()).await;
         }
         if let Some(text) = message.words() {
-            self.understand(text, message).await;
+            self.understand(text, message, arrived).await;
         }
         if let Some(index) = self.active().filter(|_| !message.attachments.is_empty()) {
             let data = self.resolve(index).await;
@@ -164,6 +180,9 @@ impl<'a> Turn<'a> {
         while let Some(index) = self.active().filter(|_| self.state.desk.is_none()) {
             let data = self.resolve(index).await;
             let (use_case, mut notes) = (self.use_case(index), Notes::default());
+            if self.is_in_doubt {
+                self.state.tasks.iter_mut().for_each(Task::doubt);
+            }
             let next = workflow::next(use_case, &mut self.state, &data, &mut notes);
             self.form = composer::form(use_case, &self.state.tasks[index], &data);
             self.keep(notes);
@@ -186,6 +205,7 @@ impl<'a> Turn<'a> {
     /// Carries out the commands that concern no field. Returns the task that is to be read for.
     fn steer(&mut self, commands: Vec<Command>) -> Option<usize> {
         let mut notes = Notes::default();
+        self.is_in_doubt |= commands.iter().any(Command::holds_back);
         let steered = steering::steer(&mut self.state, &self.parts.contracts, commands, &mut notes);
         self.keep(notes);
         if steered.wants_a_person {
@@ -229,6 +249,9 @@ impl<'a> Turn<'a> {
         if !is_awaited {
             self.recorder.post(&mut self.state, &message, Role::Assistant, &reply, &files);
         }
+        if let Some(task) = self.state.tasks.last_mut() {
+            gate::show(task, (self.parts.clock)(), is_awaited);
+        }
         self.state.open = None;
         let form = std::mem::take(&mut self.form);
         let answer = Answer { reply, files, state: self.state.standing(), form };
@@ -254,6 +277,8 @@ impl<'a> Turn<'a> {
     }
 
     fn keep(&mut self, Notes { lines, decisions }: Notes) {
+        self.is_in_doubt |=
+            decisions.iter().any(|it| matches!(it, Decision::Commanded { refused: Some(_), .. }));
         self.draft.lines.extend(lines);
         decisions.into_iter().for_each(|decision| self.recorder.note(decision));
     }

@@ -3,13 +3,14 @@
 //! With no use case under way, the first call only routes. Otherwise it reads the message for the
 //! active one. The second checks a yes, or reads the message for a use case that has just begun.
 
+use jiff::Timestamp;
 use serde_json::Value;
 use tackroom_core::{Activity, Decision};
 
 use super::citation::Sources;
 use super::prompts::{Brief, quoted};
 use super::resolver::Data;
-use super::{Turn, context, schemas};
+use super::{Turn, context, gate, schemas};
 use crate::command::Command;
 use crate::contract::UseCase;
 use crate::message::{check_depth, is_language};
@@ -18,16 +19,19 @@ use crate::state::Task;
 use crate::{Interpretation, Message, Prompt, Silence};
 
 impl Turn<'_> {
-    pub(super) async fn understand(&mut self, text: &str, message: &Message) {
+    pub(super) async fn understand(&mut self, text: &str, message: &Message, arrived: Timestamp) {
         let said = quoted(text);
         let commands = match self.active() {
             None => self.route(&said, message).await,
             Some(index) => self.read_for(index, text, message).await,
         };
         let Some(mut commands) = commands else { return };
-        if commands.contains(&Command::Confirm) && !self.hears_a_yes(&said).await {
+        // A button may come with its label as text, and is pressed only once.
+        commands.retain(|command| !(message.cancel && *command == Command::Cancel));
+        if commands.contains(&Command::Confirm)
+            && let Err(why) = self.hears_a_yes(&said, arrived).await
+        {
             commands.retain(|command| *command != Command::Confirm);
-            let why = "a second reading did not take it for a yes";
             self.recorder.note(Decision::Commanded {
                 command: "confirm".into(),
                 refused: Some(why.to_owned()),
@@ -43,7 +47,9 @@ impl Turn<'_> {
             _ if self.state.desk.is_some() => return,
             (Some(index), _) => {
                 let name = &self.use_case(index).name;
-                asides(self.read_for(index, text, message).await, name)
+                let read = self.read_for(index, text, message).await;
+                self.is_in_doubt |= read.iter().flatten().any(Command::holds_back);
+                asides(read, name)
             }
             (None, Some(Command::SideQuestion { use_case: Some(name), .. })) => {
                 self.look_up(&name, &said, message).await
@@ -92,7 +98,16 @@ impl Turn<'_> {
             .flat_map(|other| &other.fields)
             .map(|field| Some(field.id.as_str()))
             .collect();
-        filling.retain(|command| !others.contains(&command.field()));
+        let is_ours = |command: &Command| {
+            let is_known = command.field().is_some_and(|id| task.facts.contains_key(id));
+            !others.contains(&command.field())
+                || (is_known && matches!(command, Command::Correct(_)))
+        };
+        // The other use case is read for next. Until then, this one may lack something that was said.
+        if !filling.iter().all(is_ours) {
+            self.state.tasks[index].doubt();
+        }
+        filling.retain(is_ours);
         let (recent, attachments) = (self.state.recent.clone(), self.state.attachments.clone());
         let sources = Sources::new(text, &message.attachments, &recent, &attachments);
 
@@ -185,18 +200,20 @@ impl Turn<'_> {
     }
 
     /// A wrong yes cannot be taken back, so a second, narrower question must agree with the first.
-    async fn hears_a_yes(&mut self, said: &str) -> bool {
-        if self.state.tasks.last().is_none_or(|task| task.pending.is_none()) {
-            return true;
+    async fn hears_a_yes(&mut self, said: &str, arrived: Timestamp) -> Result<(), &'static str> {
+        let Some(task) = self.state.tasks.last().filter(|task| task.pending.is_some()) else {
+            return Ok(());
+        };
+        if !gate::was_seen(task, arrived) {
+            return Err("it was sent before the user had been shown the action");
         }
-        match self.consult(self.parts.contracts.prompts.consent.asking("", said)).await {
-            Ok(output) => Command::list(&output["commands"])
-                .is_some_and(|all| all.contains(&Ok(Command::Confirm))),
-            Err(silence) => {
-                self.unread(silence);
-                false
-            }
-        }
+        let output = self.consult(self.parts.contracts.prompts.consent.asking("", said)).await;
+        let commands = output
+            .map_err(|silence| self.unread(silence))
+            .ok()
+            .and_then(|output| Command::list(&output["commands"]));
+        let agrees = commands.is_some_and(|all| all.contains(&Ok(Command::Confirm)));
+        if agrees { Ok(()) } else { Err("a second reading did not take it for a yes") }
     }
 
     /// One of the turn's model calls.
@@ -246,7 +263,7 @@ impl Turn<'_> {
             match entry {
                 Ok(command) => commands.push(command),
                 Err((command, why)) => {
-                    self.state.tasks.last_mut().into_iter().for_each(Task::doubt);
+                    self.is_in_doubt = true;
                     self.recorder.note(Decision::Commanded { command, refused: Some(why) });
                 }
             }

@@ -82,13 +82,10 @@ impl Helm<'_> {
                 self.notes.say(answer.unwrap_or(Part::Stock(Stock::NoAnswer)));
                 self.state.answered_aside = true;
             }
-            Command::Clarify { question } => {
-                state.tasks.last_mut().into_iter().for_each(Task::doubt);
-                match question.as_deref().and_then(Line::question) {
-                    Some(question) => notes.say(question),
-                    None => self.redirect(Stock::Clarify),
-                }
-            }
+            Command::Clarify { question } => match question.as_deref().and_then(Line::question) {
+                Some(asking) => notes.lines.extend(asking),
+                None => self.redirect(Stock::Clarify),
+            },
             Command::OutOfScope => self.redirect(Stock::OutOfScope),
             Command::SmallTalk => {}
             Command::Set(_) | Command::Correct(_) | Command::Select(_) => {
@@ -106,8 +103,9 @@ impl Helm<'_> {
     ) -> Option<Part> {
         let name = use_case.or(self.state.tasks.last().map(|task| task.use_case.as_str()))?;
         let passage = self.contracts.get(name)?.knowledge.get(number?.checked_sub(1)?)?;
-        let translation =
-            translation.filter(|text| self.state.language.is_some() && !text.trim().is_empty());
+        let translation = translation.filter(|text| {
+            self.state.language.is_some() && composer::is_faithful(text, &passage.text)
+        });
         Some(
             translation
                 .map_or_else(|| Part::phrase(&passage.text), |text| Part::Text(text.to_owned())),
@@ -143,6 +141,7 @@ fn start(
         }
         Some(place) => Task { declined: None, ..state.tasks.remove(place) },
         None => {
+            state.ended.iter_mut().for_each(|ended| ended.said.clear());
             notes.decisions.push(Decision::Started { use_case: name.to_owned() });
             Task { use_case: name.to_owned(), serial: state.next_serial(), ..Task::default() }
         }

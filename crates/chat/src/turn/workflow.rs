@@ -48,8 +48,8 @@ pub(super) fn end(state: &mut State, contracts: &Contracts, ending: Ending, note
     state.ended =
         Some(Ended { use_case: task.use_case, ending, facts, said: Vec::new(), result: None });
     // What was said for one request is not to be taken for the next.
+    state.recent.clear();
     if state.tasks.is_empty() {
-        state.recent.clear();
         state.attachments.clear();
     }
     let resumed = state.tasks.last().and_then(|task| contracts.get(&task.use_case));
@@ -77,6 +77,9 @@ pub(super) fn next(use_case: &UseCase, state: &mut State, data: &Data, notes: &m
 
     (task.missing, task.asked) = (missing.iter().map(|field| field.id.clone()).collect(), None);
     let shown = task.pending.take().filter(|shown| shown.payload == payload && missing.is_empty());
+    if let Some(id) = &task.misfilled {
+        return Next::to_anyone(format!("The backend gave no valid `{id}`."));
+    }
     let ruling = policy::rule(use_case, task, &scope, is_complete);
     let mut step = Step { use_case, task, data, scope, notes };
     if matches!(ruling, Ruling::Broken(_)) && lacks_prefill {

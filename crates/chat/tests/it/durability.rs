@@ -85,6 +85,27 @@ fn if_it_never_comes_again_one_process_finishes_it_and_the_webhook_tells_the_use
 }
 
 #[tokio::test]
+async fn a_yes_does_not_confirm_what_a_recovered_turn_proposed_to_nobody() {
+    let bank = Bank::new().await;
+    let fields = json!({"card": "ann-card", "charge": 1, "reason": "late", "days": 3});
+    bank.send(json!({"start": "dispute", "fields": fields})).await;
+    let confirm = json!({"confirm": bank.propose().await});
+    bank.books.0.lock().unwrap().slowness = Duration::from_secs(600);
+    let stuck = bank.clone();
+    tokio::spawn(async move { stuck.send(confirm).await });
+    while bank.acts().is_empty() {
+        tokio::time::sleep(Duration::from_millis(5)).await;
+    }
+    let next = Bank::on(bank.store.clone(), usual(), Default::default(), "bank", later);
+    next.engine.recover().await.unwrap();
+    assert_eq!(
+        next.say("yes, did it work?", json!(["confirm"])).await.state.phase,
+        Phase::AwaitingConfirmation
+    );
+    assert!(next.acts().iter().all(|act| act.tool != "open_dispute"));
+}
+
+#[tokio::test]
 async fn a_slow_action_of_a_live_process_is_waited_for_and_not_repeated() {
     let scratch = Scratch::new();
     let one = process(&scratch, None, Timestamp::now).await;

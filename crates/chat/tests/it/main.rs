@@ -11,4 +11,5 @@ mod durability;
 mod embedding;
 mod handovers;
 mod languages;
+mod misgivings;
 mod prompts;

@@ -23,7 +23,7 @@ use crate::{Error, Home, Machine, Project, Result};
 #[derive(Debug)]
 pub(crate) struct Chat {
     pub(crate) contracts: Arc<Contracts>,
-    tools: Tools,
+    pub(crate) tools: Tools,
     realm: Realm,
     /// The project's model, unless an agent answers in its place.
     model: Option<Model>,

@@ -107,7 +107,14 @@ impl Rehearsal<'_> {
             (chat.contracts.clone(), log.recorder.redactor.clone(), log.recorder.clock);
         let played = {
             let watch = &mut |kind| log.note(true, kind);
-            let playing = self.scenario.play(Stage { contracts, models, redactor, clock, watch });
+            let playing = self.scenario.play(Stage {
+                contracts,
+                tools: chat.tools.clone(),
+                models,
+                redactor,
+                clock,
+                watch,
+            });
             match self.time_limit() {
                 Some((name, limit)) => {
                     tokio::time::timeout(limit, playing).await.map_err(|_| (name, limit))

@@ -95,6 +95,14 @@ fn mistakes_in_a_scenario_are_found_before_anything_runs() {
     for (more, said) in [
         (json!({"expect": {"use_case": "dispte"}}), "did you mean `dispute`?"),
         (json!({"expect": {"fields": {"amuont": null}}}), "there is no field `amuont`"),
+        (
+            json!({"turns": [{"start": "dispute", "fields": {"amont": 4}}]}),
+            "there is no field `amont`",
+        ),
+        (
+            json!({"expect": {"actions": [{"tool": "open_dispute", "with": {"notee": null}}]}}),
+            "there is no field `notee`",
+        ),
         (json!({"expect": {"action": []}}), "did you mean `actions`?"),
         (json!({"fixtures": {"list": []}}), "there is no tool `list`"),
         (json!({"expect": {}}), "nothing could fail this scenario"),
@@ -178,4 +186,22 @@ fn a_trial_with_a_simulated_user_becomes_fixed_turns() {
         .read(world.ask(&["eval", "promote", &run, "--id", "fixed"]).exits(0).text("file"));
     assert!(case.contains("- yes please") && !case.contains("simulate"), "{case}");
     assert_eq!(world.eval(&["--id", "fixed"]).exits(0).cases("verdict"), json!(["pass"]));
+}
+
+#[test]
+fn a_fixture_is_held_to_its_tools_own_rules() {
+    let world = scripted();
+    world.cases(&[scenario("a", json!({}))]);
+    let settings = world.repo.read(".tackroom/tackroom.yaml");
+    for rule in [
+        "ok: data.id == 'other', run: x",
+        "input: { required: [iban] }, run: x",
+        "http: { url: 'http://127.0.0.1:9/{user.iban}' }",
+    ] {
+        let with_rule = format!("  open_dispute: {{ {rule} }}\n  unused:");
+        world
+            .repo
+            .write(".tackroom/tackroom.yaml", &settings.replace("  open_dispute:", &with_rule));
+        assert_has(world.eval(&[]).exits(1).first_reason(), "The actions were: none");
+    }
 }
