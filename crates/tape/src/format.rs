@@ -259,9 +259,10 @@ impl Tape {
         own.map(|call| (call.heading.caller.name(), ids(call))).collect()
     }
 
-    /// Only the calls of these visits.
+    /// Only the calls of these visits, whose `task` may have been a part of the run's.
     #[must_use]
-    pub fn of_visits(mut self, places: &[Place]) -> Self {
+    pub fn of_visits(mut self, places: &[Place], task: &str) -> Self {
+        self.header.task = short_digest(&[task]);
         let is_kept =
             |call: &Call| call.heading.caller.place.as_ref().is_some_and(|it| places.contains(it));
         let kept: Vec<_> = self.calls.iter().map(is_kept).collect();

@@ -4,7 +4,6 @@ use std::path::PathBuf;
 
 use tackroom_core::{Diagnostic, Place, RunId};
 use tackroom_eval::Case;
-use tackroom_tape::Tape;
 
 use super::bench::{Bench, Order};
 use crate::{Result, Runs};
@@ -20,7 +19,7 @@ impl Runs {
         case: &Case,
     ) -> Result<(Option<PathBuf>, Option<Diagnostic>)> {
         let Some(tape) = self.tape_of(run)? else { return Ok((None, None)) };
-        let tape = visits.into_iter().fold(tape, Tape::of_visits);
+        let tape = visits.into_iter().fold(tape, |tape, it| tape.of_visits(it, &case.task));
         let interrupt = Default::default();
         let order = Order::unwatched(case, &interrupt);
         let played = bench.replay(&order, tape.clone()).await?;
