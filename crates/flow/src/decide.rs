@@ -181,6 +181,12 @@ fn between_visits<'f>(flow: &'f Flow, state: &State) -> Next<'f> {
         }
         (_, Ruling::Passed) if uncommitted => Next::Adopt,
         (_, Ruling::Passed) if frame.caller.is_some() => Next::Return(flow),
+        (_, Ruling::Passed) if let Some(delivery) = state.outdated_delivery() => Next::Stop(
+            Status::Blocked,
+            format!(
+                "files changed after the work was {delivery}, and those changes are only on the run's branch"
+            ),
+        ),
         (_, Ruling::Passed) if flow.all_checks().next().is_none() => {
             Next::Stop(Status::Done, "every step ran; the flow has no checks".to_owned())
         }

@@ -60,6 +60,9 @@ pub struct Report {
     pub base: CommitId,
     /// The last commit on the branch.
     pub head: CommitId,
+    /// `head` has the same files as `base`.
+    #[serde(skip)]
+    pub is_unchanged: bool,
     /// Where the work went from there.
     pub delivery: Option<Delivery>,
     /// How many uncommitted changes in the checkout were left out of `base`.
@@ -132,7 +135,8 @@ impl Report {
             branch: start.branch,
             base: state.base.clone(),
             head: state.tip.clone(),
-            delivery: state.delivery.clone(),
+            delivery: state.delivery.as_ref().map(|(delivery, _)| delivery.clone()),
+            is_unchanged: state.tip_tree == state.base_tree,
             left_out: start.left_out,
             harness: state.harness.clone(),
             cost: if state.stopped.is_none() && state.active().any(Visit::has_unreported_cost) {

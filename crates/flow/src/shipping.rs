@@ -5,7 +5,7 @@ use serde::Deserialize;
 use tackroom_core::yaml::WordOr;
 use tackroom_core::{CommitId, Diagnostic, Globs, Span, Spanned};
 use tackroom_host::git::{GitError, Repository};
-use tackroom_tracker::Repo;
+use tackroom_tracker::{Kind, Repo};
 
 const WAYS: [&str; 3] = ["branch", "merge", "pull_request"];
 
@@ -39,6 +39,8 @@ pub struct Shipping {
     pub remote: String,
     /// Our own files in the checkout. Changes to them do not hold a merge up.
     pub spared: Globs,
+    /// Is asked whether a run's issue is still to be done, before its work leaves.
+    pub tracker: Option<Kind>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -49,7 +51,11 @@ pub enum Way {
 }
 
 impl Shipping {
-    pub fn new(spec: Option<&DeliverSpec>, spared: Globs) -> Result<Self, Diagnostic> {
+    pub fn new(
+        spec: Option<&DeliverSpec>,
+        spared: Globs,
+        tracker: Option<Kind>,
+    ) -> Result<Self, Diagnostic> {
         let nothing = Written::default();
         let (by, keys) = match spec.map(|spec| (&spec.0.value, &spec.0.span)) {
             None => (None, &nothing),
@@ -64,6 +70,7 @@ impl Shipping {
             base: keys.base.as_ref().map(name).transpose()?,
             remote: remote.unwrap_or_else(|| "origin".to_owned()),
             spared,
+            tracker,
         })
     }
 

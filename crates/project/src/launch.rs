@@ -165,6 +165,7 @@ impl Runs {
             }
             return Ok(record.report);
         }
+        self.unless_superseded(run)?;
         let reloaded = if reload { Some(self.reload(&record.state).await?) } else { None };
         let mut held = self.hold(run, lock, reloaded.as_ref(), attendant).await?;
         held.run.resume(reloaded).await?;
@@ -183,6 +184,7 @@ impl Runs {
         if self.record(run).await?.report.awaiting.is_none() {
             return Err(Error::invalid(format!("run {run} is not waiting for an approval")));
         }
+        self.unless_superseded(run)?;
         let mut held = self.hold(run, lock, None, attendant).await?;
         held.run.answer(approved, reason).await?;
         self.drive(held, attendant).await
@@ -273,7 +275,8 @@ impl Runs {
         let frozen = Frozen::read(project, flow, repository, &base_tree).await?;
         let root = self.home.frozen(&id, &frozen.harness.hash);
         frozen.write(&root)?;
-        let project = self.project(&root, order.agent.as_deref())?;
+        let project =
+            self.project(&root, order.agent.as_deref())?.guarding_issues(repository.root())?;
 
         let (host, recorder) = self.equip(&project, &lock, attendant);
         let body = docket.map_or_else(|| order.task.clone(), |docket| docket.issue.task());
@@ -312,7 +315,8 @@ impl Runs {
     ) -> Result<Held> {
         let record = self.record(id).await?;
         let root = self.home.frozen(id, &reloaded.unwrap_or(&record.state.harness).hash);
-        let mut project = self.project(&root, record.state.start.agent.as_deref())?;
+        let Start { agent, checkout, .. } = &record.state.start;
+        let mut project = self.project(&root, agent.as_deref())?.guarding_issues(checkout)?;
         project.rig.is_isolated = self.tapes_of(id).exists();
         project.models.continue_after(
             in_effect(&record.trace).into_iter().filter_map(|(_, event)| event.kind.spend()),

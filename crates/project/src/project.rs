@@ -1,5 +1,6 @@
 //! A project's settings, checked and turned into the parts that a run needs.
 
+use std::collections::BTreeSet;
 use std::path::{Component, Path, PathBuf};
 
 use tackroom_agent::{NamedAgent, Roster};
@@ -61,11 +62,8 @@ impl Project {
 
         let tracker = config.tracker.as_ref().and_then(|spec| found.take(spec.check()));
         let notify = config.notify.as_ref().and_then(|spec| found.take(spec.check()));
-        // Or an agent could file an issue, mark it ready, and have it merged.
-        let issues = issue_files(tracker.as_ref(), root)?;
-        let (protected, spared) =
-            (protected.union(&issues)?, issues.union(&Globs::new([FOLDER])?)?);
-        let shipping = found.take(Shipping::new(config.deliver.as_ref(), spared));
+        let spared = Globs::new([FOLDER])?;
+        let shipping = found.take(Shipping::new(config.deliver.as_ref(), spared, tracker.clone()));
 
         let tests = Tests { command: test, files };
         // What `hooks` builds on must be sound first, or its mistakes would be reported twice.
@@ -88,7 +86,7 @@ impl Project {
             tap: None,
             is_isolated: false,
         };
-        found.or(Self {
+        let project = Self {
             root: root.to_owned(),
             rig,
             models,
@@ -99,7 +97,17 @@ impl Project {
             tracker,
             notify,
             agents,
-        })
+        };
+        found.or(project.guarding_issues(root)?)
+    }
+
+    /// With the folder of issues protected, or an agent could file one, mark it ready and have it
+    /// merged. A frozen copy has none of the checkout's links, so it must be told where that is.
+    pub(crate) fn guarding_issues(mut self, checkout: &Path) -> Result<Self, Diagnostic> {
+        let issues = issue_files(self.tracker.as_ref(), checkout)?;
+        self.rig.protected = self.rig.protected.union(&issues)?;
+        self.rig.shipping.spared = self.rig.shipping.spared.union(&issues)?;
+        Ok(self)
     }
 
     pub fn flow(&self, name: &str) -> Result<Flow, Diagnostics> {
@@ -120,12 +128,21 @@ impl Project {
     }
 }
 
-/// The folder of issues, if it lies in the repository.
+/// The folder of issues and what its links lead to, as far as they lie in the repository.
 fn issue_files(tracker: Option<&Kind>, root: &Path) -> Result<Globs, Diagnostic> {
     let Some(Kind::Folder(path)) = tracker else { return Ok(Globs::default()) };
-    let path = path.strip_prefix(root).unwrap_or(path);
-    let is_inside = path.components().all(|part| matches!(part, Component::Normal(_)));
-    Globs::new(is_inside.then(|| globset::escape(&path.to_string_lossy())))
+    let (folder, real_root) = (root.join(path), root.canonicalize().unwrap_or(root.to_owned()));
+    let entries = std::fs::read_dir(&folder).into_iter().flatten().flatten();
+    let links = entries.filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_symlink()));
+    let real =
+        links.map(|link| link.path()).chain([folder]).filter_map(|it| it.canonicalize().ok());
+    let real = real.filter_map(|it| Some(it.strip_prefix(&real_root).ok()?.to_owned()));
+    let is_inside = |path: &PathBuf| {
+        path.file_name().is_some()
+            && path.components().all(|part| matches!(part, Component::Normal(_)))
+    };
+    let paths = real.chain([path.strip_prefix(root).unwrap_or(path).to_owned()]).filter(is_inside);
+    Globs::new(BTreeSet::from_iter(paths.map(|path| globset::escape(&path.to_string_lossy()))))
 }
 
 /// The models, the agents, and the one of them that answers `judge` checks.

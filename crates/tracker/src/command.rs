@@ -9,6 +9,7 @@ use serde_json::{Value, json};
 use tackroom_core::{Digest, RunId, Ticket, text};
 use tackroom_host::{Exit, Host};
 
+use crate::cycles::cycles;
 use crate::{Issue, Listing, Outcome, Ready, Result, TrackerError};
 
 const VERSION: u32 = 1;
@@ -66,13 +67,14 @@ impl Script {
 
     pub(crate) async fn ready(&self) -> Result<Listing> {
         let listed: Vec<Listed> = self.ask("ready", json!({})).await?;
+        let faults = cycles(&listed.iter().map(|it| (it.id.text(), it.blockers())).collect());
         let ready = listed.into_iter().map(|issue| Ready {
             id: issue.id.text(),
             blocked_by: issue.blockers(),
             stamp: Digest::of(json!([issue.title, issue.body]).to_string()),
             title: issue.title,
         });
-        Ok(Listing { ready: ready.collect(), faults: Vec::new() })
+        Ok(Listing { ready: ready.collect(), faults })
     }
 
     pub(crate) async fn read(&self, id: &str) -> Result<Issue> {
@@ -92,7 +94,9 @@ impl Script {
     pub(crate) async fn claim(&self, id: &str, run: &RunId) -> Result<()> {
         match self.ask("claim", json!({ "id": id, "run": run })).await? {
             Claimed { claimed: true } => Ok(()),
-            Claimed { claimed: false } => Err(TrackerError::refused(id, "is in other hands")),
+            Claimed { claimed: false } => {
+                Err(TrackerError::refused(id, "is withdrawn or in other hands"))
+            }
         }
     }
 

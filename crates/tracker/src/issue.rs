@@ -9,17 +9,19 @@ pub struct Issue {
     pub ticket: Ticket,
     pub title: String,
     pub body: String,
-    /// Tells this marking from an earlier one of the same issue, where the tracker can.
+    /// Tells this marking from an earlier one: GitHub's event, or the run that a file names.
     pub mark: String,
 }
 
 impl Issue {
     /// The title, and under it the body.
     pub fn task(&self) -> String {
-        format!("{}\n\n{}", self.title.trim(), self.body.trim_matches(['\n', '\r']))
-            .trim_end()
-            .to_owned()
+        task(&self.title, &self.body)
     }
+}
+
+pub(crate) fn task(title: &str, body: &str) -> String {
+    format!("{}\n\n{}", title.trim(), body.trim_matches(['\n', '\r'])).trim_end().to_owned()
 }
 
 #[derive(Debug, Default)]
@@ -60,6 +62,31 @@ pub struct Outcome {
 impl Outcome {
     /// Begins the report wherever that is kept as text, so that it can be found again.
     pub(crate) fn marker(&self) -> String {
-        format!("<!-- tackroom outcome {} -->", self.key)
+        format!("{MARKER}{} -->", self.key)
     }
+
+    /// The report, for the end of an issue's own text.
+    pub(crate) fn section(&self) -> String {
+        let marker = self.marker();
+        format!("{marker}\n{}\n\n{}", self.text.trim_end(), end_of(&marker))
+    }
+}
+
+const MARKER: &str = "<!-- tackroom outcome ";
+
+/// It has the key too, so nothing that the report quotes can pass for it.
+fn end_of(marker: &str) -> String {
+    marker.replacen("tackroom", "/tackroom", 1)
+}
+
+/// What people wrote, before, between and after the sections that runs added.
+pub(crate) fn without_reports(mut text: &str) -> String {
+    let mut kept = String::new();
+    while let Some((before, report)) = text.find(MARKER).map(|at| text.split_at(at)) {
+        let marker = report.lines().next().unwrap_or_default().trim_end();
+        let Some((_, after)) = report.split_once(&end_of(marker)) else { break };
+        kept += before.trim_end();
+        text = after;
+    }
+    kept + text
 }

@@ -4,6 +4,7 @@
 //! caller that crashed simply calls again.
 
 mod command;
+mod cycles;
 mod error;
 mod folder;
 mod github;

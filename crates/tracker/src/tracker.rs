@@ -1,4 +1,4 @@
-//! The four things that are asked of any tracker, with patience for one that is busy.
+//! What is asked of any tracker, with patience for one that is busy.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -94,6 +94,37 @@ impl Tracker {
             Backend::Command(script) => script.claim(&issue.ticket.id, run).await,
         })
         .await
+    }
+
+    /// Refuses unless the issue that `run` claimed, to do `task`, is still that run's to do.
+    pub async fn confirm(&self, id: &str, run: &RunId, task: &str) -> Result<()> {
+        self.patiently(async || match &self.backend {
+            Backend::GitHub(issues) => issues.confirm(id, run).await,
+            Backend::Folder(folder) => folder.confirm(id, run, task),
+            Backend::Command(script) => script.claim(id, run).await,
+        })
+        .await
+    }
+
+    /// Whether [`Self::confirm`] can tell a claim that was made from one that never arrived.
+    pub fn shows_claims(&self) -> bool {
+        !matches!(self.backend, Backend::Command(_))
+    }
+
+    /// Whether a person marked the issue ready after `run` had claimed it under `mark`, if the
+    /// tracker can tell. It may also be ready because git has put an older file back.
+    pub fn is_marked_anew(&self, issue: &Issue, mark: &str, run: &RunId) -> Option<bool> {
+        match &self.backend {
+            Backend::GitHub(_) => Some(issue.mark != mark),
+            Backend::Folder(_) => Some(issue.mark == run.as_str()),
+            Backend::Command(_) => None,
+        }
+    }
+
+    /// The id that the issue has now, if it was renamed since `run` claimed it.
+    pub fn renamed(&self, id: &str, run: &RunId) -> Option<String> {
+        let Backend::Folder(folder) = &self.backend else { return None };
+        folder.claimed_by(id, run).ok().filter(|now| now != id)
     }
 
     /// Says how a run ended, unless that has been said, and closes an issue whose work has landed.

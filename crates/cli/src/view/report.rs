@@ -38,7 +38,7 @@ fn advice(report: &Report) -> (String, Vec<(String, &'static str)>) {
         Standing::Stopped(Status::Done) if let Some(delivery) = &report.delivery => {
             (format!("The work is {delivery}"), vec![diff, trace])
         }
-        Standing::Stopped(Status::Done) if report.head == report.base => {
+        Standing::Stopped(Status::Done) if report.is_unchanged => {
             ("Nothing was changed.".to_owned(), vec![trace])
         }
         Standing::Stopped(Status::Done) => (

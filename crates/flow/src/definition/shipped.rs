@@ -99,6 +99,16 @@ pub(super) fn link(steps: &mut [Step]) -> Result<(), Diagnostic> {
         }
         let (before, after) = steps.split_at(index);
         let sync = before.iter().rev().chain(after).find(|step| step.merges());
+        let mut flows = steps.iter().filter_map(|step| Some((step, &step.call()?.flow)));
+        if sync.is_none()
+            && let Some((caller, _)) = flows.find(|(_, flow)| flow.all_steps().any(Step::merges))
+        {
+            let error = steps[index].span.error(format!(
+                "if the base moves, `deliver` cannot go back to the `sync` inside step `{}`",
+                caller.id
+            ));
+            return Err(error.help("give this flow a `- uses: sync` of its own"));
+        }
         let back = sync.map_or(Target::Blocked, |sync| Target::Step(sync.id.clone()));
         let moved = (Expr::parse(&Spanned::given("output.moved".to_owned()))?, back);
         match &mut steps[index].routes {
@@ -126,6 +136,21 @@ impl Flow {
     /// Whether it has a `deliver`, of its own or in a flow that it runs.
     pub fn delivers(&self) -> bool {
         self.all_steps().any(Step::delivers)
+    }
+
+    /// Its steps that may change files after `deliver`, with no other `deliver` to follow.
+    pub fn late_writers(&self) -> impl Iterator<Item = Diagnostic> {
+        let leads = |from: &Step, to: &Step| self.after(from).contains(to.id.as_str());
+        let delivers = || self.steps.iter().filter(|step| step.delivers());
+        let is_late = move |step: &&Step| {
+            (step.may_write() && !step.delivers())
+                && delivers().any(|deliver| leads(deliver, step))
+                && !delivers().any(|deliver| leads(step, deliver))
+        };
+        self.steps.iter().filter(is_late).map(|step| {
+            let error = format!("what step `{}` changes comes too late for `deliver`", step.id);
+            step.span.error(error).help("move it up, or give it `access: read`")
+        })
     }
 
     pub(crate) fn delivers_right_after(&self, step: &Step) -> bool {

@@ -2,13 +2,14 @@
 //!
 //! Each way first looks for what an earlier try left, so after a crash it is simply made again.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use serde_json::{Value, json};
 use tackroom_core::{Activity, CommitId, Delivery, Digest, EventKind, Reply, Status, text};
 use tackroom_host::git::Landing;
 use tackroom_host::{Lock, LockError};
-use tackroom_tracker::{Proposal, Repo, TrackerError, propose};
+use tackroom_tracker::{Proposal, Repo, Tracker, TrackerError, propose};
 
 use super::driver::Driver;
 use super::error::Halt;
@@ -23,7 +24,7 @@ impl<'a> Driver<'a> {
     /// A trial must reach neither the user's repository nor a remote, and half a feature must not land.
     pub(super) fn has_work_to_ship(&self) -> bool {
         let state = self.state();
-        !self.is_trial() && state.frame().part.is_none() && state.tip != state.base
+        !self.is_trial() && state.frame().part.is_none() && state.tip_tree != state.base_tree
     }
 
     /// What a visit to `deliver` is prepared with. If it delivers, the flow's checks come first.
@@ -84,6 +85,7 @@ impl<'a> Driver<'a> {
         if !repository.descends(&state.tip, &tip).await? {
             return Ok(None);
         }
+        self.confirm_issue(step).await?;
         let mut message =
             self.message(&format!("Merge: {}", state.start.work.title), step.id.as_str());
         if let Some(issue) = &state.start.issue {
@@ -110,6 +112,7 @@ impl<'a> Driver<'a> {
     ) -> Result<Result<String, TrackerError>, Halt> {
         self.run.journal.flush().await?;
         let (base, _) = self.destination(step).await?.map_err(undeliverable)?;
+        self.confirm_issue(step).await?;
         let (repository, state) = (self.run.desk.repository(), self.state());
         let (remote, branch, head) = (&self.rig.shipping.remote, &state.start.branch, &state.tip);
         let repo =
@@ -124,6 +127,21 @@ impl<'a> Driver<'a> {
         let body = &self.pull_request_body(&task).await?;
         let proposal = Proposal { repo, branch, head, base: &base, title, body, draft };
         self.bounded(Some(step), propose(&self.run.host, &proposal)).await
+    }
+
+    /// A person may have closed the issue while the run worked, or given it to another run.
+    async fn confirm_issue(&self, step: &'a Step) -> Result<(), Halt> {
+        let (start, shipping) = (&self.state().start, &self.rig.shipping);
+        let (Some(issue), Some(kind)) = (&start.issue, &shipping.tracker) else { return Ok(()) };
+        let ask = async {
+            let (host, checkout) = (&self.run.host, self.run.desk.repository());
+            let tracker = Tracker::open(kind, host, checkout, &shipping.remote, Arc::new(drop));
+            tracker.await?.confirm(&issue.id, &start.run, &start.work.body).await
+        };
+        self.bounded(Some(step), Box::pin(ask)).await?.map_err(|error| match error {
+            TrackerError::Refused(why) => undeliverable(why.to_string()),
+            other => Halt::error(other),
+        })
     }
 
     /// From the stored trace, since what this process holds has not been redacted.

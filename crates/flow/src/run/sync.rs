@@ -85,9 +85,14 @@ impl<'a> Driver<'a> {
             }
         }
 
-        let asks = marked.is_empty() && !untouched.is_empty();
+        let is_dropped = !conflicts.is_empty() && state.tree == state.base_tree;
+        let asks = marked.is_empty() && (is_dropped || !untouched.is_empty());
         let position = asks.then_some(self.visit(step).gate.findings.len());
         let (verdict, log) = match (&marked[..], &untouched[..]) {
+            ([], []) if is_dropped => (
+                Verdict::Fail,
+                "The conflicts were resolved by dropping all of the run's work.".to_owned(),
+            ),
             ([], []) => (Verdict::Pass, String::new()),
             ([], files) => (
                 Verdict::Fail,

@@ -27,7 +27,8 @@ pub struct State {
     /// What the run's changes are counted from: where it started, or what `sync` last merged in.
     pub base: CommitId,
     pub base_tree: TreeId,
-    pub(crate) delivery: Option<Delivery>,
+    /// With the tree that went there.
+    pub(crate) delivery: Option<(Delivery, TreeId)>,
     /// The last commit on the run's branch, and its tree.
     pub tip: CommitId,
     pub tip_tree: TreeId,
@@ -141,6 +142,12 @@ impl State {
         self.active().any(Visit::delivers)
     }
 
+    /// The delivery, if the work has changed since.
+    pub(crate) fn outdated_delivery(&self) -> Option<&Delivery> {
+        let (delivery, tree) = self.delivery.as_ref()?;
+        (self.tip_tree != *tree && self.tip_tree != self.base_tree).then_some(delivery)
+    }
+
     /// Whether any step has begun its work, so that starting afresh would lose something.
     pub fn has_begun(&self) -> bool {
         self.visits.iter().any(|visit| visit.reply.is_some() || visit.ended_ok().is_some())
@@ -231,7 +238,9 @@ impl State {
                 (self.base, self.base_tree) = (base.clone(), base_tree.clone());
                 (self.tree, self.verified) = (tree.clone(), None);
             }
-            E::Delivered(delivery) => self.delivery = Some(delivery.clone()),
+            E::Delivered(delivery) => {
+                self.delivery = Some((delivery.clone(), self.tip_tree.clone()))
+            }
             E::Restored { tree, .. } => (self.tree, self.restore) = (tree.clone(), None),
             E::Adopted { tree, commit } if !self.ready && self.visits.is_empty() => {
                 (self.tip, self.inherited) = (commit.clone(), Some(commit.clone()));

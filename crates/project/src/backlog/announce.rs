@@ -53,9 +53,13 @@ impl Runs {
             let tracker = self.tracker(project, &repository, attendant).await?;
             Ok(tracker.report(&ticket.id, &outcome(record, status)).await?)
         };
+        let dockets = Dockets::of(&self.home, &record.state.start.checkout);
+        if status == Status::Done || report.delivery.is_some() {
+            dockets.keep_receipt(&ticket.id, &report.run)?;
+        }
         self.once("tracker", record, tell).await?;
         if status == Status::Done || report.reason == CANCELLED {
-            Dockets::of(&self.home, &record.state.start.checkout).close(&ticket.id, &report.run)?;
+            dockets.close(&report.run)?;
         }
         Ok(())
     }
@@ -101,7 +105,7 @@ fn outcome(record: &Record, status: Status) -> Outcome {
             format!("Merged into {} as {commit}.\n", markdown::code(into))
         }
         (Status::Done, Some(Delivery::PullRequest { url })) => format!("Proposed in {url}\n"),
-        (Status::Done, None) if report.head == report.base => "Nothing was changed.\n".to_owned(),
+        (Status::Done, None) if report.is_unchanged => "Nothing was changed.\n".to_owned(),
         (Status::Done, None) => format!("The work is on the branch {branch}.\n"),
         (Status::Paused, _) if report.awaiting.is_some() => {
             format!(

@@ -1,6 +1,8 @@
 //! The issues that this machine has in hand. A docket is written before its issue is claimed, and
-//! removed once a final outcome is reported, so no crash loses either.
+//! removed once a final outcome is reported, so no crash loses either. A receipt then stays, since
+//! the tracker may forget: git can put an issue's file back as it was.
 
+use std::collections::BTreeSet;
 use std::fs::File;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
@@ -10,7 +12,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use tackroom_core::{Digest, RunId};
 use tackroom_host::{Lock, LockError};
-use tackroom_tracker::Issue;
+use tackroom_tracker::{Issue, Tracker};
 
 use crate::{Error, Home, Result};
 
@@ -22,6 +24,13 @@ pub(crate) struct Docket {
     /// It may not have begun yet.
     pub(crate) run: RunId,
     pub(crate) flow: String,
+}
+
+/// That a run did an issue with this text.
+#[derive(Debug, Serialize, Deserialize)]
+pub(super) struct Receipt {
+    pub(super) run: RunId,
+    pub(super) mark: String,
 }
 
 /// Those of one checkout.
@@ -66,11 +75,48 @@ impl Dockets {
     }
 
     /// Unless a later run has the issue by now.
-    pub(super) fn close(&self, id: &str, run: &RunId) -> Result<()> {
-        if self.read(id)?.is_some_and(|docket| docket.run == *run) {
-            std::fs::remove_file(self.file(id)).map_err(Error::writing(&self.file(id)))?;
+    pub(super) fn close(&self, run: &RunId) -> Result<()> {
+        self.of_run(run).map_or(Ok(()), |docket| self.remove(&docket.issue.ticket.id))
+    }
+
+    /// Files each docket under the id that its issue has now.
+    pub(crate) fn follow_renames(&self, tracker: &Tracker) -> Result<()> {
+        for mut docket in self.all().into_iter().flatten() {
+            let id = &mut docket.issue.ticket.id;
+            if let Some(now) = tracker.renamed(id, &docket.run) {
+                let old = std::mem::replace(id, now);
+                self.write(&docket)?;
+                self.remove(&old)?;
+            }
         }
         Ok(())
+    }
+
+    /// Under the id by which `run` took the issue, and under the one that it has now.
+    pub(super) fn keep_receipt(&self, taken_as: &str, run: &RunId) -> Result<()> {
+        let Some(Docket { issue, run, .. }) = self.of_run(run) else { return Ok(()) };
+        let receipt = Receipt { run, mark: issue.mark.clone() };
+        let mut ids = BTreeSet::from([taken_as, &issue.ticket.id]).into_iter();
+        ids.try_for_each(|id| write_state(&self.receipt_file(id, &issue), &receipt))
+    }
+
+    pub(super) fn receipt(&self, issue: &Issue) -> Result<Option<Receipt>> {
+        read_state(&self.receipt_file(&issue.ticket.id, issue))
+    }
+
+    fn receipt_file(&self, id: &str, issue: &Issue) -> PathBuf {
+        self.0.join("receipts").join(format!("{}-{}.json", short(id), short(issue.task())))
+    }
+
+    fn of_run(&self, run: &RunId) -> Option<Docket> {
+        self.all().into_iter().flatten().find(|docket| docket.run == *run)
+    }
+
+    fn remove(&self, id: &str) -> Result<()> {
+        match std::fs::remove_file(self.file(id)) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
+            removed => removed.map_err(Error::writing(&self.file(id))),
+        }
     }
 
     fn file(&self, id: &str) -> PathBuf {

@@ -25,6 +25,7 @@ impl Project {
             let idle = Diagnostic::new("`deliver` is set, but no flow has that step");
             warnings.push(idle.help("end a flow with `- uses: sync` and `- uses: deliver`"));
         }
+        warnings.extend(flows.iter().flat_map(Flow::late_writers));
         warnings.into_iter().map(Diagnostic::as_warning).collect()
     }
 

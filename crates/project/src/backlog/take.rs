@@ -1,5 +1,7 @@
 //! `run --issue`: reads the issue, claims it and runs it, or goes on with the run that has it.
 
+use std::path::PathBuf;
+
 use tackroom_core::{Diagnostic, Redactor, RunId, Status};
 use tackroom_flow::{Report, Standing};
 use tackroom_host::git::Repository;
@@ -29,6 +31,7 @@ impl Runs {
         let id = tracker.id(name)?;
         let dockets = Dockets::of(&self.home, plan.repository.root());
         let _lock = dockets.lock(&id).await?;
+        dockets.follow_renames(&tracker)?;
         let course = self.course(plan, &id, &tracker, &dockets, attendant);
         let docket = match attendant.unless_interrupted(course).await?? {
             Course::GoOn(run) => return self.resume(&run, false, attendant).await,
@@ -38,13 +41,18 @@ impl Runs {
         // An issue that no run could start on is left as it is.
         self.is_equipped(plan.project, plan.flow)?;
         attendant.unless_interrupted(plan.starting_point()).await??;
+        if let Some(earlier) = dockets.read(&id)?.filter(|earlier| earlier.run != docket.run) {
+            crate::tapes::write_whole(&self.successor_file(&earlier.run), docket.run.as_str())?;
+        }
         dockets.write(&docket)?;
-        match attendant.unless_interrupted(tracker.claim(&docket.issue, &docket.run)).await? {
-            Err(refusal @ TrackerError::Refused(_)) => {
-                dockets.close(&id, &docket.run)?;
-                return Err(refusal.into());
+        let claimed =
+            attendant.unless_interrupted(tracker.claim(&docket.issue, &docket.run)).await?;
+        if let Err(why) = claimed {
+            // The docket stays only if it can be found out later whether the claim arrived.
+            if matches!(why, TrackerError::Refused(_)) || !tracker.shows_claims() {
+                dockets.close(&docket.run)?;
             }
-            claimed => claimed?,
+            return Err(why.into());
         }
         let held = self.begin(plan, docket.run.to_string(), Some(&docket), attendant).await?;
         self.drive_ordered(held, plan.order, attendant).await
@@ -58,20 +66,55 @@ impl Runs {
         dockets: &Dockets,
         attendant: &Attendant,
     ) -> Result<Course> {
-        let begin = |issue| Course::Begin(self.docket(issue, plan));
-        let Some(docket) = dockets.read(id)? else { return Ok(begin(tracker.read(id).await?)) };
-        let run = docket.run.clone();
-        let Some(row) = self.row(&run).await? else {
+        let read = async || tracker.read(id).await.map(|issue| self.docket(issue, plan));
+        let begin = |new: Docket| {
+            let receipt = dockets.receipt(&new.issue)?.filter(|_| !plan.order.fresh);
+            match receipt {
+                Some(it) if tracker.is_marked_anew(&new.issue, &it.mark, &it.run) != Some(true) => {
+                    let error = format!("run {} has done issue {id}, with this same text", it.run);
+                    let help = "close the issue, or run it with `--fresh` to have it done again";
+                    Err(Error::from(Diagnostic::new(error).help(help)))
+                }
+                _ => Ok(Course::Begin(new)),
+            }
+        };
+        let Some(docket) = dockets.read(id)? else { return begin(read().await?) };
+        let (run, task) = (docket.run.clone(), docket.issue.task());
+        let Some(RunRow { progress, .. }) = self.row(&run).await? else {
+            // No run began. If the claim never arrived either, the docket's text counts for nothing.
+            let refusal = match read().await {
+                Err(refusal @ TrackerError::Refused(_)) => refusal,
+                new => return begin(Docket { run, ..new? }),
+            };
+            match tracker.confirm(id, &run, &task).await {
+                Err(TrackerError::Refused(_)) => {
+                    dockets.close(&run)?;
+                    return Err(refusal.into());
+                }
+                confirmed => confirmed?,
+            }
             return Ok(Course::Begin(Docket { flow: plan.order.flow.clone(), ..docket }));
         };
-        let is_over = plan.order.fresh || row.progress.reason == CANCELLED;
-        let awaits_a_person = matches!(row.progress.status, Some(Status::Blocked | Status::Paused));
+        let is_over = plan.order.fresh || progress.reason == CANCELLED;
+        let awaits_a_person = matches!(progress.status, Some(Status::Blocked | Status::Paused));
         if is_over || awaits_a_person {
             self.catch_up(&run, attendant).await?;
+        }
+        if is_over {
+            return begin(read().await?);
+        }
+        let is_done = progress.status == Some(Status::Done);
+        if !is_done {
             // To mark it ready again is to ask for a new run.
-            match tracker.read(id).await {
-                Err(TrackerError::Refused(_)) if !is_over => {}
-                issue => return Ok(begin(issue?)),
+            match read().await {
+                Err(TrackerError::Refused(_)) => {}
+                new => {
+                    let new = new?;
+                    let is_anew = tracker.is_marked_anew(&new.issue, &docket.issue.mark, &run);
+                    if is_anew.unwrap_or(awaits_a_person) || new.issue.task() != task {
+                        return begin(new);
+                    }
+                }
             }
         }
         if docket.flow != plan.order.flow {
@@ -81,7 +124,22 @@ impl Runs {
                 .help(format!("`tackroom resume {run}` goes on"))
                 .into());
         }
+        if !is_done {
+            tracker.confirm(id, &run, &task).await?;
+        }
         Ok(Course::GoOn(run))
+    }
+
+    /// Refuses a run whose issue was given to a later one, or the work could land twice.
+    pub(crate) fn unless_superseded(&self, run: &RunId) -> Result<()> {
+        let Ok(later) = std::fs::read_to_string(self.successor_file(run)) else { return Ok(()) };
+        let error =
+            Diagnostic::new(format!("the issue of run {run} was taken anew by run {later}"));
+        Err(error.help(format!("`tackroom runs diff {run}` still shows its work")).into())
+    }
+
+    fn successor_file(&self, run: &RunId) -> PathBuf {
+        self.home.folders(run).run.join("successor")
     }
 
     fn docket(&self, issue: Issue, plan: &Plan<'_>) -> Docket {

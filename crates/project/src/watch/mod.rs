@@ -164,6 +164,9 @@ impl Runs {
             }
             for handled in ended {
                 queue.settle(&handled);
+                if handled.still_waits(&issues) {
+                    continue;
+                }
                 (lookout.observer)(Sighting::Handled(&handled));
                 issues.push(handled);
                 was_idle = None;

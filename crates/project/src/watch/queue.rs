@@ -47,7 +47,7 @@ pub(super) struct Queue<'a> {
     driven: HashSet<RunId>,
     /// Runs at rest whose outcome has been told.
     told: HashMap<RunId, Progress>,
-    /// Runs whose merge was tried again since the checkout was last found in use.
+    /// Runs whose merge was tried again in this round, since the checkout was last found in use.
     retried: HashSet<RunId>,
     /// What was wrong at the last survey, so that it is said once.
     faults: Vec<String>,
@@ -119,6 +119,8 @@ impl<'a> Queue<'a> {
     /// A new round begins.
     pub(super) fn forgive(&mut self) {
         self.holds.retain(|_, hold| *hold != Hold::Failed);
+        // Only trying shows whether git still finds an untracked file or a lock in the way.
+        self.retried.clear();
     }
 
     /// Looks for work. Answers with what kept it from seeing all there is, which it has also said.
@@ -137,14 +139,16 @@ impl<'a> Queue<'a> {
         let project = self.project()?;
         project.flow(&self.order.flow)?;
         let mut unfinished = HashSet::new();
-        for docket in Dockets::of(&self.runs.home, self.repository.root()).all() {
+        let tracker = self.runs.tracker(&project, &self.repository, &self.clerk).await?;
+        let dockets = Dockets::of(&self.runs.home, self.repository.root());
+        dockets.follow_renames(&tracker)?;
+        for docket in dockets.all() {
             match async { self.review(docket?, &project).await }.await {
                 Ok(id) => unfinished.extend(id),
                 Err(fault) => faults.push(fault.to_string()),
             }
         }
 
-        let tracker = self.runs.tracker(&project, &self.repository, &self.clerk).await?;
         let listing = tracker.ready().await?;
         faults.extend(listing.faults.iter().map(ToString::to_string));
         let (blocked, free): (Vec<_>, Vec<_>) =
@@ -197,7 +201,8 @@ impl<'a> Queue<'a> {
         if self.repository.occupation(branch, &shipping.spared).await?.is_some() {
             self.retried.remove(run);
         } else if !self.retried.contains(run) {
-            return Ok(self.runs.record(run).await?.state.is_delivering());
+            let record = self.runs.record(run).await?;
+            return Ok(record.state.is_delivering() && record.report.awaiting.is_none());
         }
         Ok(false)
     }

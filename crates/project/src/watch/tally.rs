@@ -75,6 +75,12 @@ impl Handled {
         }
     }
 
+    /// Its merge was tried again, and is held up just as at the last of `earlier`.
+    pub(super) fn still_waits(&self, earlier: &[Self]) -> bool {
+        let last = earlier.iter().rfind(|it| it.run == self.run);
+        self.status == Some(Status::Paused) && last.is_some_and(|last| last.reason == self.reason)
+    }
+
     /// It was stopped from outside, which says nothing of the machine.
     fn was_interrupted(&self) -> bool {
         self.reason == crate::launch::INTERRUPTED

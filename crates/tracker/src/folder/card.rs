@@ -5,9 +5,13 @@ use std::ops::Range;
 use serde_json::{Map, Value};
 use tackroom_core::{Diagnostic, Source, Span, text, yaml};
 
+use crate::issue::without_reports;
+
 const FENCE: &str = "---";
-/// The first is ours. The others are what other tools that keep issues in files write.
-const BLOCKER_KEYS: [&str; 4] = ["blocked_by", "blocked-by", "depends_on", "dependencies"];
+/// The first is ours. The others are what other tools that keep issues in files write. Case, and
+/// what stands between the words, do not count.
+const BLOCKER_KEYS: [&str; 7] =
+    ["blockedby", "blocker", "blockers", "depends", "dependson", "dependency", "dependencies"];
 
 #[derive(Clone, Debug)]
 pub(super) struct Card {
@@ -18,6 +22,7 @@ pub(super) struct Card {
     pub(super) run: String,
     pub(super) blocked_by: Vec<String>,
     title: String,
+    /// Without the reports of earlier runs.
     pub(super) body: String,
 }
 
@@ -51,7 +56,7 @@ impl Card {
             run: value("run"),
             blocked_by,
             title,
-            body: body.to_owned(),
+            body: without_reports(body),
             text,
         })
     }
@@ -125,10 +130,9 @@ fn blockers(keys: &Map<String, Value>, front: &Span) -> Result<Vec<String>, Diag
     let mut blockers = Vec::new();
     for (key, value) in keys {
         let place = front.narrow(key);
-        if !BLOCKER_KEYS.contains(&key.as_str()) {
-            if text::nearest(&key.to_lowercase(), [BLOCKER_KEYS[0]]).is_some()
-                && !value.is_boolean()
-            {
+        let word = key.to_lowercase().replace(['_', '-', ' '], "");
+        if !BLOCKER_KEYS.contains(&word.as_str()) {
+            if text::nearest(&word, [BLOCKER_KEYS[0]]).is_some() && !value.is_boolean() {
                 return Err(place.error(format!("unknown key `{key}`")).help("write `blocked_by`"));
             }
             continue;
@@ -139,9 +143,26 @@ fn blockers(keys: &Map<String, Value>, front: &Span) -> Result<Vec<String>, Diag
             let error = place.error("YAML reads `#` as the start of a comment");
             return Err(error.help("write the ids without it, as in `blocked_by: [3, 4]`"));
         }
-        blockers.extend(listed.iter().map(as_text).filter(|id| !id.is_empty()));
+        for id in listed {
+            blockers.push(as_written(id, front).ok_or_else(|| {
+                let error = place.error("YAML reads this id as a number, so 1.10 may be 1.1");
+                error.help("put it in quotes, as in `blocked_by: ['1.10']`")
+            })?);
+        }
     }
+    blockers.retain(|id| !id.is_empty());
     Ok(blockers)
+}
+
+/// YAML makes numbers of `1.10` and `007`. Nothing, if the text has that number in two spellings.
+fn as_written(id: &Value, front: &Span) -> Option<String> {
+    if !id.is_f64() {
+        return Some(as_text(id));
+    }
+    let words = front.text().split([' ', '\t', '\n', ',', '[', ']', '}']);
+    let mut spellings = words.filter(|word| word.parse().ok() == id.as_f64());
+    let first = spellings.next()?;
+    spellings.all(|other| other == first).then(|| first.to_owned())
 }
 
 fn as_text(value: &Value) -> String {
@@ -180,9 +201,15 @@ mod tests {
     fn blockers_are_read_in_every_form_or_refused() {
         let blockers = |line: &str| card(&format!("---\n{line}\n---\n")).map(|it| it.blocked_by);
         assert_eq!(blockers("blocked_by: [3, a-b, '#4']").unwrap(), ["3", "a-b", "#4"]);
-        assert_eq!(blockers("depends_on: 3").unwrap(), ["3"]);
+        for key in ["depends_on", "depends-on", "dependsOn", "blockers", "blockedBy", "Blocked by"]
+        {
+            assert_eq!(blockers(&format!("{key}: 3")).unwrap(), ["3"], "{key}");
+        }
+        assert_eq!(blockers("blocked_by: [1.10, 1.2.3]").unwrap(), ["1.10", "1.2.3"]);
+        assert_eq!(blockers("blocked_by: [010, 008]").unwrap(), ["010", "008"]);
         assert_eq!(blockers("blocked_by:").unwrap(), [""; 0]);
-        for lost in ["blocked_by: #3", "blocked_by:\n- #3", "blockedBy: 3", "Blocked by: 3"] {
+        for lost in ["blocked_by: #3", "blocked_by:\n- #3", "bloked_by: 3", "blockers: [1.10, 1.1]"]
+        {
             assert!(blockers(lost).is_err(), "{lost}");
         }
     }

@@ -10,6 +10,8 @@ use std::path::{Path, PathBuf};
 use tackroom_core::{Diagnostic, Digest, RunId, Source, Status, Ticket};
 
 use self::card::Card;
+use crate::cycles::cycles;
+use crate::issue::task;
 use crate::{Issue, Listing, Outcome, Ready, Result, TrackerError};
 
 const READY: &str = "ready";
@@ -17,6 +19,8 @@ const CLAIMED: &str = "claimed";
 /// The run is done, but its work is not on the base branch yet.
 const REVIEW: &str = "review";
 const DONE: &str = "done";
+/// While one of these stands, the issue is in the hands of the run that its file names.
+const A_RUNS: [&str; 5] = [CLAIMED, "blocked", "paused", "error", REVIEW];
 /// What a person sets, and no report overrides.
 const A_PERSONS: [&str; 3] = [READY, DONE, "closed"];
 
@@ -74,6 +78,11 @@ impl Folder {
             let (title, stamp) = (card.title_or(id), Digest::of(card.text()));
             listing.ready.push(Ready { id: (*id).to_owned(), title, blocked_by, stamp });
         }
+        let open = cards.iter().filter(|(_, card)| !card.is_closed()).map(|(id, card)| {
+            let blockers = card.blocked_by.iter().filter_map(|name| index.find(name).ok());
+            ((*id).to_owned(), blockers.map(str::to_owned).collect())
+        });
+        listing.faults.extend(cycles(&open.collect()));
         listing.ready.sort_by_key(|issue| number(&issue.id).unwrap_or(u64::MAX));
         Ok(listing)
     }
@@ -97,7 +106,7 @@ impl Folder {
             ticket: Ticket { id: id.to_owned(), url: None, closes: None },
             title: card.title_or(id),
             body: card.body,
-            mark: String::new(),
+            mark: card.run,
         })
     }
 
@@ -109,19 +118,45 @@ impl Folder {
         })
     }
 
+    pub(crate) fn confirm(&self, id: &str, run: &RunId, work: &str) -> Result<()> {
+        self.edit(&self.claimed_by(id, run)?, |card| {
+            let is_ours = card.run == run.as_str();
+            let why = match card.status.as_str() {
+                status if is_ours && A_RUNS.contains(&status) => return Ok(card),
+                // Git has put the file back as it was before the claim.
+                READY if !is_ours && task(&card.title_or(id), &card.body) == work => {
+                    return Ok(card.with("status", CLAIMED)?.with("run", run.as_str())?);
+                }
+                READY => "is marked ready again".to_owned(),
+                _ if !is_ours && !card.run.is_empty() => format!("was claimed by run {}", card.run),
+                status => format!("is `{status}` by now"),
+            };
+            Err(TrackerError::refused(id, why))
+        })
+    }
+
+    /// The id of the issue that `run` claimed as `id`. A file that is renamed still names its run.
+    pub(crate) fn claimed_by(&self, id: &str, run: &RunId) -> Result<String> {
+        let index = self.index()?;
+        let names_run = |file: &Path| self.card(file).is_ok_and(|card| card.run == run.as_str());
+        let kept = index.files.get_key_value(id);
+        let found = kept.or_else(|| index.files.iter().find(|(_, file)| names_run(file)));
+        Ok(found.ok_or_else(|| TrackerError::refused(id, "has no file any more"))?.0.clone())
+    }
+
     pub(crate) fn report(&self, id: &str, outcome: &Outcome) -> Result<()> {
         let status = match outcome.status {
             Status::Done if outcome.landed => DONE.to_owned(),
             Status::Done => REVIEW.to_owned(),
             other => other.to_string(),
         };
-        self.edit(id, |card| {
+        self.edit(&self.claimed_by(id, &outcome.run)?, |card| {
             if card.text().lines().any(|line| line == outcome.marker()) {
                 return Ok(card);
             }
             let is_ours = card.run == outcome.run.as_str() && !A_PERSONS.contains(&&*card.status);
             let card = if is_ours { card.with("status", &status)? } else { card };
-            Ok(card.and(&format!("{}\n{}", outcome.marker(), outcome.text))?)
+            Ok(card.and(&outcome.section())?)
         })
     }
 
@@ -150,6 +185,10 @@ impl Folder {
     }
 
     fn card(&self, file: &Path) -> Result<Card, Diagnostic> {
+        // Opening a pipe would wait for a writer.
+        if self.root.join(file).metadata().is_ok_and(|found| !found.is_file()) {
+            return Err(Diagnostic::new(format!("{} is not a regular file", file.display())));
+        }
         Card::parse(&file.display().to_string(), Source::read_exactly(&self.root, file)?)
     }
 

@@ -35,7 +35,7 @@ impl Issues {
         let mut comments = self.comments(id).await?;
         if !comments.iter().any(|comment| comment.is_claim_of(run)) {
             self.labelled(id).await?;
-            self.unless_taken(issue, &comments).await?;
+            self.unless_taken(id, &comments, |mark| mark == issue.mark).await?;
             let text =
                 format!("{CLAIM}{} {run} -->\ntackroom is on this, in run `{run}`.", issue.mark);
             let posted = self.comment(id, text).await?;
@@ -43,7 +43,7 @@ impl Issues {
             comments.push(posted);
         }
         let at = comments.iter().position(|comment| comment.is_claim_of(run)).unwrap_or_default();
-        let taken = self.unless_taken(issue, &comments[..at]).await;
+        let taken = self.unless_taken(id, &comments[..at], |mark| mark == issue.mark).await;
         let path = match &taken {
             Ok(()) => format!("issues/{id}/labels/{}", encoded(&self.label)),
             Err(TrackerError::Refused(_)) => format!("issues/comments/{}", comments[at].id),
@@ -53,16 +53,34 @@ impl Issues {
         taken
     }
 
+    pub(crate) async fn confirm(&self, id: &str, run: &RunId) -> Result<()> {
+        if self.has_label(&self.open(id).await?) {
+            return Err(TrackerError::refused(id, "is marked ready again"));
+        }
+        let comments = self.comments(id).await?;
+        let at = comments.iter().position(|comment| comment.is_claim_of(run));
+        let at =
+            at.ok_or_else(|| TrackerError::refused(id, format!("has no claim of run {run}")))?;
+        // A later claim of the same marking is one that lost the race.
+        let ours = comments[at].claim().map(|(mark, _)| mark);
+        self.unless_taken(id, &comments[at..], |mark| Some(mark) != ours).await
+    }
+
     /// Anyone can write a comment that looks like a claim, so its author must be a maintainer or an
     /// app that one installed.
-    async fn unless_taken(&self, issue: &Issue, comments: &[Comment]) -> Result<()> {
+    async fn unless_taken(
+        &self,
+        id: &str,
+        comments: &[Comment],
+        counts: impl Fn(&str) -> bool,
+    ) -> Result<()> {
         for comment in comments {
             if let (Some((mark, run)), Some(author)) = (comment.claim(), &comment.user)
-                && mark == issue.mark
+                && counts(mark)
                 && (author.kind == "Bot" || self.is_maintainer(author).await?)
             {
                 let why = format!("was claimed by run {run}");
-                return Err(TrackerError::refused(&issue.ticket.id, why));
+                return Err(TrackerError::refused(id, why));
             }
         }
         Ok(())

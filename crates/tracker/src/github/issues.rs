@@ -89,6 +89,11 @@ impl Issues {
 
     /// The issue as it is now, if it is open and has the label.
     pub(super) async fn labelled(&self, id: &str) -> Result<Listed> {
+        let how = || TrackerError::not_ready(id, format!("give it the label `{}`", self.label));
+        Some(self.open(id).await?).filter(|issue| self.has_label(issue)).ok_or_else(how)
+    }
+
+    pub(super) async fn open(&self, id: &str) -> Result<Listed> {
         let found = self.api.send("GET", &format!("issues/{id}"), None).await?.found::<Listed>()?;
         match found {
             None => Err(TrackerError::refused(id, format!("is not in {}", self.api.repo))),
@@ -96,11 +101,12 @@ impl Issues {
                 Err(TrackerError::refused(id, "is a pull request"))
             }
             Some(it) if it.state != "open" => Err(TrackerError::refused(id, "is closed")),
-            Some(it) if it.labels.iter().any(|label| self.is_ours(label)) => Ok(it),
-            Some(_) => {
-                Err(TrackerError::not_ready(id, format!("give it the label `{}`", self.label)))
-            }
+            Some(it) => Ok(it),
         }
+    }
+
+    pub(super) fn has_label(&self, issue: &Listed) -> bool {
+        issue.labels.iter().any(|label| self.is_ours(label))
     }
 
     pub(super) fn is_ours(&self, label: &Label) -> bool {

@@ -202,3 +202,39 @@ fn mistakes_in_the_settings_and_the_two_steps_are_named_at_their_place() {
         assert_has(&reasons("", steps), mistake);
     }
 }
+
+#[test]
+fn work_that_comes_to_nothing_makes_no_merge() {
+    let world = project("deliver: merge");
+    let undo = "  - { id: undo, run: rm mine }\n  - uses: sync";
+    world.repo.write(".tackroom/flows/f.yaml", &FLOW.replace("  - uses: sync", undo));
+    let ran = world.ask(&["run", "f", "$ touch mine"]).done();
+    assert_eq!((&ran.json["delivery"], world.landed().len()), (&json!(null), 0));
+    assert_has(&ran.stderr, "Nothing was changed");
+
+    let world = project("deliver: merge");
+    let task = "$ echo ours > list\n! echo theirs > list";
+    end(world.overtaken(task, "echo theirs > list; git commit -qam Theirs"))
+        .paused("dropping all of the run's work");
+    let ran = world.ask(&["runs", "approve", "last"]).done();
+    assert_eq!((&ran.json["delivery"], world.landed().len()), (&json!(null), 0));
+}
+
+#[test]
+fn a_change_after_the_delivery_is_not_reported_as_delivered() {
+    let world = project("tracker: { folder: issues }\ndeliver: merge");
+    world
+        .repo
+        .write(".tackroom/flows/f.yaml", &format!("{FLOW}  - {{ id: late, run: touch late }}"));
+    world.file_issue("1", "status: ready", "Mine\n$ touch mine");
+    assert_has(&world.say(&["validate"]).exits(0).stderr, "`late` changes comes too late");
+    world.ask(&["run", "f", "--issue", "1"]).blocked("files changed after the work was merged");
+    assert_eq!(world.status_of("1"), "blocked");
+}
+
+#[test]
+fn a_deliver_whose_only_sync_is_in_a_sub_flow_is_refused() {
+    let world = project("deliver: merge");
+    world.repo.write(".tackroom/flows/o.yaml", "steps: [{ id: a, flow: f }, { uses: deliver }]");
+    world.ask(&["run", "o", "Anything"]).ends(2, "error", "the `sync` inside step `a`");
+}

@@ -208,3 +208,22 @@ fn a_bad_token_is_said_and_nothing_is_started() {
     assert_has(&world.say(&["doctor"]).stdout, "problem  tracker");
     assert_eq!(world.lines("tasks"), 0);
 }
+
+#[test]
+#[ignore = "needs gh"]
+fn no_pull_request_is_opened_for_an_issue_that_was_closed_or_labelled_again_meanwhile() {
+    for (is_closed, why) in [(true, "is closed"), (false, "is marked ready again")] {
+        let (world, github) = on_github("pull_request");
+        let issue = github.site().ready("Add mine", "$ hold it; touch mine");
+        let runner = world.start(&["run", "f", "--issue", "1"]);
+        world.wait_for_note("it.held");
+        match is_closed {
+            true => github.site().issue(issue).is_closed = true,
+            false => github.site().issue(issue).labels.push("ready".to_owned()),
+        }
+        world.free("it");
+        end(runner).blocked(why);
+        assert_eq!(github.site().pulls.len(), 0);
+        assert_eq!(world.repo.git(&["ls-remote", "origin", "tackroom/*"]), "");
+    }
+}

@@ -149,3 +149,35 @@ fn a_command_is_a_tracker_and_a_report_that_failed_is_made_up_for() {
     assert_eq!((&reports[0]["landed"], &reports[0]["status"]), (&json!(true), &json!("done")));
     assert_eq!(world.landed(), ["Mine"]);
 }
+
+#[test]
+fn what_the_folder_links_to_is_protected_and_holds_no_merge_up() {
+    for link in ["ln -s docs/i issues", "mkdir issues; ln -s ../docs/i/1.md ../docs/i/2.md issues"]
+    {
+        let world = project(&format!("{FOLDER}\ndeliver: merge"));
+        world.repo.sh(&format!("mkdir -p docs/i; touch docs/i/1.md docs/i/2.md; {link}"));
+        world.file_issue("1", READY, "Mine\n$ touch mine");
+        world.file_issue("2", READY, "Meddle\n$ echo x >> docs/i/1.md");
+        world.repo.commit();
+        take(&world, "1").done();
+        take(&world, "2").blocked("docs/i/1.md");
+    }
+}
+
+#[test]
+fn a_pipe_a_cycle_and_a_missing_blocker_are_named_and_nothing_blocked_is_taken() {
+    let world = project(FOLDER);
+    world.file_issue("1", "status: ready\ndepends-on: 2", "One");
+    world.file_issue("2", "status: draft\ndependsOn: [3]", "Two");
+    world.file_issue("3", "status: ready\nblockers: [1]", "Three");
+    world.file_issue("4", "status: ready\nblocked_by: 9.10", "Four");
+    world.file_issue("9.1", "status: done", "Another");
+    world.repo.sh("mkfifo issues/5.md");
+    let watched = world.ask(&["watch", "f", "--once"]).done();
+    assert_eq!(watched.json["issues"], json!([]));
+    for said in [watched.stderr, world.say(&["validate"]).exits(0).stderr] {
+        for fault in ["1 -> 2 -> 3 -> 1", "no issue `9.10`", "5.md is not a regular file"] {
+            assert_has(&said, fault);
+        }
+    }
+}

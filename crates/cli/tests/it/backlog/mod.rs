@@ -1,5 +1,6 @@
 //! From a tracker to the base branch or a pull request. The agent is a script that does what a task says.
 
+mod changing;
 mod delivering;
 mod github;
 mod issues;
