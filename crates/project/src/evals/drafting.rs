@@ -4,15 +4,18 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use serde_json::{Map, Value, json};
-use tackroom_core::{CommitId, Diagnostic, Globs, Redactor, Source, Start, TreeId};
+use tackroom_core::{CommitId, Diagnostic, Globs, Redactor, Source, Start, TreeId, text};
 use tackroom_eval::promote::{Copies, Draft, Passage};
 use tackroom_eval::{Case, FOLDER, Suite};
 use tackroom_flow::{Setting, State};
 use tackroom_host::Lock;
-use tackroom_host::git::{Nursery, Repository, Shot};
+use tackroom_host::git::{Graft, Nursery, Repository, Shot};
 
 use super::patches::{Cutter, anchor};
 use crate::{Error, Project, Record, Result, Runs};
+
+/// Of the list of files in a warning.
+const MAX_LIST_BYTES: usize = 2000;
 
 /// The run's repository as it is today, and a folder to work in.
 pub(super) struct Drafter<'a> {
@@ -174,7 +177,32 @@ impl<'a> Drafter<'a> {
             Some(head) => self.pin(draft, head, warnings).await?,
             None => self.nursery.empty_tree().await?,
         };
-        draft.patch(self.cutter(mirror, &self.project.copy, true).patch(&from, &shot.tree).await?);
+        let cutter = self.cutter(mirror, &self.project.copy, true);
+        let committed = match &shot.head {
+            Some(head) => mirror.tree(head).await?,
+            None => from.clone(),
+        };
+        // A trial gets today's `copy` files by itself.
+        let untracked = cutter.new_files(&committed, &shot.tree).await?.into_iter();
+        let (copied, held): (Vec<_>, Vec<_>) = untracked.partition(|it| cutter.copy.matches(it));
+        let tree = match copied.is_empty() {
+            true => shot.tree.clone(),
+            false => {
+                let removals = copied.into_iter().map(|path| (path, Graft::Remove)).collect();
+                mirror.graft(&shot.tree, removals, &self.dir).await?
+            }
+        };
+        draft.patch(cutter.patch(&from, &tree).await?);
+        if !held.is_empty() {
+            let names = Vec::from_iter(held.iter().map(|path| path.to_string_lossy())).join(", ");
+            let holds = format!(
+                "the patch holds {} that had not been committed: {}",
+                text::count(held.len(), "file"),
+                text::clip(&names, MAX_LIST_BYTES)
+            );
+            let help = "see that nothing in them is private; `copy` keeps a file out of the patch";
+            warnings.push(Diagnostic::new(holds).help(help).as_warning());
+        }
         Ok(())
     }
 

@@ -113,3 +113,19 @@ fn secrets_stay_out_of_the_case() {
     let promoted = promote(&world, &[&file, "--turn", "1"]).exits(0);
     assert!(!(world.repo.read(promoted.text("file")) + promoted.text("file")).contains("secret"));
 }
+
+#[test]
+fn an_untracked_file_of_passwords_is_refused_until_copy_names_it_and_the_rest_are_listed() {
+    let world = project("");
+    world.repo.write(".env", "DB_PASSWORD=hunter2\nDATABASE_URL=postgres://u:hunter3pass@db/x\n");
+    world.repo.write("draft", "right\n");
+    world.event("UserPromptSubmit", json!({ "prompt_id": "a", "prompt": "Go" }));
+    let file = world.claude_said(&[prompt("a", "Go")]);
+    assert_has(promote(&world, &[&file]).exits(2).text("reason"), "would hold .env");
+
+    world.configure(&format!("{}\ncopy: [.env]", super::TEST));
+    let promoted = promote(&world, &[&file]).exits(0);
+    assert_has(&promoted.stderr, "1 file that had not been committed: draft");
+    assert_has(&world.repo.read(promoted.json["patches"][0].as_str().unwrap()), "+right");
+    assert_eq!(world.repo.sh("grep -r hunter .tackroom || echo none"), "none");
+}
