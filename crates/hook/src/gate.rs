@@ -1,5 +1,7 @@
 //! Decides from a round of checks whether an agent may stop. It does no I/O.
 
+use std::path::{Path, PathBuf};
+
 use tackroom_core::{Finding, TreeId, Verdict, text};
 
 use crate::{Response, Turn};
@@ -15,6 +17,8 @@ pub struct Round {
     /// The files that were judged, if they could be read.
     pub tree: Option<TreeId>,
     pub max_blocks: u32,
+    /// The paths that differ from the snapshot, if checks were run on them.
+    pub changed: Vec<PathBuf>,
 }
 
 impl Round {
@@ -26,6 +30,15 @@ impl Round {
 
     pub fn add(&mut self, finding: Finding, is_for_person: bool) {
         self.findings.push((finding, is_for_person));
+    }
+
+    /// Adds what was found in another worktree.
+    pub fn absorb(&mut self, other: Self, worktree: &Path) {
+        self.max_blocks = self.max_blocks.max(other.max_blocks);
+        for (finding, is_for_person) in other.findings {
+            let log = format!("In the worktree {}:\n{}", worktree.display(), finding.log);
+            self.add(Finding { log, ..finding }, is_for_person);
+        }
     }
 
     pub fn all_passed(&self) -> bool {

@@ -8,10 +8,10 @@ use tackroom_check::Check;
 use tackroom_core::{Diagnostic, Finding, Globs, Spanned, Verdict};
 use tackroom_host::resolved;
 
-use crate::{Cli, Payload, Response, Turn, wiring};
+use crate::{Cli, Payload, Response, Turn, other_worktree, wiring};
 
 /// claude itself writes this when a person allows a tool for good, in the middle of a turn.
-const LOCAL_SETTINGS: &str = ".claude/settings.local.json";
+pub(crate) const LOCAL_SETTINGS: &str = ".claude/settings.local.json";
 
 /// What decides whether the hooks run, and what they ask for.
 const OWN: [&str; 5] = [
@@ -69,21 +69,40 @@ impl Guard {
         Ok(Check::protect(self.protected.clone(), except))
     }
 
-    /// What the files at `paths` are called within `roots`, the checkouts that the rules hold in.
-    /// Relative paths start at `cwd`.
-    pub fn names(paths: &[PathBuf], cwd: &Path, roots: &[PathBuf]) -> Vec<PathBuf> {
+    /// What the files at `paths` are called within `roots`, the checkouts that the rules hold in,
+    /// and within their other worktrees. Relative paths start at `cwd`.
+    pub fn names(
+        paths: &[PathBuf],
+        cwd: &Path,
+        roots: &[PathBuf],
+        protect: &[Spanned<String>],
+    ) -> Vec<PathBuf> {
+        let paths = Vec::from_iter(paths.iter().map(|path| cwd.join(path)));
+        let mut all = BTreeSet::from_iter(roots.iter().cloned());
+        for root in all.clone() {
+            all.extend(paths.iter().filter_map(|path| other_worktree(path, &root)));
+        }
+        let stems = BTreeSet::from_iter(protect.iter().map(|it| it.as_str()).chain(OWN).map(stem));
+        let aliases = Vec::from_iter(paths.iter().flat_map(|path| aliases(path)));
         let mut names = BTreeSet::new();
-        for alias in paths.iter().flat_map(|path| aliases(&cwd.join(path))) {
-            names.extend(
-                roots.iter().filter_map(|root| alias.strip_prefix(root).ok()).map(PathBuf::from),
-            );
+        for root in &all {
+            // What a protected link leads to is protected under the link's name.
+            let links = stems.iter().filter(|stem| passes_a_link(root, stem));
+            let links = links.map(|stem| (stem.as_path(), resolved(&root.join(stem))));
+            for (stem, place) in links.chain([(Path::new(""), root.clone())]) {
+                let below = aliases.iter().filter_map(|alias| alias.strip_prefix(&place).ok());
+                names.extend(below.map(|rest| PathBuf::from_iter(stem.iter().chain(rest))));
+            }
         }
         Vec::from_iter(names)
     }
 
+    pub(crate) fn forbids(&self, name: &Path) -> bool {
+        self.protected.matches(name) && !self.except.matches(name)
+    }
+
     pub(crate) fn rule(&self, names: &[PathBuf]) -> Response {
-        let forbidden =
-            names.iter().filter(|it| self.protected.matches(it) && !self.except.matches(it));
+        let forbidden = names.iter().filter(|name| self.forbids(name));
         match Vec::from_iter(forbidden.map(|name| name.to_string_lossy())).join(", ") {
             names if names.is_empty() => Response::default(),
             names => Response::refusal(format!(
@@ -157,6 +176,16 @@ fn may_match(glob: &str, name: &str) -> bool {
     let is_plain = |c: char| c.is_alphanumeric() || "*/._- ".contains(c);
     let mut texts = glob.split(['*', '/']).filter(|text| *text != ".");
     !glob.chars().all(is_plain) || glob.contains("..") || texts.all(|text| name.contains(text))
+}
+
+/// The part of a glob before its first wildcard, in whole names.
+pub(crate) fn stem(glob: &str) -> PathBuf {
+    let names = glob.split('/').filter(|name| !matches!(*name, "" | "."));
+    names.take_while(|name| !name.contains(['*', '?', '[', '{', '\\'])).collect()
+}
+
+fn passes_a_link(root: &Path, name: &Path) -> bool {
+    name.ancestors().any(|it| !it.as_os_str().is_empty() && root.join(it).is_symlink())
 }
 
 /// codex takes a header however it is indented.

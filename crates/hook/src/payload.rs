@@ -84,7 +84,9 @@ impl Payload {
         if bytes.len() as u64 > MAX_BYTES {
             return Err(unreadable(&format!("it is over the limit of {} MiB", MAX_BYTES >> 20)));
         }
-        serde_json::from_slice(&bytes).map_err(|error| unreadable(&error))
+        let read = serde_json::from_slice(&bytes);
+        read.or_else(|_| serde_json::from_str(&well_formed(&bytes)))
+            .map_err(|error| unreadable(&error))
     }
 
     /// The CLI's name for the turn, which its transcript has too.
@@ -95,5 +97,36 @@ impl Payload {
     /// Whether the prompt is the CLI's own, and so begins no new turn.
     pub fn is_notification(&self) -> bool {
         self.prompt.trim_start().starts_with(NOTIFICATION)
+    }
+}
+
+/// JavaScript cuts text between the halves of a surrogate pair, and writes the half that is left as
+/// an escape which a strict reader refuses. It becomes U+FFFD, as it does in a transcript.
+fn well_formed(json: &[u8]) -> String {
+    let json = String::from_utf8_lossy(json);
+    let unit = |text: &str| u16::from_str_radix(text.strip_prefix("\\u")?.get(..4)?, 16).ok();
+    let (mut mended, mut rest) = (String::with_capacity(json.len()), &*json);
+    while let Some(at) = rest.find('\\') {
+        mended.push_str(&rest[..at]);
+        rest = &rest[at..];
+        let (length, instead) = match (unit(rest), rest.get(6..).and_then(unit)) {
+            (Some(0xd800..0xdc00), Some(0xdc00..0xe000)) => (12, None),
+            (Some(0xd800..0xe000), _) => (6, Some("\u{fffd}")),
+            _ => (if rest.starts_with(r"\\") { 2 } else { 1 }, None),
+        };
+        mended.push_str(instead.unwrap_or(&rest[..length]));
+        rest = &rest[length..];
+    }
+    mended + rest
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn half_a_surrogate_pair_costs_one_character() {
+        let json =
+            r#"{"hook_event_name":"Stop","prompt":"\ude00\ud83d\ud83d\ude00\\ud83d\n\ud83d"}"#;
+        let prompt = super::Payload::read(json.as_bytes()).unwrap().prompt;
+        assert_eq!(prompt, "\u{fffd}\u{fffd}😀\\ud83d\n\u{fffd}");
     }
 }

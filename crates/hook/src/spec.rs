@@ -90,6 +90,11 @@ impl HooksSpec {
         Ok((length > 0).then(|| text.to_owned()))
     }
 
+    /// If a glob is wrong, it guards the hooks' own files: a snapshot is wanted even then.
+    pub fn whole_guard(&self, protect: &[Spanned<String>]) -> Result<Guard, Diagnostic> {
+        Guard::new(protect, &self.unprotect).or_else(|_| Guard::new(&[], &[]))
+    }
+
     /// The guard's answer to an edit of `names`.
     pub fn guard(
         &self,
@@ -97,6 +102,10 @@ impl HooksSpec {
         names: &[PathBuf],
     ) -> Result<Response, Diagnostic> {
         Ok(Guard::for_only(names, protect, &self.unprotect)?.rule(names))
+    }
+
+    pub fn max_blocks(&self) -> u32 {
+        MAX_BLOCKS.of(&self.max_blocks).unwrap_or(MAX_BLOCKS.default)
     }
 
     /// The default stands in for a wrong value, since a snapshot is wanted even then.

@@ -34,6 +34,8 @@ pub struct Turn {
     pub settled: Option<TreeId>,
     /// New files that the gate's own commands wrote, each with the id of its content.
     pub leftovers: BTreeMap<String, String>,
+    /// The same turn in each other worktree that the agent has stopped in.
+    pub elsewhere: Vec<Self>,
     /// The shelf's folder that holds it and its shot.
     #[serde(skip)]
     pub(crate) day: PathBuf,
@@ -61,8 +63,21 @@ impl Turn {
             is_open: true,
             settled: None,
             leftovers: BTreeMap::new(),
+            elsewhere: Vec::new(),
             day: PathBuf::new(),
         }
+    }
+
+    /// Takes out its records of other worktrees that are still there, with a new one for `entered`
+    /// if that has none. A new one has no shot.
+    pub fn take_elsewhere(&mut self, entered: Option<PathBuf>) -> Vec<Self> {
+        let mut others = std::mem::take(&mut self.elsewhere);
+        others.retain(|other| other.root.is_dir());
+        if let Some(root) = entered.filter(|root| others.iter().all(|other| other.root != *root)) {
+            let leftovers = BTreeMap::new();
+            others.push(Self { root, shot: None, settled: None, leftovers, ..self.clone() });
+        }
+        others.into_iter().map(|other| Self { day: self.day.clone(), ..other }).collect()
     }
 
     pub fn saw_prompt(&self) -> bool {

@@ -1,11 +1,10 @@
 //! Our entries in a CLI's hooks file: puts them in and takes them out, and touches nothing else.
 
-use serde::Serialize;
-use serde_json::ser::{PrettyFormatter, Serializer};
 use serde_json::{Map, Value, json};
 use tackroom_core::{Diagnostic, Source};
 
 use crate::spec::MAX_SECONDS;
+use crate::splice::splice;
 use crate::{Cli, Event, Part};
 
 /// The key of git's configuration that names our program in a clone where `install` was run.
@@ -132,19 +131,5 @@ fn edit(
         events if events == json!({}) => settings.shift_remove("hooks"),
         events => settings.insert("hooks".to_owned(), events),
     };
-    if settings.is_empty() {
-        return Ok(String::new());
-    }
-    laid_out_like(text, &settings).map_err(|error| refuse(error.to_string()))
-}
-
-/// With the indentation and line ends of `model`, so that a diff shows our entries alone.
-fn laid_out_like(model: &str, settings: &Map<String, Value>) -> serde_json::Result<String> {
-    let indents = model.lines().map(|line| &line[..line.len() - line.trim_start().len()]);
-    let indent = indents.clone().find(|indent| !indent.is_empty()).unwrap_or("  ");
-    let (mut bytes, formatter) = (Vec::new(), PrettyFormatter::with_indent(indent.as_bytes()));
-    settings.serialize(&mut Serializer::with_formatter(&mut bytes, formatter))?;
-    let end = if model.is_empty() || model.ends_with('\n') { "\n" } else { "" };
-    let text = format!("{}{end}", String::from_utf8_lossy(&bytes));
-    Ok(if model.contains("\r\n") { text.replace('\n', "\r\n") } else { text })
+    splice(text, &Value::Object(settings)).map_err(|error| refuse(error.to_string()))
 }

@@ -23,4 +23,4 @@ pub use merge::{Landing, Merge};
 pub use objects::{Change, DiffStyle, Entry, Graft, Mode};
 pub use plot::{Nursery, Plot, Seed};
 pub use repository::Repository;
-pub use workspace::{Layout, Mirror, Shot, Workspace};
+pub use workspace::{Layout, Mirror, Shot, Workspace, is_cache};

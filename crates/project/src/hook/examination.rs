@@ -12,7 +12,7 @@ use tackroom_hook::{Round, Turn};
 use tackroom_host::git::{Change, Desk, DiffStyle, Nursery, Plot, Repository};
 use tackroom_host::{Sandbox, Shell, Site};
 use tokio::sync::OnceCell;
-use tokio::time::{Instant, timeout_at};
+use tokio::time::timeout_at;
 
 use super::Session;
 use super::recall::conduct;
@@ -93,7 +93,8 @@ impl<'a> Examination<'a> {
 
     pub(super) async fn conduct(self, round: &mut Round) {
         let hooks = &self.project.hooks;
-        let deadline = Instant::now() + hooks.limit;
+        let deadline = self.session.began + hooks.limit;
+        round.changed = self.changes.iter().map(|change| change.path.clone()).collect();
         for check in &hooks.stop {
             let is_dear = check.swaps_files() || check.needs_grader();
             if is_dear && round.sends_back() {

@@ -70,7 +70,7 @@ fn guard(session: &Session<'_>) -> Result<Response, String> {
     let config = ConfigSpec::parse(&turn.settings?).map_err(|mistake| mistake.to_string())?;
     // The agent may have moved to another worktree since the prompt.
     let roots: Vec<PathBuf> = [turn.root].into_iter().chain(session.root()).collect();
-    let names = Guard::names(&paths, &session.cwd(), &roots);
+    let names = Guard::names(&paths, &session.cwd(), &roots, &config.protect);
     config.hooks.guard(&config.protect, &names).map_err(|mistake| mistake.to_string())
 }
 

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use tackroom_hook::{Payload, REPLAYING, Shelf, Turn};
 use tackroom_host::resolved;
+use tokio::time::Instant;
 
 use crate::Machine;
 use crate::config::{ConfigSpec, FOLDER};
@@ -25,6 +26,7 @@ pub(super) struct Session<'a> {
     pub(super) payload: &'a Payload,
     pub(super) occasion: Occasion,
     pub(super) shelf: Shelf,
+    pub(super) began: Instant,
 }
 
 impl<'a> Session<'a> {
@@ -35,7 +37,13 @@ impl<'a> Session<'a> {
             (false, true) => Occasion::Run,
             (false, false) => Occasion::Everyday,
         };
-        Self { machine, payload, occasion, shelf: Shelf::new(&machine.state) }
+        Self {
+            machine,
+            payload,
+            occasion,
+            shelf: Shelf::new(&machine.state),
+            began: Instant::now(),
+        }
     }
 
     pub(super) fn cwd(&self) -> PathBuf {

@@ -1,10 +1,12 @@
 //! At Stop: finds what the turn changed, and has it judged by the settings of its prompt.
 
-use tackroom_core::{Globs, TreeId};
-use tackroom_hook::{Response, Round, Turn};
-use tackroom_host::git::{Graft, Mirror};
+use jiff::SignedDuration;
+use tackroom_core::{Finding, Globs, TreeId, Verdict};
+use tackroom_hook::{Response, Round, Seal, Turn, other_worktree};
+use tackroom_host::git::{Graft, Mirror, Repository};
 
 use super::Session;
+use super::capture::settings;
 use super::examination::Examination;
 use crate::config::ConfigSpec;
 use crate::{Error, Project, Result};
@@ -31,11 +33,70 @@ async fn remembering(session: &Session<'_>) -> Result<Response> {
             turn
         }
     };
-    let mut round = judge(session, &mut turn).await.unwrap_or_else(Round::undecided);
+    let mut round = judge_sealed(session, &mut turn).await.unwrap_or_else(Round::undecided);
     turn.sabotage().into_iter().for_each(|finding| round.add(finding, false));
+
+    let entered = other_worktree(&session.cwd(), &turn.root);
+    if let Some(root) = session.root().filter(|root| entered.is_none() && *root != turn.root) {
+        let log = format!("The agent went on to {}, where the turn did not begin.", root.display());
+        round.add(Finding::new("hooks.stop", Verdict::Error, log), true);
+    }
+    let mut others = Vec::new();
+    for mut other in turn.take_elsewhere(entered) {
+        let found = judge_worktree(session, &mut other).await.unwrap_or_else(Round::undecided);
+        let tree = found.tree.clone();
+        round.absorb(found, &other.root);
+        others.push((other, tree));
+    }
+
     let response = round.rule(&mut turn);
+    for (mut other, tree) in others {
+        other.settled = if turn.is_open { other.settled } else { tree };
+        turn.elsewhere.push(other);
+    }
     session.save(&turn)?;
     Ok(response)
+}
+
+/// The checkout of the prompt, with the protected files that its snapshot does not show.
+async fn judge_sealed(session: &Session<'_>, turn: &mut Turn) -> Result<Round> {
+    if turn.shot.is_none() || !turn.root.is_dir() {
+        return judge(session, turn).await;
+    }
+    let config = settings(turn);
+    let guard = config.hooks.whole_guard(&config.protect)?;
+    let unreadable =
+        |why| Error::Unusable(format!("cannot read what was kept of the prompt: {why}"));
+    let mut sealed = Seal::read(turn).map_err(unreadable)?;
+    let found = Seal::take(turn, &guard, &sealed);
+
+    let mut round = judge(session, turn).await.unwrap_or_else(Round::undecided);
+    if let Some(breach) = sealed.breach(&found, &round.changed) {
+        round.max_blocks = config.hooks.max_blocks();
+        round.add(breach, false);
+    }
+    if !round.changed.is_empty() {
+        // What the checks' own commands wrote is not the agent's change.
+        sealed.excuse(&found, &Seal::take(turn, &guard, &found));
+        sealed.write(turn).map_err(Error::writing(&session.machine.state))?;
+    }
+    Ok(round)
+}
+
+/// No snapshot of another worktree was taken at the prompt. The commit that it was on then stands
+/// in for one or, if it is newer than the prompt, the commit that it was made on.
+async fn judge_worktree(session: &Session<'_>, turn: &mut Turn) -> Result<Round> {
+    if turn.shot.is_none() {
+        let checkout = Repository::discover(&session.machine.host, &turn.root).await?;
+        // The reflog counts whole seconds, and the prompt's own may hold a commit of the agent's.
+        let then = (turn.at - SignedDuration::from_secs(1)).strftime("HEAD@{%F %T +0000}");
+        let head = checkout.resolve(&then.to_string()).await?;
+        let copy = Globs::parse(&settings(turn).copy).unwrap_or_default();
+        let mut shot = session.mirror(turn).await?.take(&copy).await?;
+        (shot.tree, shot.head) = (checkout.tree(&head).await?, Some(head));
+        turn.shot = Some(shot);
+    }
+    judge(session, turn).await
 }
 
 /// A turn that changed nothing has a round of no checks.

@@ -8,6 +8,8 @@ mod prompts;
 mod real;
 mod recorded;
 mod replaying;
+mod unseen;
+mod worktrees;
 
 use std::io::Write;
 use std::process::{Command, Stdio};

@@ -135,3 +135,19 @@ fn claude_cannot_switch_its_gate_off() {
     session(&mut world, "claude", &provider);
     assert_has(&provider.requests()[2].text(), "now switches this project's hooks off");
 }
+
+#[test]
+#[ignore = "needs claude"]
+fn claude_is_sent_back_in_a_worktree_that_it_entered() {
+    let mut world = installed("claude", "[{ tests: true }]");
+    let provider = Provider::scripted([
+        Reply::call("EnterWorktree", json!({ "name": "w" })),
+        Reply::shell("echo still wrong > code"),
+        Reply::text("Done."),
+        Reply::shell("echo right > code"),
+        Reply::text("Mended."),
+    ]);
+    session(&mut world, "claude", &provider);
+    assert_has(&provider.requests()[3].text(), "In the worktree");
+    assert_eq!((provider.requests().len(), world.repo.read("code").as_str()), (5, "wrong\n"));
+}

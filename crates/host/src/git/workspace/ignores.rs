@@ -82,7 +82,8 @@ pub(super) fn insert_with_parents(names: &mut HashSet<OsString>, path: &Path) {
     }
 }
 
-pub(super) fn is_cache(root: &Path, path: &Path) -> bool {
+/// Whether `path` is what a well-known tool keeps for itself.
+pub fn is_cache(root: &Path, path: &Path) -> bool {
     let name = path.file_name().and_then(OsStr::to_str).unwrap_or_default();
     let is_marked = |&(known, mark)| name == known && root.join(path).join::<&str>(mark).exists();
     CACHES.contains(&name) || MARKED_CACHES.iter().any(is_marked)

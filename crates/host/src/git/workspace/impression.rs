@@ -106,6 +106,10 @@ impl Impression {
         files.map(|(_, mark, path)| (path, mark)).collect()
     }
 
+    pub(super) fn witnesses(&self) -> impl Iterator<Item = PathBuf> {
+        self.entries().filter(|(kind, ..)| *kind == WITNESS).map(|(.., path)| path)
+    }
+
     fn entries(&self) -> impl Iterator<Item = (u8, Mark, PathBuf)> {
         cli::records(&self.records).filter_map(|record| {
             let (&kind, rest) = record.split_first()?;

@@ -57,6 +57,11 @@ impl Mirror {
         Impression::read(dir).filter(|last| last.still_fits(root)).map(|last| last.shot)
     }
 
+    /// The folders that the last shot in `dir` looked into, beside a few of git's own files.
+    pub fn surveyed(dir: &Path) -> HashSet<PathBuf> {
+        Impression::read(dir).iter().flat_map(Impression::witnesses).collect()
+    }
+
     pub async fn open(checkout: &Repository, dir: &Path) -> Result<Self> {
         let git_dir = dir.join("repo");
         if !disk::is_folder(&git_dir) {

@@ -30,6 +30,7 @@ use self::branch::Branch;
 use self::files::Files;
 use self::ledger::{COPIED, Ledger};
 use self::link::Link;
+pub use self::ignores::is_cache;
 pub use self::mirror::{Mirror, Shot};
 use self::submodules::{Differences, Submodules};
 use self::view::View;
