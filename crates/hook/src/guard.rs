@@ -77,13 +77,12 @@ impl Guard {
         roots: &[PathBuf],
         protect: &[Spanned<String>],
     ) -> Vec<PathBuf> {
-        let paths = Vec::from_iter(paths.iter().map(|path| cwd.join(path)));
+        let aliases = Vec::from_iter(paths.iter().flat_map(|path| aliases(&cwd.join(path))));
         let mut all = BTreeSet::from_iter(roots.iter().cloned());
         for root in all.clone() {
-            all.extend(paths.iter().filter_map(|path| other_worktree(path, &root)));
+            all.extend(aliases.iter().filter_map(|it| other_worktree(it.parent()?, &root)));
         }
         let stems = BTreeSet::from_iter(protect.iter().map(|it| it.as_str()).chain(OWN).map(stem));
-        let aliases = Vec::from_iter(paths.iter().flat_map(|path| aliases(path)));
         let mut names = BTreeSet::new();
         for root in &all {
             // What a protected link leads to is protected under the link's name.
@@ -185,7 +184,12 @@ pub(crate) fn stem(glob: &str) -> PathBuf {
 }
 
 fn passes_a_link(root: &Path, name: &Path) -> bool {
-    name.ancestors().any(|it| !it.as_os_str().is_empty() && root.join(it).is_symlink())
+    let mut path = root.to_owned();
+    let mut found = name.iter().map_while(|part| {
+        path.push(part);
+        path.symlink_metadata().ok()
+    });
+    found.any(|it| it.is_symlink())
 }
 
 /// codex takes a header however it is indented.

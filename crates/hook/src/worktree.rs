@@ -2,11 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
-use tackroom_host::resolved;
-
 /// The innermost checkout around `path`, if that is another worktree of the repository at `root`.
+/// Links in `path` are not followed.
 pub fn other_worktree(path: &Path, root: &Path) -> Option<PathBuf> {
-    let path = resolved(path);
     let mut folders = path.ancestors().take_while(|folder| *folder != root);
     let is_sibling = |it: &&Path| common(it).is_some_and(|it| Some(it) == common(root));
     folders.find(is_sibling).map(Path::to_owned)

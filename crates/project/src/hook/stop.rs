@@ -4,6 +4,7 @@ use jiff::SignedDuration;
 use tackroom_core::{Finding, Globs, TreeId, Verdict};
 use tackroom_hook::{Response, Round, Seal, Turn, other_worktree};
 use tackroom_host::git::{Graft, Mirror, Repository};
+use tackroom_host::resolved;
 
 use super::Session;
 use super::capture::settings;
@@ -36,7 +37,7 @@ async fn remembering(session: &Session<'_>) -> Result<Response> {
     let mut round = judge_sealed(session, &mut turn).await.unwrap_or_else(Round::undecided);
     turn.sabotage().into_iter().for_each(|finding| round.add(finding, false));
 
-    let entered = other_worktree(&session.cwd(), &turn.root);
+    let entered = other_worktree(&resolved(&session.cwd()), &turn.root);
     if let Some(root) = session.root().filter(|root| entered.is_none() && *root != turn.root) {
         let log = format!("The agent went on to {}, where the turn did not begin.", root.display());
         round.add(Finding::new("hooks.stop", Verdict::Error, log), true);
