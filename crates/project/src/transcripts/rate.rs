@@ -70,8 +70,8 @@ mod tests {
     fn a_ratio_allows_for_how_many_turns_each_side_had() {
         let ratio = rate_ratio((20, 100), (10, 200)).unwrap();
         assert_eq!(
-            format!("{:.2} {:.2} {:.2}", ratio.estimate, ratio.low, ratio.high),
-            "0.25 0.12 0.52"
+            format!("{:.3} {:.3} {:.3}", ratio.estimate, ratio.low, ratio.high),
+            "0.250 0.119 0.525"
         );
     }
 }
