@@ -28,9 +28,9 @@ use tokio::sync::Mutex;
 
 use self::branch::Branch;
 use self::files::Files;
+pub use self::ignores::is_cache;
 use self::ledger::{COPIED, Ledger};
 use self::link::Link;
-pub use self::ignores::is_cache;
 pub use self::mirror::{Mirror, Shot};
 use self::submodules::{Differences, Submodules};
 use self::view::View;
