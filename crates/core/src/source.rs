@@ -3,7 +3,7 @@
 use std::fmt;
 use std::io::Read;
 use std::ops::Range;
-use std::path::Path;
+use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
 
 use crate::Diagnostic;
@@ -28,6 +28,23 @@ impl Source {
     /// Reads `root/path`, which messages will call `path`.
     pub fn read(root: &Path, path: impl AsRef<Path>) -> Result<Self, Diagnostic> {
         Ok(Self::new(path.as_ref().display().to_string(), &Self::read_exactly(root, &path)?))
+    }
+
+    /// The path from `root` of the file that `name` means in the first of `folders` that has it.
+    /// No name leads out of `root`.
+    pub fn locate(root: &Path, folders: &[&str], name: &str) -> Option<PathBuf> {
+        folders.iter().find_map(|folder| {
+            let mut path = PathBuf::from(folder);
+            for part in Path::new(name).components() {
+                match part {
+                    Component::Normal(part) => path.push(part),
+                    Component::CurDir => {}
+                    Component::ParentDir if path.pop() => {}
+                    _ => return None,
+                }
+            }
+            root.join(&path).is_file().then_some(path)
+        })
     }
 
     /// The text of `root/path`, byte for byte.

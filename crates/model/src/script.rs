@@ -1,6 +1,6 @@
 //! A model that gives the replies of a YAML file, in order, or each `when` its cue is said.
 
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use serde::Deserialize;
@@ -66,19 +66,7 @@ pub(crate) struct Script {
 impl Script {
     /// The file that `name` means, relative to `root`.
     pub(crate) fn locate(root: &Path, name: &Spanned<String>) -> Result<PathBuf, Diagnostic> {
-        let within_root = |folder: &str| {
-            let mut path = PathBuf::from(folder);
-            for part in Path::new(&name.value).components() {
-                match part {
-                    Component::Normal(part) => path.push(part),
-                    Component::CurDir => {}
-                    Component::ParentDir if path.pop() => {}
-                    _ => return None,
-                }
-            }
-            root.join(&path).is_file().then_some(path)
-        };
-        within_root(".tackroom").or_else(|| within_root("")).ok_or_else(|| {
+        Source::locate(root, &[".tackroom", ""], name).ok_or_else(|| {
             (name.span.error(format!("there is no script `{}` in the repository", name.value)))
                 .help("its path is relative to .tackroom/, or else to the repository")
         })

@@ -9,7 +9,7 @@ mod spec;
 mod use_case;
 mod wording;
 
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 
 use indexmap::IndexMap;
 use serde::Serialize;
@@ -165,20 +165,7 @@ pub(crate) fn known_tool<'a>(
 
 /// A file that a use case names: beside the use cases, in `.tackroom/`, or in the repository.
 fn locate(root: &Path, name: &Spanned<String>) -> Result<PathBuf, Diagnostic> {
-    let within_root = |folder: &str| {
-        let mut path = PathBuf::from(folder);
-        for part in Path::new(&name.value).components() {
-            match part {
-                Component::Normal(part) => path.push(part),
-                Component::CurDir => {}
-                Component::ParentDir if path.pop() => {}
-                _ => return None,
-            }
-        }
-        root.join(&path).is_file().then_some(path)
-    };
-    let found = [FOLDER, ".tackroom", ""].into_iter().find_map(within_root);
-    found.ok_or_else(|| {
+    Source::locate(root, &[FOLDER, ".tackroom", ""], name).ok_or_else(|| {
         (name.span.error(format!("there is no file `{}` in the repository", name.value)))
             .help("its path is relative to .tackroom/usecases/, .tackroom/ or the repository")
     })
