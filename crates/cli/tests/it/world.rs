@@ -9,11 +9,15 @@ use serde_json::Value;
 use tackroom_host::{Environment, Sandbox};
 use tackroom_testkit::{Repo, Scratch};
 
-/// Keeps each prompt in `$NOTES/prompt.N`, where `$N` counts the agent's calls.
+/// Keeps each prompt in `$NOTES/prompt.N`, where `$N` counts the agent's calls. Calls may run side
+/// by side, so each takes its number by creating that file.
 const AGENT_PRELUDE: &str = r#"
 N=$(($(ls "$NOTES" | grep -c '^prompt\.') + 1))
-cat > "$NOTES/prompt.$N"
+set -C
+until true 2>/dev/null > "$NOTES/prompt.$N" || [ ! -e "$NOTES/prompt.$N" ]; do N=$((N + 1)); done
+set +C
 PROMPT=$NOTES/prompt.$N
+cat > "$PROMPT"
 "#;
 
 pub(crate) struct World {
