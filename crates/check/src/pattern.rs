@@ -14,12 +14,8 @@ pub(crate) struct Pattern(String);
 
 impl Pattern {
     pub(crate) fn new(source: &Spanned<String>) -> Result<Self, Diagnostic> {
-        regex_syntax::parse(source).map(|_| Self(source.value.clone())).map_err(|error| {
-            // The library draws the pattern first and gives its reason last.
-            let error = error.to_string();
-            let why = error.lines().last().unwrap_or_default().trim_start_matches("error: ");
-            source.span.error("this is not a regular expression").help(why)
-        })
+        regex_syntax::parse(source).map_err(|error| source.span.not_a_regex(error))?;
+        Ok(Self(source.value.clone()))
     }
 
     /// The first of `texts` that it matches.

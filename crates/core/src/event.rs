@@ -199,6 +199,17 @@ pub enum Status {
     Error,
 }
 
+impl Status {
+    /// A run that is blocked, or that needs a person, has failed. One in error was never judged.
+    pub fn verdict(self) -> Verdict {
+        match self {
+            Self::Done => Verdict::Pass,
+            Self::Blocked | Self::Paused => Verdict::Fail,
+            Self::Error => Verdict::Error,
+        }
+    }
+}
+
 impl fmt::Display for Status {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.pad(match self {

@@ -29,7 +29,7 @@ pub use event::{Event, EventKind, Harness, Part, Place, Reply, Start, Status, Wo
 pub use expr::{Expr, Reference, Scope};
 pub use globs::Globs;
 pub use id::{CommitId, RunId, StepId, TreeId};
-pub use redact::Redactor;
+pub use redact::{REDACTED, Redactor};
 pub use schema::Schema;
 pub use script::script;
 pub use source::{Source, Span};

@@ -10,7 +10,8 @@ use serde_json::Value;
 
 use crate::{Action, Activity, EventKind};
 
-const MARK: &str = "[redacted]";
+/// What stands in a secret's place.
+pub const REDACTED: &str = "[redacted]";
 
 /// Shorter values would match ordinary words.
 const MIN_SECRET_BYTES: usize = 8;
@@ -34,6 +35,12 @@ static TOKEN_SHAPES: LazyLock<Regex> = LazyLock::new(|| {
     ];
     #[expect(clippy::expect_used, reason = "the patterns are constant, and a test uses them")]
     RegexBuilder::new(&shapes.join("|")).unicode(false).build().expect("valid token patterns")
+});
+
+/// The password in `scheme://user:password@host`, between two groups.
+static URL_PASSWORD: LazyLock<Regex> = LazyLock::new(|| {
+    #[expect(clippy::expect_used, reason = "the pattern is constant, and a test uses it")]
+    Regex::new(r"(?-u)(://[^\s/:@]*:)[^\s/]+(@)").expect("a valid pattern")
 });
 
 /// Knows the values of this process's secrets, and the shapes of common tokens.
@@ -66,12 +73,19 @@ impl Redactor {
     pub fn text<'a>(&self, text: &'a str) -> Cow<'a, str> {
         let mut text = Cow::Borrowed(text);
         if let Some(known) = self.known.as_ref().filter(|known| known.is_match(&*text)) {
-            text = known.replace_all(&text, &vec![MARK; known.patterns_len()]).into();
+            text = known.replace_all(&text, &vec![REDACTED; known.patterns_len()]).into();
         }
-        match TOKEN_SHAPES.replace_all(text.as_bytes(), MARK.as_bytes()) {
+        match TOKEN_SHAPES.replace_all(text.as_bytes(), REDACTED.as_bytes()) {
             Cow::Owned(bytes) => String::from_utf8_lossy(&bytes).into_owned().into(),
             Cow::Borrowed(_) => text,
         }
+    }
+
+    /// For text that leaves the machine: passwords in URLs go too. A trace keeps those, since
+    /// most are a test's, and a resumed run must find its files as the agent wrote them.
+    pub fn outbound(&self, text: &str) -> String {
+        let (text, mark) = (self.text(text), format!("${{1}}{REDACTED}${{2}}"));
+        String::from_utf8_lossy(&URL_PASSWORD.replace_all(text.as_bytes(), mark.as_bytes())).into()
     }
 
     /// Redacts every string in `value`, keys included.
@@ -198,6 +212,15 @@ mod tests {
         let mut value = json!({"out": ["a pass\"word-1 b"], "pass\"word-1": 1, "short": "true"});
         Redactor::new(["pass\"word-1", "true"]).json(&mut value);
         assert_eq!(value, json!({"out": ["a [redacted] b"], "[redacted]": 1, "short": "true"}));
+    }
+
+    #[test]
+    fn a_password_in_a_url_does_not_leave_the_machine() {
+        let text = "é postgres://app:p@ss@db:5432/x redis://:pw@cache http://host:80/a@b";
+        assert_eq!(
+            Redactor::default().outbound(text),
+            "é postgres://app:[redacted]@db:5432/x redis://:[redacted]@cache http://host:80/a@b"
+        );
     }
 
     #[test]

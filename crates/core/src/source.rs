@@ -116,6 +116,14 @@ impl Span {
         Diagnostic::new(message).at(self)
     }
 
+    /// For a pattern that the regex library refused.
+    pub fn not_a_regex(&self, error: impl fmt::Display) -> Diagnostic {
+        // The library draws the pattern first and gives its reason last.
+        let error = error.to_string();
+        let why = error.lines().last().unwrap_or_default().trim_start_matches("error: ");
+        self.error("this is not a regular expression").help(why)
+    }
+
     pub fn file(&self) -> &str {
         self.source.name()
     }

@@ -1,8 +1,8 @@
 //! What one trial came to.
 
 use serde::{Deserialize, Serialize};
-use tackroom_core::{Cost, Event, EventKind, Finding, Harness, RunId, Status, Verdict, text};
-use tackroom_flow::{Report, Standing};
+use tackroom_core::{Cost, Event, EventKind, Finding, Harness, RunId, Verdict, text};
+use tackroom_flow::Report;
 
 use crate::sampling::{Arm, Ticket};
 
@@ -37,13 +37,8 @@ pub struct Trial {
 }
 
 impl Trial {
-    /// A run that is blocked, or that needs a person, has failed. One in error was never judged.
     pub fn new(case: &str, ticket: Ticket, mut report: Report, trace: &[Event]) -> Self {
-        let verdict = match report.status {
-            Standing::Stopped(Status::Done) => Verdict::Pass,
-            Standing::Stopped(Status::Blocked | Status::Paused) => Verdict::Fail,
-            Standing::Stopped(Status::Error) | Standing::Running => Verdict::Error,
-        };
+        let verdict = report.status.verdict();
         let unfinished = report.steps.iter_mut().filter(|visit| !visit.ended);
         let checks: Vec<_> = unfinished
             .flat_map(|visit| std::mem::take(&mut visit.checks))

@@ -7,7 +7,7 @@ use serde::{Serialize, Serializer};
 use serde_json::Value;
 use tackroom_core::{
     Activity, CommitId, Cost, Delivery, Finding, Harness, Part, RunId, Status, StepId, Ticket,
-    TreeId, Usage,
+    TreeId, Usage, Verdict,
 };
 
 use crate::state::{Ruling, State, Visit};
@@ -26,6 +26,13 @@ impl Standing {
             Some((status, reason)) => (Self::Stopped(status), reason),
             None if is_held() => (Self::Running, String::new()),
             None => (Self::Stopped(Status::Error), "the process that drove it died".to_owned()),
+        }
+    }
+
+    pub fn verdict(self) -> Verdict {
+        match self {
+            Self::Running => Verdict::Error,
+            Self::Stopped(status) => status.verdict(),
         }
     }
 }

@@ -2,8 +2,8 @@
 
 use std::path::PathBuf;
 
-use tackroom_core::{Activity, Event, EventKind, Redactor, RunId, Status, Verdict};
-use tackroom_flow::{Report, Standing};
+use tackroom_core::{Activity, Event, EventKind, Redactor, RunId, Verdict};
+use tackroom_flow::Report;
 use tackroom_tape::{Source, Tape};
 
 use crate::launch::{Attendant, Held};
@@ -41,22 +41,15 @@ impl Runs {
 
         let report = self.drive(held, attendant).await?;
         let (recording, record) = (gateway.close().await, self.record(&start.run).await?);
-        let verdict = match report.status {
-            Standing::Stopped(Status::Done) => Some(Verdict::Pass),
-            Standing::Stopped(Status::Blocked | Status::Paused) => Some(Verdict::Fail),
-            Standing::Stopped(Status::Error) | Standing::Running => None,
-        };
         let repository = &self.repository(&record.state).await?;
         let outset = Outset { repository, tree: &start.base_tree, harness: &harness };
         let redactor = Redactor::new(host.secrets());
-        let tape = match verdict {
-            Some(_) if record.state.base != start.base => {
+        let tape = match report.status.verdict() {
+            Verdict::Error => Err("it did not come to its end"),
+            _ if record.state.base != start.base => {
                 Err("it merged the base branch, which a trial of it would not")
             }
-            Some(verdict) => {
-                outset.tape(&recording, (&record.trace, verdict), &masks, &redactor).await?
-            }
-            None => Err("it did not come to its end"),
+            verdict => outset.tape(&recording, (&record.trace, verdict), &masks, &redactor).await?,
         };
         let text = match tape {
             Ok(tape) => {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use serde_json::Value;
-use tackroom_core::{Activity, CommitId, Event, EventKind, Redactor, TreeId, Verdict};
+use tackroom_core::{Activity, CommitId, Event, EventKind, REDACTED, Redactor, TreeId, Verdict};
 
 use crate::format::{Call, Header, Heading, Item, Reply};
 use crate::lens::{Lens, Seen, View, each_text};
@@ -14,8 +14,6 @@ use crate::{Caller, Masks, Mismatch, Places, StartingFile, Tape, files};
 
 /// How much of a blob's id a tape keeps.
 const BLOB_CHARS: usize = 12;
-
-const REDACTED: &str = "[redacted]";
 
 /// A request that was answered to the end.
 #[derive(Debug)]

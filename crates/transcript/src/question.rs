@@ -40,7 +40,7 @@ impl fmt::Display for Question {
 
 impl Question {
     pub fn request(&self, turn: &Turn, redactor: &Redactor) -> Result<Request, Diagnostic> {
-        let message = text::clip(&redactor.text(&turn.text), MESSAGE_BYTES).into_owned();
+        let message = text::clip(&redactor.outbound(&turn.text), MESSAGE_BYTES).into_owned();
         let interrupt = match turn.after_interrupt {
             true => " The person had just interrupted the agent.",
             false => "",
@@ -51,7 +51,7 @@ impl Question {
              the message.\n\n{self}"
         );
         let parts =
-            [("agent".into(), redactor.text(&turn.before).into()), ("message".into(), message)];
+            [("agent".into(), redactor.outbound(&turn.before).into()), ("message".into(), message)];
         // The reason comes first, so that the model has written it by the time it decides.
         let answer = json!({
             "reason": { "type": "string", "description": "The evidence, in one sentence." },

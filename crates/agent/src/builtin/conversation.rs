@@ -2,13 +2,10 @@
 
 use std::collections::HashSet;
 
-use tackroom_core::{Activity, ToolResult};
+use tackroom_core::{Activity, REDACTED, ToolResult};
 use tackroom_model::{Call, Message, Reasoning, Said};
 
 use super::KIND;
-
-/// What stands in a stored trace where a secret was.
-pub(super) const REDACTED: &str = "[redacted]";
 
 /// The longest id of a call that every API takes back.
 const MAX_ID_BYTES: usize = 40;

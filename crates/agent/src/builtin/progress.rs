@@ -1,9 +1,9 @@
 //! What an attempt does next, decided from the recorded conversation alone.
 
-use tackroom_core::{Reply, text};
+use tackroom_core::{REDACTED, Reply, text};
 use tackroom_model::{Call, Format, Message};
 
-use super::conversation::{Conversation, REDACTED, Turn};
+use super::conversation::{Conversation, Turn};
 use super::tools::{self, NOT_REPEATED};
 use crate::Request;
 

@@ -1,7 +1,7 @@
 //! The collector: the one way by which a value gets into a task, whatever its field and its source.
 
 use serde_json::{Map, Value, json};
-use tackroom_core::{Decision, text};
+use tackroom_core::{Decision, REDACTED, text};
 
 use super::citation::{Cited, Place, Sources};
 use super::composer::shown;
@@ -277,7 +277,7 @@ impl<'a> Collector<'a> {
             Kind::Stated if value.as_str().is_some_and(|text| text.trim().is_empty()) => {
                 return Err(invalid("it is blank".to_owned()));
             }
-            Kind::Stated if origin != Origin::Form && value.to_string().contains("[redacted]") => {
+            Kind::Stated if origin != Origin::Form && value.to_string().contains(REDACTED) => {
                 return Err(invalid("it held a secret, which was removed".to_owned()));
             }
             Kind::Stated => return field.schema.check(value).map(|()| fact).map_err(invalid),

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use serde_json::{Map, Value, json};
-use tackroom_core::{CommitId, Diagnostic, Globs, Redactor, Source, Start, TreeId, text};
+use tackroom_core::{CommitId, Diagnostic, Globs, REDACTED, Redactor, Source, Start, TreeId, text};
 use tackroom_eval::promote::{Copies, Draft, Passage};
 use tackroom_eval::{Case, FOLDER, Suite};
 use tackroom_flow::{Setting, State};
@@ -264,7 +264,7 @@ impl<'a> Drafter<'a> {
             && setting.base_tree == start.base_tree
             && draft.get("files").is_null()
             && draft.get("workspace")["earlier_work"].is_null()
-            && !whole_diff.contains("[redacted]");
+            && !whole_diff.contains(REDACTED);
         if !is_known {
             let error =
                 format!("a trial does not keep the files that step `{}` began with", visit.id);

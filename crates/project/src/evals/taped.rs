@@ -138,10 +138,7 @@ impl Bench {
 impl Played {
     pub(super) fn verdict(&self) -> Verdict {
         match self.trace.last().map(|event| &event.kind) {
-            Some(EventKind::RunStopped { status: Status::Done, .. }) => Verdict::Pass,
-            Some(EventKind::RunStopped { status: Status::Blocked | Status::Paused, .. }) => {
-                Verdict::Fail
-            }
+            Some(EventKind::RunStopped { status, .. }) => status.verdict(),
             _ => Verdict::Error,
         }
     }

@@ -141,11 +141,7 @@ impl Masks {
                 .error("this mask matches empty text")
                 .help("name what stands before the noise, as in `seed=\\d+`")),
             Ok(mask) => Ok(mask),
-            Err(error) => {
-                let error = error.to_string();
-                let why = error.lines().last().unwrap_or_default().trim_start_matches("error: ");
-                Err(source.span.error("this is not a regular expression").help(why))
-            }
+            Err(error) => Err(source.span.not_a_regex(error)),
         };
         let mut found = Diagnostics::default();
         let masks = patterns.iter().filter_map(|source| found.take(compile(source))).collect();

@@ -111,10 +111,11 @@ impl<'a> Sorting<'a> {
     }
 
     fn quoted(&self, grievances: impl Iterator<Item = &'a Grievance<'a>>) -> Vec<(String, String)> {
-        let clipped = |words: &str| text::clip(&self.redactor.text(words), ITEM_BYTES).into_owned();
+        let clipped =
+            |words: &str| text::clip(&self.redactor.outbound(words), ITEM_BYTES).into_owned();
         let shown = grievances.map(|grievance| match grievance {
             Grievance::Redirect(turn) => {
-                let before = self.redactor.text(&turn.before);
+                let before = self.redactor.outbound(&turn.before);
                 let end = before.ceil_char_boundary(before.len().saturating_sub(CONTEXT_BYTES));
                 format!("Agent: …{}\nPerson: {}", &before[end..], clipped(&turn.text))
             }
