@@ -1,0 +1,1 @@
+//! Sends trials and runs to Temporal, and takes them from it.
