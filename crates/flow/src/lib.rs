@@ -17,6 +17,6 @@ mod state;
 pub use definition::{Flow, FlowSpec, Library, Outline, Setting, StepOutline, StepSpec};
 pub use limits::Limits;
 pub use report::{PartReport, Report, Standing, VisitReport};
-pub use run::{Folders, Journal, Observer, Point, Recorder, Rig, Run, RunError, TrialRun};
+pub use run::{Folders, Journal, Observer, Point, Post, Recorder, Rig, Run, RunError, TrialRun};
 pub use shipping::{DeliverSpec, Shipping, Way};
 pub use state::{State, in_effect};

@@ -49,7 +49,7 @@ impl<'a> Driver<'a> {
                 Err(error) => return Err(Halt::error(error)),
             },
         };
-        self.turn = None;
+        self.run.turn = None;
         self.end_delivery(step, delivery, false).await
     }
 
@@ -92,7 +92,8 @@ impl<'a> Driver<'a> {
             message += &format!("Tackroom-Issue: {}\n", text::headline(&issue.id, TITLE_CHARS));
         }
         // If we are killed, git goes on, and the next turn must wait for it.
-        let host = self.turn.iter().fold(self.run.host.clone(), |host, turn| host.holding(turn));
+        let host =
+            self.run.turn.iter().fold(self.run.host.clone(), |host, turn| host.holding(turn));
         let (repository, spared) = (repository.with_host(&host), &self.rig.shipping.spared);
         match repository.land(&into, (&tip, &state.tip), &message, spared).await? {
             Landing::Landed(commit) => Ok(Some(Delivery::Merge { into, commit })),
@@ -171,9 +172,9 @@ impl<'a> Driver<'a> {
         let checkout = Digest::of(self.state().start.checkout.as_os_str().as_encoded_bytes());
         let folder = self.run.folders.state.join("merges").join(&checkout[..20]);
         let mut has_waited = false;
-        while self.turn.is_none() {
+        while self.run.turn.is_none() {
             match Lock::acquire(&folder).await {
-                Ok(turn) => self.turn = Some(turn),
+                Ok(turn) => self.run.turn = Some(turn),
                 Err(LockError::Held { .. }) => {
                     if !std::mem::replace(&mut has_waited, true) {
                         let text = "waiting for another run's merge".to_owned();

@@ -7,15 +7,14 @@ use tackroom_agent::Agent;
 use tackroom_check::Memo;
 use tackroom_core::{EventKind, Place, Scope, Source, Status, TreeId};
 use tackroom_host::git::Change;
-use tackroom_host::{Lock, Shell, secrets_in_settings};
-use tackroom_store::StoreError;
+use tackroom_host::{Shell, secrets_in_settings};
 use tackroom_tape::Caller;
 use tokio_util::sync::CancellationToken;
 
 use super::error::Halt;
 use super::outage::Outage;
 use super::taping::Decided;
-use super::{Rig, Run};
+use super::{Post, Rig, Run, RunError};
 use crate::decide::{Move, Next, next};
 use crate::definition::Step;
 use crate::state::{Frame, Visit};
@@ -23,6 +22,7 @@ use crate::{Flow, State};
 
 pub(super) struct Driver<'a> {
     pub(super) run: &'a mut Run,
+    pub(super) post: Post,
     pub(super) flow: &'a Flow,
     pub(super) rig: &'a Rig,
     pub(super) interrupt: &'a CancellationToken,
@@ -31,47 +31,38 @@ pub(super) struct Driver<'a> {
     pub(super) outage: Outage,
     /// Present once the run has come to the one decision that its case tests.
     pub(super) decided: Option<Decided<'a>>,
-    /// Held while it is this run's turn to merge into the base branch.
-    pub(super) turn: Option<Lock>,
     /// What differs between each of these trees and the one beside them, which is the latest.
     changed: (HashMap<TreeId, Arc<[Change]>>, TreeId),
 }
 
-/// Says how the run is to stop.
+/// Says how the run is to stop, unless its next move is for another post.
 pub(super) async fn drive(
     run: &mut Run,
-    shell: Shell,
+    (post, shell): (Post, Shell),
     flow: &Flow,
     rig: &Rig,
     interrupt: &CancellationToken,
-) -> Result<(Status, String), StoreError> {
+) -> Result<Option<(Status, String)>, RunError> {
     let start = &run.state().start;
     let shell = shell
         .with_var("TACKROOM_RUN", start.run.as_str())
         .with_var("TACKROOM_BASE", start.base.as_str());
     let changed = (HashMap::new(), start.base_tree.clone());
     let (memo, outage) = Default::default();
-    let mut driver = Driver {
-        run,
-        flow,
-        rig,
-        interrupt,
-        shell,
-        memo,
-        outage,
-        decided: None,
-        turn: None,
-        changed,
-    };
+    let mut driver =
+        Driver { run, post, flow, rig, interrupt, shell, memo, outage, decided: None, changed };
     let Err(halt) = driver.go().await;
     if flow.needs_workspace(rig) {
         driver.shell.settled().await;
     }
     let is_the_parts = driver.decided.is_none() && !interrupt.is_cancelled();
     match (halt, driver.state().frame().part.as_ref().filter(|_| is_the_parts)) {
-        (Halt::Stop(status, why), Some(given)) => Ok((status, format!("in {}, {why}", given.part))),
-        (Halt::Stop(status, why), None) => Ok((status, why)),
-        (Halt::Store(error), _) => Err(error),
+        (Halt::Stop(status, why), Some(given)) => {
+            Ok(Some((status, format!("in {}, {why}", given.part))))
+        }
+        (Halt::Stop(status, why), None) => Ok(Some((status, why))),
+        (Halt::Elsewhere, _) => Ok(None),
+        (Halt::Unrecorded(error), _) => Err(error),
     }
 }
 
@@ -81,7 +72,7 @@ impl<'a> Driver<'a> {
             std::fs::create_dir_all(self.run.folders.handouts()).map_err(Halt::error)?;
         }
         self.learn_copied_secrets()?;
-        if !self.state().has_begun() {
+        if !self.state().has_begun() && self.post != Post::Checkout {
             self.check_agents()?;
         }
         loop {
@@ -89,6 +80,7 @@ impl<'a> Driver<'a> {
             match next(self.flow, self.state()) {
                 Next::Stop(status, reason) => return Err(Halt::Stop(status, reason)),
                 _ if self.interrupt.is_cancelled() => return Err(Halt::interrupted()),
+                next if !self.may_make(&next) => return Err(Halt::Elsewhere),
                 Next::Restore(tree) => self.restore(tree).await?,
                 Next::SetUp => self.set_up().await?,
                 Next::Enter(step) => self.enter(step),

@@ -20,7 +20,10 @@ pub enum RunError {
 #[derive(Debug)]
 pub(super) enum Halt {
     Stop(Status, String),
-    Store(StoreError),
+    /// The next move is for another machine.
+    Elsewhere,
+    /// Nothing more can be recorded.
+    Unrecorded(RunError),
 }
 
 impl Halt {
@@ -33,9 +36,9 @@ impl Halt {
     }
 }
 
-impl From<StoreError> for Halt {
-    fn from(error: StoreError) -> Self {
-        Self::Store(error)
+impl From<RunError> for Halt {
+    fn from(error: RunError) -> Self {
+        Self::Unrecorded(error)
     }
 }
 

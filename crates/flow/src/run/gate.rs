@@ -91,6 +91,11 @@ impl<'a> Driver<'a> {
         step.map_or(&self.state().frame().gate, |step| &self.visit(step).gate)
     }
 
+    /// Whether the next round would start no command and call no model.
+    pub(super) fn has_only_cheap_checks(&self, step: Option<&'a Step>) -> bool {
+        self.checks_due(step).iter().all(|due| due.check.stage() == Stage::Cheap)
+    }
+
     /// The checks still to run in this round, cheapest first.
     fn checks_due(&self, step: Option<&'a Step>) -> Vec<Due<'a>> {
         let (state, gate, grading) = (self.state(), self.gate(step), &self.flow.grading);

@@ -5,8 +5,10 @@ use std::time::{Duration, Instant};
 
 use jiff::Timestamp;
 use tackroom_core::{Event, EventKind, Place, Redactor, RunId, Start};
-use tackroom_store::{Lease, Store, StoreError};
+use tackroom_store::{Lease, Store};
 
+use super::RunError;
+use super::travel::Outlet;
 use crate::State;
 
 /// Is told of each event once it is stored.
@@ -33,6 +35,7 @@ pub struct Journal {
     recorder: Recorder,
     /// A trial has none: its trace is stored when it has ended, together with others.
     store: Option<(Store, Lease)>,
+    outlet: Option<Outlet>,
     state: State,
     unstored: Vec<Event>,
     /// The working time at `since`. The monotonic clock ignores a sleeping machine.
@@ -47,20 +50,20 @@ impl Journal {
         recorder: Recorder,
         start: Start,
         command_key: String,
-    ) -> Result<Self, StoreError> {
+    ) -> Result<Self, RunError> {
         let lease = Lease::first(start.run.clone(), command_key);
         let mut journal = Self::new(recorder, Some((store, lease)), State::new(start.clone()));
         journal.record(None, EventKind::RunStarted(Box::new(start))).await?;
         Ok(journal)
     }
 
-    /// Becomes the only writer of a stored run.
-    pub async fn take_over(
+    /// Goes on with a stored run, as the store gave it to its only writer.
+    pub fn resume(
         store: Store,
         recorder: Recorder,
         run: &RunId,
-    ) -> Result<Self, StoreError> {
-        let (lease, trace) = store.take_over(run).await?;
+        (lease, trace): (Lease, Vec<Event>),
+    ) -> Result<Self, RunError> {
         Ok(Self::new(recorder, Some((store, lease)), State::of(run, &trace)?))
     }
 
@@ -73,7 +76,12 @@ impl Journal {
 
     fn new(recorder: Recorder, store: Option<(Store, Lease)>, state: State) -> Self {
         let worked = Duration::from_millis(state.used.worked_ms);
-        Self { recorder, store, state, unstored: Vec::new(), worked, since: Instant::now() }
+        let (unstored, since) = (Vec::new(), Instant::now());
+        Self { recorder, store, outlet: None, state, unstored, worked, since }
+    }
+
+    pub(super) fn send_through(&mut self, outlet: Outlet) {
+        self.outlet = Some(outlet);
     }
 
     pub(super) fn into_trace(self) -> Vec<Event> {
@@ -123,15 +131,18 @@ impl Journal {
         &mut self,
         place: Option<&Place>,
         kind: EventKind,
-    ) -> Result<(), StoreError> {
+    ) -> Result<(), RunError> {
         self.note(place, kind);
         self.flush().await
     }
 
-    pub(super) async fn flush(&mut self) -> Result<(), StoreError> {
+    pub(super) async fn flush(&mut self) -> Result<(), RunError> {
         let Some((store, lease)) = self.store.as_mut().filter(|_| !self.unstored.is_empty()) else {
             return Ok(());
         };
+        if let Some(outlet) = &mut self.outlet {
+            outlet.send(&self.unstored, &self.state).await?;
+        }
         let mut progress = self.state.progress();
         progress.reason = self.recorder.redactor.text(&progress.reason).into_owned();
         store.append(lease, &self.unstored, &progress).await?;
@@ -142,25 +153,25 @@ impl Journal {
     }
 
     /// The whole trace so far.
-    pub(super) async fn trace(&mut self) -> Result<Vec<Event>, StoreError> {
+    pub(super) async fn trace(&mut self) -> Result<Vec<Event>, RunError> {
         self.flush().await?;
         match &self.store {
-            Some((store, _)) => store.events(&self.state.start.run).await,
+            Some((store, _)) => Ok(store.events(&self.state.start.run).await?),
             None => Ok(self.unstored.clone()),
         }
     }
 
     /// The state as any other process would read it: redacted, and as of the last flush.
-    pub(super) async fn stored_state(&self) -> Result<State, StoreError> {
+    pub(super) async fn stored_state(&self) -> Result<State, RunError> {
         let run = &self.state.start.run;
-        match &self.store {
-            Some((store, _)) => State::of(run, &store.events(run).await?),
-            None => State::of(run, &self.unstored),
-        }
+        Ok(match &self.store {
+            Some((store, _)) => State::of(run, &store.events(run).await?)?,
+            None => State::of(run, &self.unstored)?,
+        })
     }
 
     /// Undoes all but the first `keep` events.
-    pub(super) async fn rewind(&mut self, keep: usize) -> Result<(), StoreError> {
+    pub(super) async fn rewind(&mut self, keep: usize) -> Result<(), RunError> {
         self.record(None, EventKind::Rewound { keep }).await?;
         let trace = self.trace().await?;
         self.state = State::of(&self.state.start.run, &trace)?;

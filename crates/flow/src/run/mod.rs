@@ -11,12 +11,14 @@ mod grader;
 mod journal;
 mod opinion;
 mod outage;
+mod post;
 mod reply;
 mod rewind;
 mod shell;
 mod subject;
 mod sync;
 mod taping;
+mod travel;
 mod trial;
 mod visit;
 mod watch;
@@ -27,12 +29,13 @@ use tackroom_agent::NamedAgent;
 use tackroom_check::Tests;
 use tackroom_core::{Activity, EventKind, Globs, Harness, Status, TreeId};
 use tackroom_host::git::{Desk, GitError, Layout, Repository, Workspace};
-use tackroom_host::{Host, Sandbox, Shell, Site};
+use tackroom_host::{Host, Lock, Sandbox, Shell, Site};
 use tackroom_tape::Tap;
 use tokio_util::sync::CancellationToken;
 
 pub use error::RunError;
 pub use journal::{Journal, Observer, Recorder};
+pub use post::Post;
 pub use rewind::Point;
 pub use trial::TrialRun;
 
@@ -87,11 +90,31 @@ pub struct Run {
     host: Host,
     desk: Desk,
     folders: Folders,
+    /// Held while it is this run's turn to merge into the base branch.
+    turn: Option<Lock>,
+    /// `setup` has not run in this workspace, whatever the trace says.
+    is_bare: bool,
 }
 
 impl Run {
+    fn at(desk: Desk, journal: Journal, host: Host, folders: Folders) -> Self {
+        Self { journal, host, desk, folders, turn: None, is_bare: false }
+    }
+
     /// Makes the workspace, or takes it up as it was left. The caller holds the run's lock.
     pub async fn open(
+        journal: Journal,
+        host: Host,
+        repository: &Repository,
+        folders: Folders,
+        copy: Globs,
+    ) -> Result<Self, RunError> {
+        let worktree = journal.state().start.worktree.clone();
+        Self::open_in(worktree, journal, host, repository, folders, copy).await
+    }
+
+    async fn open_in(
+        worktree: PathBuf,
         mut journal: Journal,
         host: Host,
         repository: &Repository,
@@ -100,7 +123,7 @@ impl Run {
     ) -> Result<Self, RunError> {
         let state = journal.state();
         let layout = Layout {
-            worktree: state.start.worktree.clone(),
+            worktree,
             private: folders.run.join("git"),
             scratch: folders.scratch(),
             branch: state.start.branch.clone(),
@@ -123,7 +146,7 @@ impl Run {
         } else if let Some(merge) = state.active().find(|visit| visit.has_merged()) {
             workspace.track(&merge.before).await?;
         }
-        Ok(Self { journal, host, desk: workspace.into(), folders })
+        Ok(Self::at(workspace.into(), journal, host, folders))
     }
 
     pub fn state(&self) -> &State {
@@ -137,7 +160,8 @@ impl Run {
             Err(error) => return self.refuse(error.into()).await,
         };
         let workspace = self.desk.open().await?;
-        let (rebuilt, rescued) = (workspace.is_fresh(), workspace.rescued().cloned());
+        let (rebuilt, rescued) =
+            (workspace.is_fresh() || self.is_bare, workspace.rescued().cloned());
         self.journal.note(None, EventKind::RunResumed { tree, rebuilt, reloaded });
         if let Some(tree) = rescued {
             self.notice(format!(
@@ -176,13 +200,15 @@ impl Run {
         Ok(())
     }
 
-    /// Goes on until the run is done, blocked, paused or in error, or `interrupt` is cancelled.
+    /// Goes on until the run is done, blocked, paused or in error, or `interrupt` is cancelled, and
+    /// says what to [`stop`](Self::stop) it with. Nothing if its next move is for another post.
     pub async fn drive(
-        mut self,
+        &mut self,
+        post: Post,
         flow: &Flow,
         rig: &Rig,
         interrupt: &CancellationToken,
-    ) -> Result<(), RunError> {
+    ) -> Result<Option<(Status, String)>, RunError> {
         let site = Site {
             workspace: self.desk.dir(),
             checkout: self.desk.repository().root(),
@@ -190,11 +216,12 @@ impl Run {
             scratch: &self.folders.scratch(),
             sandbox: &rig.sandbox,
         };
-        let (status, reason) = match Shell::new(&self.host, site) {
-            Ok(shell) => Box::pin(driver::drive(&mut self, shell, flow, rig, interrupt)).await?,
-            Err(error) => (Status::Error, error.to_string()),
+        let stop = match Shell::new(&self.host, site) {
+            Ok(shell) => Box::pin(driver::drive(self, (post, shell), flow, rig, interrupt)).await?,
+            Err(error) => Some((Status::Error, error.to_string())),
         };
-        self.stop(status, reason).await
+        self.journal.flush().await?;
+        Ok(stop)
     }
 
     /// Hands the workspace over to people, and records why.
@@ -206,7 +233,7 @@ impl Run {
             Err(error) if status == Status::Done => (Status::Error, error.to_string()),
             Err(error) => (status, format!("{reason}\n\nAlso: {error}")),
         };
-        Ok(self.journal.record(None, EventKind::RunStopped { status, reason }).await?)
+        self.journal.record(None, EventKind::RunStopped { status, reason }).await
     }
 
     /// Deletes the workspace, unless it holds work that no commit does.

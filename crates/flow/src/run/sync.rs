@@ -50,7 +50,7 @@ impl<'a> Driver<'a> {
         if self.rig.shipping.way == Way::Merge && self.flow.delivers_right_after(step) {
             self.take_turn(step).await?;
         } else {
-            self.turn = None;
+            self.run.turn = None;
         }
         let (branch, tip) = match self.destination(step).await? {
             Ok(found) => found,

@@ -5,7 +5,7 @@ use tackroom_host::Shell;
 use tackroom_host::git::{Desk, DiffStyle, GitError, Plot};
 use tokio_util::sync::CancellationToken;
 
-use super::{Folders, Journal, Recorder, Rig, Run, driver};
+use super::{Folders, Journal, Post, Recorder, Rig, Run, driver};
 use crate::Flow;
 
 /// How much of a trial's changes its trace holds.
@@ -39,14 +39,19 @@ impl TrialRun {
         let shell =
             if flow.needs_workspace(rig) { move_in(&plot, &shell).await } else { Ok(shell) };
 
-        let mut run = Run { journal, host, desk: Desk::Plot(Box::new(plot)), folders };
+        let mut run = Run::at(Desk::Plot(Box::new(plot)), journal, host, folders);
         let driven = match shell {
-            Ok(shell) => Box::pin(driver::drive(&mut run, shell, flow, rig, interrupt))
-                .await
-                .map_err(|error| error.to_string()),
+            Ok(shell) => {
+                let driven = driver::drive(&mut run, (Post::Alone, shell), flow, rig, interrupt);
+                Box::pin(driven).await.map_err(|error| error.to_string())
+            }
             Err(why) => Err(why),
         };
-        let (status, reason) = driven.unwrap_or_else(|why| (Status::Error, why));
+        let (status, reason) = match driven {
+            Ok(Some(stop)) => stop,
+            Ok(None) => unreachable!("a driver that is alone makes every move"),
+            Err(why) => (Status::Error, why),
+        };
         if let Ok(Some(diff)) = run.diff_since(&first_tree).await {
             run.journal.note(None, EventKind::Changed { diff });
         }

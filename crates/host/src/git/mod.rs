@@ -2,6 +2,7 @@
 
 mod apply;
 mod cli;
+mod depot;
 mod desk;
 mod disk;
 mod durability;
@@ -17,6 +18,7 @@ mod settings;
 mod uncommitted;
 mod workspace;
 
+pub use depot::Depot;
 pub use desk::Desk;
 pub use error::{GitError, Result};
 pub use merge::{Landing, Merge};

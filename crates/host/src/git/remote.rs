@@ -1,6 +1,7 @@
 //! The only calls that leave the machine. They run as the user's own would, hooks included, since a
 //! `pre-push` hook is where Git LFS uploads and where a scan for secrets says no.
 
+use std::ffi::{OsStr, OsString};
 use std::time::Duration;
 
 use tackroom_core::CommitId;
@@ -39,8 +40,18 @@ impl Repository {
     }
 
     async fn reach(&self, subcommand: &'static str, operands: [&str; 2]) -> Result<String> {
+        self.reach_with(subcommand, &operands, &[]).await
+    }
+
+    pub(super) async fn reach_with(
+        &self,
+        subcommand: &'static str,
+        operands: &[impl AsRef<OsStr>],
+        variables: &[(&str, OsString)],
+    ) -> Result<String> {
         let dir = self.git().dir().to_owned();
         let git = self.host.command("git").args(subcommand.split(' ')).arg("--").args(operands);
+        let git = variables.iter().fold(git, |git, (name, value)| git.env(name, value));
         let git = git.current_dir(&dir).env("GIT_TERMINAL_PROMPT", "0").timeout(TIMEOUT);
         let ran = git.output().await.map_err(GitError::Start)?;
         if ran.exit.success() {

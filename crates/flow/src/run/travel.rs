@@ -1,0 +1,130 @@
+//! Takes a run's files from its checkout to a worker and back, by way of a remote.
+
+use std::collections::{BTreeSet, HashSet};
+
+use tackroom_core::{CommitId, Event, EventKind, Globs, TreeId};
+use tackroom_host::Host;
+use tackroom_host::git::{Depot, GitError, Repository};
+
+use super::{Folders, Journal, Run, RunError};
+use crate::State;
+
+/// Where a journal puts the trees and commits that its events name, before it stores the events.
+#[derive(Debug)]
+pub(super) struct Outlet {
+    depot: Depot,
+    shelf: String,
+    repository: Repository,
+    /// What is on the shelf, which each later parcel holds on to.
+    last: Option<CommitId>,
+    sent: (HashSet<TreeId>, HashSet<CommitId>),
+}
+
+impl Outlet {
+    fn new(depot: Depot, shelf: &str, repository: &Repository) -> Self {
+        let (shelf, repository) = (shelf.to_owned(), repository.clone());
+        Self { depot, shelf, repository, last: None, sent: Default::default() }
+    }
+
+    pub(super) async fn send(&mut self, events: &[Event], now: &State) -> Result<(), GitError> {
+        let (mut trees, mut commits) = named(events);
+        trees.retain(|tree| !self.sent.0.contains(tree));
+        commits.retain(|commit| !self.sent.1.contains(commit));
+        if trees.is_empty() && commits.is_empty() {
+            return Ok(());
+        }
+        // Git leaves out of a push only what the parents' own trees hold.
+        trees.insert(now.tree.clone());
+        commits.extend(self.last.iter().chain([&now.tip]).cloned());
+        let (trees, commits) = (Vec::from_iter(trees), Vec::from_iter(commits));
+        self.last = Some(self.depot.put(&self.shelf, &self.repository, (&trees, &commits)).await?);
+        self.sent.0.extend(trees);
+        self.sent.1.extend(commits);
+        Ok(())
+    }
+}
+
+impl Run {
+    /// Stores what is noted, and puts all that the trace names on a shelf of `depot`.
+    pub async fn pack(&mut self, depot: Depot, shelf: &str) -> Result<(), RunError> {
+        let trace = self.journal.trace().await?;
+        let mut outlet = Outlet::new(depot, shelf, self.desk.repository());
+        Ok(outlet.send(&trace, self.state()).await?)
+    }
+
+    /// Takes a run up on a worker, whose `repository` has what `depot` holds. From here on, nothing
+    /// enters the trace before `shelf` has its files, so that any other worker can go on.
+    pub async fn arrive(
+        mut journal: Journal,
+        host: Host,
+        repository: &Repository,
+        folders: Folders,
+        (depot, shelf): (Depot, &str),
+    ) -> Result<Self, RunError> {
+        let mut outlet = Outlet::new(depot, shelf, repository);
+        let (trees, commits) = named(&journal.trace().await?);
+        outlet.sent = (trees.into_iter().collect(), commits.into_iter().collect());
+        journal.send_through(outlet);
+        let worktree = folders.run.join("worktree");
+        let mut run =
+            Self::open_in(worktree, journal, host, repository, folders, Globs::default()).await?;
+        if run.state().ready || !run.state().visits.is_empty() {
+            run.resume(None).await?;
+        }
+        Ok(run)
+    }
+
+    /// Goes on with `journal`, which has what workers added to the trace.
+    pub fn catch_up(&mut self, journal: Journal) {
+        self.journal = journal;
+    }
+
+    /// Makes the files and the branch what workers left them, and keeps their snapshots. Gives the
+    /// tree that holds what was there, if that is no longer the one that was `lent`.
+    pub async fn unpack(&mut self, lent: &TreeId) -> Result<Option<TreeId>, RunError> {
+        let (trees, _) = named(&self.journal.trace().await?);
+        let (found, state) = (self.snapshot().await?, self.state());
+        let workspace = self.desk.open().await?;
+        for tree in &trees {
+            workspace.keep(tree).await?;
+        }
+        workspace.advance(&state.tip).await?;
+        workspace.restore(&state.tree).await?;
+        if state.stopped.is_some() {
+            self.desk.hand_over(state.is_done()).await?;
+        }
+        Ok((found != *lent && found != state.tree).then_some(found))
+    }
+
+    /// Has the next [`Self::resume`] ask for `setup`, which so far ran only on workers.
+    pub fn forget_setup(&mut self) {
+        self.is_bare = true;
+    }
+}
+
+/// The trees and commits that `events` name.
+fn named(events: &[Event]) -> (BTreeSet<TreeId>, BTreeSet<CommitId>) {
+    use EventKind as E;
+    let (mut trees, mut commits) = (BTreeSet::new(), BTreeSet::new());
+    for event in events {
+        let (tree, other, commit) = match &event.kind {
+            E::RunStarted(start) => (&start.base_tree, None, Some(&start.base)),
+            E::VisitEnded { tree, commit, .. } => (tree, None, commit.as_ref()),
+            E::Adopted { tree, commit } => (tree, None, Some(commit)),
+            E::Merged { base, base_tree, tree, .. } => (tree, Some(base_tree), Some(base)),
+            E::Restored { tree, kept } => (tree, Some(kept), None),
+            E::RunResumed { tree, .. }
+            | E::VisitStarted { before: tree, .. }
+            | E::Prepared { tree, .. }
+            | E::Snapshot { tree }
+            | E::AttemptCut { tree }
+            | E::AttemptEnded { tree, .. }
+            | E::Judging { tree }
+            | E::Asked { tree, .. } => (tree, None, None),
+            _ => continue,
+        };
+        trees.extend(other.into_iter().chain([tree]).cloned());
+        commits.extend(commit.cloned());
+    }
+    (trees, commits)
+}
