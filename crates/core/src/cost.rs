@@ -4,8 +4,7 @@ use std::fmt;
 use std::iter::Sum;
 use std::ops::{Add, AddAssign};
 
-use serde::{Deserialize, Serialize, Serializer};
-use serde_json::json;
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 /// Tokens of one or more model calls. `input` excludes the cached ones.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -35,6 +34,12 @@ pub enum Cost {
     Unknown,
 }
 
+#[derive(Serialize, Deserialize)]
+struct InReport {
+    cost_usd: Option<f64>,
+    cost_is_estimate: bool,
+}
+
 impl Cost {
     pub const ZERO: Self = Self::Known(0.0);
 
@@ -48,7 +53,22 @@ impl Cost {
     /// The two fields that stand for a cost in JSON reports, for a field marked `flatten`.
     pub fn serialize_in_report<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let is_estimate = matches!(self, Self::Estimate(_));
-        json!({ "cost_usd": self.usd(), "cost_is_estimate": is_estimate }).serialize(serializer)
+        InReport { cost_usd: self.usd(), cost_is_estimate: is_estimate }.serialize(serializer)
+    }
+
+    pub fn deserialize_in_report<'de, D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
+        let InReport { cost_usd, cost_is_estimate } = InReport::deserialize(from)?;
+        Ok(cost_usd
+            .map_or(Self::Unknown, if cost_is_estimate { Self::Estimate } else { Self::Known }))
+    }
+
+    /// The mean of `costs`, which is unknown if there are none.
+    pub fn mean(costs: impl Iterator<Item = Self>) -> Self {
+        match costs.fold((Self::ZERO, 0.0), |(sum, count), cost| (sum + cost, count + 1.0)) {
+            (Self::Unknown, _) | (_, 0.0) => Self::Unknown,
+            (Self::Known(usd), count) => Self::Known(usd / count),
+            (Self::Estimate(usd), count) => Self::Estimate(usd / count),
+        }
     }
 }
 

@@ -56,10 +56,10 @@ impl Baseline {
         }
     }
 
-    /// The results of `cases`, which `report` is of, over those of an earlier baseline.
-    pub fn new(report: &Report, cases: &[Case], earlier: Option<Self>) -> Self {
+    /// The results in `report`, over those of an earlier baseline.
+    pub fn new(report: &Report, earlier: Option<Self>) -> Self {
         let mut entries = earlier.map(|earlier| earlier.cases).unwrap_or_default();
-        for (result, case) in report.cases.iter().zip(cases) {
+        for result in &report.cases {
             let entry = Entry {
                 trials: result.tally.trials,
                 passes: result.tally.passes,
@@ -67,9 +67,9 @@ impl Baseline {
                 seconds: (result.seconds * 1e3).round() / 1e3,
                 model: result.model.clone(),
                 agent_version: result.agent_version.clone(),
-                digest: case.digest.clone(),
+                digest: result.digest.clone(),
             };
-            entries.insert(case.id.clone(), entry);
+            entries.insert(result.id.clone(), entry);
         }
         Self { format: FORMAT, harness: report.harness.clone(), cases: entries }
     }

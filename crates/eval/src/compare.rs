@@ -1,6 +1,6 @@
 //! One step as it was recorded, beside variants of it.
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use tackroom_core::{Cost, RunId, StepId, Verdict};
 use tackroom_flow::VisitReport;
@@ -8,7 +8,7 @@ use tackroom_flow::VisitReport;
 use crate::Tally;
 use crate::sampling::{Interval, wilson};
 
-#[derive(Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Lineup {
     pub run: RunId,
     pub step: StepId,
@@ -18,25 +18,25 @@ pub struct Lineup {
     pub agent_runs: usize,
     /// Why it ended before every trial was made.
     pub cut_short: Option<String>,
-    #[serde(flatten, serialize_with = "Cost::serialize_in_report")]
+    #[serde(flatten, with = "crate::cost_in_report")]
     pub cost: Cost,
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Column {
     pub name: String,
     #[serde(flatten)]
     pub tally: Tally,
     pub rate: Option<Interval>,
     /// This and `seconds` are means over the takes that were judged.
-    #[serde(flatten, serialize_with = "Cost::serialize_in_report")]
+    #[serde(flatten, with = "crate::cost_in_report")]
     pub cost: Cost,
     pub seconds: Option<f64>,
     pub takes: Vec<Take>,
 }
 
 /// One go at the step.
-#[derive(Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Take {
     pub run: Option<RunId>,
     pub verdict: Verdict,
@@ -46,7 +46,7 @@ pub struct Take {
     pub ok: Option<bool>,
     pub answer: String,
     pub output: Option<Value>,
-    #[serde(flatten, serialize_with = "Cost::serialize_in_report")]
+    #[serde(flatten, with = "crate::cost_in_report")]
     pub cost: Cost,
     pub seconds: f64,
 }
@@ -83,25 +83,15 @@ impl Take {
 impl Column {
     pub fn new(name: String, takes: Vec<Take>) -> Self {
         let judged: Vec<_> = takes.iter().filter(|take| take.verdict != Verdict::Error).collect();
-        let tally = Tally {
-            trials: judged.len() as u32,
-            passes: judged.iter().filter(|take| take.verdict == Verdict::Pass).count() as u32,
-            errors: (takes.len() - judged.len()) as u32,
-        };
-        let mean = |sum: f64| (tally.trials > 0).then(|| sum / f64::from(tally.trials));
-        let cost = match judged.iter().map(|take| take.cost).sum() {
-            Cost::Known(usd) => mean(usd).map(Cost::Known),
-            Cost::Estimate(usd) => mean(usd).map(Cost::Estimate),
-            Cost::Unknown => None,
-        };
-        let seconds = mean(judged.iter().map(|take| take.seconds).sum());
-        Self {
-            name,
-            tally,
-            rate: wilson(tally),
-            cost: cost.unwrap_or(Cost::Unknown),
-            seconds,
-            takes,
-        }
+        let tally: Tally = takes.iter().map(|take| take.verdict).collect();
+        let cost = Cost::mean(judged.iter().map(|take| take.cost));
+        let seconds: f64 = judged.iter().map(|take| take.seconds).sum();
+        let seconds = (tally.trials > 0).then(|| seconds / f64::from(tally.trials));
+        Self { name, tally, rate: wilson(tally), cost, seconds, takes }
+    }
+
+    /// The take that stands for it: the first that was judged.
+    pub fn shown(&self) -> Option<&Take> {
+        self.takes.iter().find(|take| take.verdict != Verdict::Error).or(self.takes.first())
     }
 }

@@ -115,28 +115,20 @@ impl Replays {
 fn case_report(case: &Case, trial: Option<&Trial>) -> CaseReport {
     let stale = trial.filter(|trial| trial.stale).map(|trial| trial.reason.clone());
     let judged = trial.filter(|trial| !trial.stale);
+    let verdict = match trial {
+        Some(trial) if trial.stale => Outcome::Stale,
+        Some(trial) => trial.verdict.into(),
+        None => Outcome::Error,
+    };
     CaseReport {
-        id: case.id.clone(),
-        suite: case.suite.path.display().to_string(),
-        tags: case.tags.clone(),
-        verdict: match trial {
-            Some(trial) if trial.stale => Outcome::Stale,
-            Some(trial) => trial.verdict.into(),
-            None => Outcome::Error,
-        },
         reason: trial.map_or("the eval was stopped before it", |it| &it.reason).to_owned(),
         replayed: judged.is_some(),
         stale,
         tally: Tally::default(),
         rate: None,
-        pass_k: Vec::new(),
         run: trial.and_then(|trial| trial.run.clone()),
         checks: judged.map(|trial| trial.checks.clone()).unwrap_or_default(),
         cost: Cost::ZERO,
-        seconds: trial.map_or(0.0, |trial| trial.seconds),
-        model: trial.and_then(|trial| trial.model.clone()),
-        agent_version: trial.and_then(|trial| trial.agent_version.clone()),
-        before: None,
-        change: None,
+        ..CaseReport::of_case(case, verdict, trial.as_slice())
     }
 }

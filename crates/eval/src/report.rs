@@ -1,14 +1,15 @@
 //! The result of an eval, as people, scripts and the renderers see it.
 
-use std::collections::BTreeMap;
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
-use tackroom_core::{Cost, Finding, Harness, RunId, Verdict, text};
+use tackroom_core::{Cost, Finding, Harness, RunId, Verdict};
 
-use crate::sampling::Interval;
+use crate::sample::Measure;
+use crate::sampling::{Interval, wilson};
+use crate::{Case, Sample, Tapes, Trial};
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Report {
     pub eval: String,
     pub verdict: Outcome,
@@ -18,11 +19,13 @@ pub struct Report {
     pub agent_runs: u32,
     /// Model calls of agents and judges.
     pub live_model_calls: u32,
-    #[serde(flatten, serialize_with = "Cost::serialize_in_report")]
+    #[serde(flatten, with = "crate::cost_in_report")]
     pub cost: Cost,
     /// From start to end, by the clock on the wall.
     pub seconds: f64,
     pub harness: Harness,
+    /// How the cases that ran live did as a whole. Absent if none did.
+    pub sample: Option<Sample>,
     /// The ids of the cases that got worse.
     pub regressed: Vec<String>,
     pub compared: Option<Comparison>,
@@ -32,7 +35,7 @@ pub struct Report {
     pub cases: Vec<CaseReport>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Outcome {
     Pass,
@@ -67,49 +70,8 @@ impl fmt::Display for Outcome {
     }
 }
 
-#[derive(Clone, Debug, Default, Serialize)]
-pub struct Tapes {
-    /// How many cases were judged on their tapes, and how many had none that fits.
-    pub replayed: usize,
-    pub stale: usize,
-    /// What one live trial of each replayed case took when it was recorded.
-    pub model_calls_saved: u32,
-    pub usd_saved: Option<f64>,
-    /// The files that were written.
-    pub recorded: Vec<String>,
-    /// Why a case got no new tape, by its id.
-    pub unrecorded: BTreeMap<String, String>,
-    /// Files of the harness that no case shows to a model. Absent unless every case has a tape.
-    pub never_loaded: Option<Vec<String>>,
-}
-
-impl Tapes {
-    /// What a person should know of them, a sentence each.
-    pub fn notes(&self) -> Vec<String> {
-        let list = |names: &[String]| text::headline(&names.join(", "), 600);
-        let mut notes = Vec::new();
-        if self.replayed > 0 {
-            let money = self.usd_saved.map(|usd| format!(" and {}", Cost::Known(usd)));
-            notes.push(format!(
-                "Replayed {}, which saved {}{}.",
-                text::count(self.replayed, "case"),
-                text::count(self.model_calls_saved as usize, "model call"),
-                money.unwrap_or_default()
-            ));
-        }
-        if !self.recorded.is_empty() {
-            let tapes = text::count(self.recorded.len(), "tape");
-            notes.push(format!("Recorded {tapes}, to be committed: {}.", list(&self.recorded)));
-        }
-        notes.extend(self.unrecorded.iter().map(|(id, why)| format!("No tape of {id}: {why}.")));
-        let unloaded = self.never_loaded.iter().filter(|files| !files.is_empty());
-        notes.extend(unloaded.map(|files| format!("No case loads {}.", list(files))));
-        notes
-    }
-}
-
 /// What the results were held against: the saved baseline, or the harness at a git ref.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Comparison {
     /// `baseline`, or the ref.
     pub with: String,
@@ -123,17 +85,21 @@ pub struct Comparison {
     pub deleted: Vec<String>,
     /// What a pass does not rule out, in a sentence.
     pub could_have_missed: Option<String>,
+    /// The pass rate then and now, of the cases that were judged both times.
+    pub rates: Option<[Interval; 2]>,
     /// Now over then, from trials of the same cases.
     pub cost_ratio: Option<Interval>,
     pub time_ratio: Option<Interval>,
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct CaseReport {
     pub id: String,
     /// The file that holds it.
     pub suite: String,
     pub tags: Vec<String>,
+    /// Of the case and its files, so that an edit shows.
+    pub digest: String,
     pub verdict: Outcome,
     /// Why it did not pass, in a line.
     pub reason: String,
@@ -151,7 +117,7 @@ pub struct CaseReport {
     pub run: Option<RunId>,
     pub checks: Vec<Finding>,
     /// The mean over its trials.
-    #[serde(flatten, serialize_with = "Cost::serialize_in_report")]
+    #[serde(flatten, with = "crate::cost_in_report")]
     pub cost: Cost,
     pub seconds: f64,
     pub model: Option<String>,
@@ -169,7 +135,7 @@ pub struct Tally {
     pub errors: u32,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Change {
     Regressed,
@@ -179,4 +145,65 @@ pub enum Change {
     /// It failed and passed, in a way that chance explains.
     Flaky,
     New,
+}
+
+impl Tally {
+    pub fn count(&mut self, verdict: Verdict) {
+        match verdict {
+            Verdict::Error => self.errors += 1,
+            judged => {
+                self.trials += 1;
+                self.passes += u32::from(judged == Verdict::Pass);
+            }
+        }
+    }
+}
+
+impl FromIterator<Verdict> for Tally {
+    fn from_iter<I: IntoIterator<Item = Verdict>>(verdicts: I) -> Self {
+        let mut tally = Self::default();
+        verdicts.into_iter().for_each(|verdict| tally.count(verdict));
+        tally
+    }
+}
+
+impl Report {
+    /// Whether a gate, and not each case's own verdict, decides what is a failure.
+    pub fn is_gated(&self) -> bool {
+        self.compared.as_ref().is_some_and(|compared| compared.gated)
+    }
+}
+
+impl CaseReport {
+    /// All that `trials` say of a case. They are not yet compared with any others, or explained.
+    pub(crate) fn of(id: &str, verdict: Outcome, trials: &[&Trial]) -> Self {
+        let (tally, measure) = (trials.iter().map(|it| it.verdict).collect(), Measure::of(trials));
+        Self {
+            id: id.to_owned(),
+            suite: String::new(),
+            tags: Vec::new(),
+            digest: String::new(),
+            verdict,
+            reason: String::new(),
+            replayed: false,
+            stale: None,
+            tally,
+            rate: wilson(tally),
+            pass_k: Vec::new(),
+            run: None,
+            checks: Vec::new(),
+            cost: measure.cost,
+            seconds: measure.seconds,
+            model: measure.model.cloned(),
+            agent_version: measure.agent_version.cloned(),
+            before: None,
+            change: None,
+        }
+    }
+
+    /// The same for a case whose suite is at hand.
+    pub(crate) fn of_case(case: &Case, verdict: Outcome, trials: &[&Trial]) -> Self {
+        let (suite, tags) = (case.suite.path.display().to_string(), case.tags.clone());
+        Self { suite, tags, digest: case.digest.clone(), ..Self::of(&case.id, verdict, trials) }
+    }
 }

@@ -5,7 +5,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use tackroom_core::{Cost, Harness, Verdict, text};
 
 use crate::campaign::Findings;
-use crate::sampling::{Arm, CaseConclusion, Ticket, paired_ratio, pass_k, wilson};
+use crate::sample::{Measure, Sample, even_rate};
+use crate::sampling::{Arm, CaseConclusion, Interval, Plan, Ticket, paired_ratio, pass_k};
 use crate::{Baseline, Case, CaseReport, Change, Comparison, Outcome, Report, Tally, Trial};
 
 /// What the results are held against.
@@ -35,16 +36,7 @@ pub struct Summary<'a> {
     pub yardstick: Option<Yardstick<'a>>,
     /// Trials that were stopped half way count here, and nowhere else.
     pub cost: Cost,
-    /// Whether every case got the same number of trials, which pass^k needs.
-    pub is_fixed: bool,
-}
-
-/// What one case did at one time.
-struct Measure<'a> {
-    cost: Option<f64>,
-    seconds: f64,
-    model: Option<&'a String>,
-    agent_version: Option<&'a String>,
+    pub plan: Plan,
 }
 
 impl Summary<'_> {
@@ -77,6 +69,8 @@ impl Summary<'_> {
             "no trial passed in either arm, so no regression could show".to_owned(),
         );
         let (verdict, reason) = if is_blind { blind } else { (conclusion.outcome, reason) };
+        let first_trials =
+            (0..self.cases.len()).flat_map(|index| self.first_trials(index, Arm::Candidate));
         Report {
             verdict,
             reason,
@@ -84,6 +78,7 @@ impl Summary<'_> {
             live_model_calls: trials.values().map(|trial| trial.model_calls).sum(),
             cost: self.cost,
             seconds: 0.0,
+            sample: Sample::of(self.cases, &Vec::from_iter(first_trials)),
             regressed: regressed.map(|case| case.id.clone()).collect(),
             compared: self.yardstick.as_ref().map(|yardstick| self.compare(yardstick, &cases)),
             baseline_saved: false,
@@ -112,36 +107,47 @@ impl Summary<'_> {
             _ => "the eval ended with too few of its trials to judge it".to_owned(),
         };
         let (before, change) = match &self.yardstick {
-            Some(Yardstick::Baseline { baseline, .. }) if self.is_fixed => {
+            Some(Yardstick::Baseline { baseline, .. }) if self.is_fixed() => {
                 let before = baseline.entry(case).map(|entry| entry.tally());
                 (before, change_since(before, tally))
             }
             _ => (concluded.before, concluded.change),
         };
-        let now = Measure::of(&own);
-        let is_estimate = own.iter().any(|trial| matches!(trial.cost, Cost::Estimate(_)));
         CaseReport {
-            id: case.id.clone(),
-            suite: case.suite.path.display().to_string(),
-            tags: case.tags.clone(),
-            verdict: concluded.verdict.into(),
             reason,
-            replayed: false,
-            stale: None,
-            tally,
-            rate: wilson(tally),
-            pass_k: if self.is_fixed { pass_k(tally) } else { Vec::new() },
+            pass_k: if self.is_fixed() { pass_k(tally) } else { Vec::new() },
             run: telling.and_then(|trial| trial.run.clone()),
             checks: telling.map(|trial| trial.checks.clone()).unwrap_or_default(),
-            cost: now
-                .cost
-                .map_or(Cost::Unknown, if is_estimate { Cost::Estimate } else { Cost::Known }),
-            seconds: now.seconds,
-            model: now.model.cloned(),
-            agent_version: now.agent_version.cloned(),
             before,
             change,
+            ..CaseReport::of_case(case, concluded.verdict.into(), &own)
         }
+    }
+
+    /// Whether every case got the same number of trials, which pass^k needs.
+    fn is_fixed(&self) -> bool {
+        matches!(self.plan, Plan::Fixed { .. })
+    }
+
+    /// Those of a case that no result called for.
+    fn first_trials(&self, case: usize, arm: Arm) -> impl Iterator<Item = &Trial> {
+        let trials = of_case(&self.findings.trials, case, arm).into_iter();
+        trials.take_while(|trial| trial.index < self.plan.unconditional_trials())
+    }
+
+    /// Then and now, over the cases that were judged both times.
+    fn rates(&self, yardstick: &Yardstick<'_>) -> Option<[Interval; 2]> {
+        let tally = |case, arm| self.first_trials(case, arm).map(|trial| trial.verdict).collect();
+        let both = |case| {
+            let then = match yardstick {
+                Yardstick::Ref { .. } => tally(case, Arm::Reference),
+                Yardstick::Baseline { baseline, .. } => baseline.entry(&self.cases[case])?.tally(),
+            };
+            let now: Tally = tally(case, Arm::Candidate);
+            (then.trials > 0 && now.trials > 0).then_some((then, now))
+        };
+        let (then, now): (Vec<_>, Vec<_>) = (0..self.cases.len()).filter_map(both).unzip();
+        Some([even_rate(&then)?, even_rate(&now)?])
     }
 
     fn compare(&self, yardstick: &Yardstick<'_>, reports: &[CaseReport]) -> Comparison {
@@ -155,7 +161,7 @@ impl Summary<'_> {
                 Yardstick::Baseline { baseline, .. } => {
                     let entry = baseline.entry(&self.cases[index])?;
                     Measure {
-                        cost: entry.cost_usd,
+                        cost: entry.cost_usd.map_or(Cost::Unknown, Cost::Known),
                         seconds: entry.seconds,
                         model: entry.model.as_ref(),
                         agent_version: entry.agent_version.as_ref(),
@@ -199,28 +205,16 @@ impl Summary<'_> {
             edited,
             deleted: deleted.clone(),
             could_have_missed: self.findings.conclusion.could_have_missed.clone(),
+            rates: self.rates(yardstick),
             cost_ratio: paired_ratio(
-                &pairs.iter().filter_map(|(then, now)| then.cost.zip(now.cost)).collect::<Vec<_>>(),
+                &pairs
+                    .iter()
+                    .filter_map(|(then, now)| then.cost.usd().zip(now.cost.usd()))
+                    .collect::<Vec<_>>(),
             ),
             time_ratio: paired_ratio(
                 &pairs.iter().map(|(then, now)| (then.seconds, now.seconds)).collect::<Vec<_>>(),
             ),
-        }
-    }
-}
-
-impl<'a> Measure<'a> {
-    /// Means over the trials that were judged, or over all if none was.
-    fn of(trials: &[&'a Trial]) -> Self {
-        let judged: Vec<_> =
-            trials.iter().copied().filter(|trial| trial.verdict != Verdict::Error).collect();
-        let counted = if judged.is_empty() { trials } else { &judged };
-        let count = counted.len().max(1) as f64;
-        Self {
-            cost: counted.iter().map(|trial| trial.cost).sum::<Cost>().usd().map(|usd| usd / count),
-            seconds: counted.iter().fold(0.0, |sum, trial| sum + trial.seconds) / count,
-            model: counted.iter().find_map(|trial| trial.model.as_ref()),
-            agent_version: counted.iter().find_map(|trial| trial.agent_version.as_ref()),
         }
     }
 }

@@ -1,12 +1,14 @@
 //! What one trial came to.
 
 use serde::{Deserialize, Serialize};
+use similar::TextDiff;
 use tackroom_core::{Cost, Event, EventKind, Finding, Harness, RunId, Verdict, text};
 use tackroom_flow::Report;
 
 use crate::sampling::{Arm, Ticket};
 
 const REASON_CHARS: usize = 200;
+const HUNKS_BYTES: usize = 4000;
 
 /// Stored as it is, so a change to it needs a migration.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -34,6 +36,29 @@ pub struct Trial {
     /// It had no tape that fits, for the `reason` given.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub stale: bool,
+    /// If its tape did not fit: the files that have changed since that was recorded.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub edits: Vec<FileEdit>,
+}
+
+/// How a file has changed since a tape was recorded.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct FileEdit {
+    pub path: String,
+    /// The hunks of a unified diff. Absent if git does not have the file as it was.
+    pub hunks: Option<String>,
+}
+
+impl FileEdit {
+    pub fn new(path: &str, was: Option<&str>, now: &str) -> Self {
+        let hunks = was.map(|was| {
+            let diff = TextDiff::from_lines(was, now);
+            let hunks =
+                diff.unified_diff().context_radius(2).missing_newline_hint(false).to_string();
+            text::clip(&hunks, HUNKS_BYTES).into_owned()
+        });
+        Self { path: path.to_owned(), hunks }
+    }
 }
 
 impl Trial {
@@ -78,6 +103,7 @@ impl Trial {
             met_outage: waited && verdict == Verdict::Error,
             replayed: false,
             stale: false,
+            edits: Vec::new(),
         }
     }
 
@@ -99,6 +125,7 @@ impl Trial {
             met_outage: false,
             replayed: false,
             stale: false,
+            edits: Vec::new(),
         }
     }
 }

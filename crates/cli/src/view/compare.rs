@@ -1,7 +1,7 @@
 //! A step and its variants, side by side.
 
 use tackroom_core::{Cost, Verdict, text};
-use tackroom_eval::compare::{Column, Lineup, Take};
+use tackroom_eval::compare::{Column, Lineup};
 use tackroom_project::CompareOrder;
 
 use super::calibrate::rate;
@@ -41,7 +41,7 @@ pub(crate) fn lineup(lineup: &Lineup) -> String {
         row("cost", &|column| column.seconds.map(|_| column.cost.to_string()).unwrap_or_default()),
         row("time", &|column| column.seconds.map(duration).unwrap_or_default()),
         row("trace", &|column| {
-            shown(column).and_then(|take| take.run.as_ref()).map(Paint::plain).unwrap_or_default()
+            column.shown().and_then(|take| take.run.as_ref()).map(Paint::plain).unwrap_or_default()
         }),
     ];
     let height = lineup.columns.iter().map(|column| output(column).len()).max().unwrap_or_default();
@@ -77,13 +77,8 @@ fn passed(column: &Column) -> String {
     format!("{}/{}{errors}", column.tally.passes, column.tally.trials)
 }
 
-/// The first take that was judged.
-fn shown(column: &Column) -> Option<&Take> {
-    column.takes.iter().find(|take| take.verdict != Verdict::Error).or(column.takes.first())
-}
-
 fn output(column: &Column) -> Vec<String> {
-    let whole = shown(column).map(|take| match &take.output {
+    let whole = column.shown().map(|take| match &take.output {
         Some(output) => output.to_string(),
         None => text::printable(&take.answer).replace('\t', " "),
     });

@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::path::PathBuf;
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use similar::{Algorithm, DiffTag, capture_diff_slices};
 
 use super::search::{Blend, MOST_HUNKS};
@@ -19,7 +19,7 @@ pub struct FileChange {
 }
 
 /// Lines in a row that changed, with no unchanged line among them.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Hunk {
     pub file: PathBuf,
     /// Where it begins in today's file, from 1.

@@ -3,7 +3,7 @@
 mod hunks;
 mod search;
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use tackroom_core::text::count;
 use tackroom_core::{Cost, RunId, Verdict};
 
@@ -32,7 +32,7 @@ pub enum Probe {
     Stopped(String),
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Conclusion {
     Found,
@@ -41,7 +41,7 @@ pub enum Conclusion {
     CannotTell,
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Blame {
     pub case: String,
     pub against: String,
@@ -62,11 +62,11 @@ pub struct Blame {
     /// A trial that failed with the culprits.
     pub run: Option<RunId>,
     pub agent_runs: u32,
-    #[serde(flatten, serialize_with = "Cost::serialize_in_report")]
+    #[serde(flatten, with = "crate::cost_in_report")]
     pub cost: Cost,
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Suspect {
     #[serde(flatten)]
     pub hunk: Hunk,

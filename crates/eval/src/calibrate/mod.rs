@@ -23,7 +23,7 @@ pub struct Calibration {
     pub judges: Vec<Score>,
     /// Whether the record was written.
     pub saved: bool,
-    #[serde(flatten, serialize_with = "Cost::serialize_in_report")]
+    #[serde(flatten, with = "crate::cost_in_report")]
     pub cost: Cost,
 }
 

@@ -1,6 +1,7 @@
 //! Cases: read from suites, checked, and turned into the flow that a trial runs.
 
 mod scenario;
+mod selection;
 mod spec;
 mod stage;
 mod suite;
@@ -16,9 +17,10 @@ use tackroom_check::{Budget, Check, CheckSpec, Tests};
 use tackroom_core::{Diagnostics, Schema, Scope, Span, Spanned};
 use tackroom_flow::{Flow, Library, StepSpec};
 
-pub use spec::CaseSpec;
+pub use selection::{Selection, Shard};
+pub use spec::{CaseSpec, SuiteSpec};
 pub use stage::{Fixture, Stage};
-pub use suite::{FOLDER, Selection, Shard, Suite};
+pub use suite::{FOLDER, Suite};
 
 #[derive(Debug)]
 pub struct Case {

@@ -97,3 +97,12 @@ pub(super) struct WorkspaceSpec {
     /// A patch file with what earlier steps did. It is a second commit, after `ctx.base`.
     pub(super) earlier_work: Option<Text>,
 }
+
+/// A YAML file of cases, as an editor should check it.
+#[derive(Debug, JsonSchema)]
+#[schemars(untagged, deny_unknown_fields)]
+pub enum SuiteSpec {
+    List(Vec<CaseSpec>),
+    Wrapped { cases: Vec<CaseSpec> },
+    One(Box<CaseSpec>),
+}

@@ -1,8 +1,7 @@
-//! Files of cases: finding them, reading them, and choosing among their cases.
+//! Files of cases: finding them and reading them.
 
 use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
-use std::str::FromStr;
 use std::sync::Arc;
 
 use serde::Deserialize;
@@ -197,63 +196,4 @@ fn entries(document: Value) -> Vec<Value> {
 fn digest(mut case: Value) -> String {
     case.sort_all_objects();
     Digest::of(case.to_string())[..16].to_owned()
-}
-
-/// Which of the cases to run.
-#[derive(Clone, Debug, Default)]
-pub struct Selection {
-    /// Any of these, if there are any.
-    pub ids: Vec<String>,
-    pub tags: Vec<String>,
-    pub shard: Option<Shard>,
-}
-
-impl Selection {
-    /// Every id and tag must match something, so that a typing mistake cannot pass for a clean run.
-    pub fn apply(&self, mut cases: Vec<Case>) -> Result<Vec<Case>, Diagnostic> {
-        let ids: BTreeSet<_> = cases.iter().map(|case| &case.id).collect();
-        let tags: BTreeSet<_> = cases.iter().flat_map(|case| &case.tags).collect();
-        for (what, wanted, known) in [("id", &self.ids, ids), ("tag", &self.tags, tags)] {
-            if let Some(unknown) = wanted.iter().find(|name| !known.contains(name)) {
-                return Err(Diagnostic::new(format!("no case has the {what} `{unknown}`"))
-                    .suggest(unknown, known));
-            }
-        }
-        if cases.is_empty() {
-            return Err(Diagnostic::new("there are no cases to run").help(format!(
-                "write some in {FOLDER}/, or make one with `tackroom eval promote`"
-            )));
-        }
-        cases.retain(|case| self.ids.is_empty() || self.ids.contains(&case.id));
-        cases.retain(|case| {
-            self.tags.is_empty() || case.tags.iter().any(|tag| self.tags.contains(tag))
-        });
-        if let Some(Shard { number, of }) = self.shard {
-            cases = cases.into_iter().skip(number - 1).step_by(of).collect();
-        }
-        if cases.is_empty() {
-            return Err(Diagnostic::new("no case is left by these filters together"));
-        }
-        Ok(cases)
-    }
-}
-
-/// One of several equal parts of the cases, counted from 1.
-#[derive(Clone, Copy, Debug)]
-pub struct Shard {
-    number: usize,
-    of: usize,
-}
-
-impl FromStr for Shard {
-    type Err = &'static str;
-
-    fn from_str(text: &str) -> Result<Self, Self::Err> {
-        let shard = text.split_once('/').and_then(|(number, of)| {
-            Some(Self { number: number.parse().ok()?, of: of.parse().ok()? })
-        });
-        shard
-            .filter(|shard| (1..=shard.of).contains(&shard.number))
-            .ok_or("write it as 2/5, for the second of five")
-    }
 }

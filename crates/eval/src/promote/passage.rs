@@ -13,7 +13,8 @@ pub struct Passage<'a> {
     pub lead_up: &'a [Event],
     /// The files that it began with.
     pub before: &'a TreeId,
-    pub(super) events: Vec<&'a Event>,
+    /// Those that no rewind has undone.
+    pub events: Vec<&'a Event>,
 }
 
 /// What one visit did to the files.

@@ -7,8 +7,8 @@ use quick_junit::{NonSuccessKind, TestCase, TestCaseStatus, TestSuite};
 use tackroom_core::text;
 
 use super::inert::visible;
-use super::{Standing, score, trace_command};
-use crate::{CaseReport, Outcome, Report};
+use super::{score, trace_command};
+use crate::{CaseReport, Outcome, Report, Standing};
 
 /// The suite of what concerns the eval as a whole.
 const WHOLE: &str = "tackroom eval";
@@ -18,7 +18,7 @@ pub fn junit(report: &Report) -> String {
     let mut suites = IndexMap::new();
     for case in &report.cases {
         let suite = suites.entry(case.suite.as_str()).or_insert_with(|| suite(&case.suite, report));
-        suite.add_test_case(test_case(case, Standing::of(case, report)));
+        suite.add_test_case(test_case(case, Standing::of(case, report.is_gated())));
     }
     if let Some(verdict) = unexplained(report) {
         suites.entry(WHOLE).or_insert_with(|| suite(WHOLE, report)).add_test_case(verdict);
@@ -77,7 +77,7 @@ fn test_case(case: &CaseReport, standing: Standing) -> TestCase {
 /// A test case for a verdict that no case shows, as when many cases each got a little worse.
 fn unexplained(report: &Report) -> Option<TestCase> {
     let any = |wanted: &[Standing]| {
-        report.cases.iter().any(|case| wanted.contains(&Standing::of(case, report)))
+        report.cases.iter().any(|case| wanted.contains(&Standing::of(case, report.is_gated())))
     };
     let kind = match report.verdict {
         Outcome::Fail if !any(&[Standing::Regressed, Standing::Failed]) => NonSuccessKind::Failure,

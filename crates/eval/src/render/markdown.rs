@@ -3,9 +3,9 @@
 use tackroom_core::text::count;
 
 use super::inert::{code, prose};
-use super::{Standing, score, trace_command};
+use super::{score, trace_command};
 use crate::sampling::Interval;
-use crate::{CaseReport, Change, Comparison, Outcome, Report};
+use crate::{CaseReport, Change, Comparison, Outcome, Report, Standing};
 
 /// GitHub takes 65,536 characters. No way of counting them gives more than bytes do.
 const MAX_BYTES: usize = 65_000;
@@ -39,7 +39,8 @@ pub fn markdown(report: &Report) -> String {
 }
 
 fn summary(report: &Report) -> String {
-    let passed = report.cases.iter().filter(|it| Standing::of(it, report) == Standing::Passed);
+    let passed =
+        report.cases.iter().filter(|it| Standing::of(it, report.is_gated()) == Standing::Passed);
     let mut paragraphs = vec![
         format!("## tackroom eval: {}", report.verdict),
         prose(&report.reason, SENTENCE_CHARS),
@@ -81,8 +82,9 @@ fn comparison(compared: &Comparison) -> String {
 
 /// Those that hold anything, the most pressing first.
 fn lists(report: &Report) -> Vec<List> {
-    let standing =
-        |wanted| report.cases.iter().filter(move |it| Standing::of(it, report) == wanted);
+    let standing = |wanted| {
+        report.cases.iter().filter(move |it| Standing::of(it, report.is_gated()) == wanted)
+    };
     let explained = |wanted| standing(wanted).map(explain).collect();
     let changed = |change| {
         standing(Standing::Passed).filter(|it| it.change == Some(change)).map(name).collect()

@@ -7,33 +7,7 @@ mod markdown;
 pub use junit::junit;
 pub use markdown::markdown;
 
-use crate::{CaseReport, Change, Outcome, Report, Tally};
-
-/// What a case means for the eval's verdict, the most pressing first.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-enum Standing {
-    Regressed,
-    Failed,
-    Unjudged,
-    Stale,
-    /// It failed under a gate, which did not find that it got worse.
-    Tolerated,
-    Passed,
-}
-
-impl Standing {
-    fn of(case: &CaseReport, report: &Report) -> Self {
-        let is_gated = report.compared.as_ref().is_some_and(|compared| compared.gated);
-        match case.verdict {
-            _ if case.change == Some(Change::Regressed) => Self::Regressed,
-            Outcome::Pass => Self::Passed,
-            Outcome::Error | Outcome::Inconclusive => Self::Unjudged,
-            Outcome::Stale => Self::Stale,
-            Outcome::Fail if is_gated => Self::Tolerated,
-            Outcome::Fail => Self::Failed,
-        }
-    }
-}
+use crate::{CaseReport, Outcome, Tally};
 
 /// `passed 1 of 6, before 5 of 6`.
 fn score(case: &CaseReport) -> String {

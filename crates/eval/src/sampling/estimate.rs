@@ -1,11 +1,11 @@
 //! Rates, ratios and agreement, with their uncertainty.
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use crate::Tally;
 
 /// An estimate and its 95% interval.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Interval {
     pub estimate: f64,
     pub low: f64,
@@ -17,19 +17,19 @@ pub(super) const Z: f64 = 1.959_964;
 
 /// The pass rate with Wilson's interval. `None` if no trial was judged.
 pub fn wilson(tally: Tally) -> Option<Interval> {
-    if tally.trials == 0 {
-        return None;
-    }
-    let trials = f64::from(tally.trials);
-    let rate = f64::from(tally.passes.min(tally.trials)) / trials;
-    let middle = f64::from(tally.passes.min(tally.trials)) + Z * Z / 2.0;
+    let (passes, trials) = (f64::from(tally.passes.min(tally.trials)), f64::from(tally.trials));
+    (tally.trials > 0).then(|| wilson_of(passes / trials, trials))
+}
+
+pub(crate) fn wilson_of(rate: f64, trials: f64) -> Interval {
+    let middle = rate * trials + Z * Z / 2.0;
     let reach = Z * (trials * rate * (1.0 - rate) + Z * Z / 4.0).sqrt();
     let bound = |passes: f64| passes / (trials + Z * Z);
-    Some(Interval {
+    Interval {
         estimate: rate,
         low: bound(middle - reach).clamp(0.0, rate),
         high: bound(middle + reach).clamp(rate, 1.0),
-    })
+    }
 }
 
 /// The unbiased estimate, C(passes, k) / C(trials, k), that k trials all pass, for k from 1 on.

@@ -11,6 +11,7 @@ mod trials;
 use serde::{Deserialize, Serialize};
 use tackroom_core::Verdict;
 
+pub(crate) use self::estimate::wilson_of;
 pub use self::estimate::{Interval, kappa, paired_ratio, pass_k, wilson};
 use self::trials::Trials;
 use crate::{Change, Outcome, Tally};
@@ -74,6 +75,16 @@ impl Plan {
             Self::Fixed { trials } => runs(cases, *trials),
             Self::Baseline { .. } => runs(cases, baseline::most_trials(cases)),
             Self::Gate { max_runs } => max_runs.unwrap_or_else(|| gate::default_cap(cases)),
+        }
+    }
+
+    /// How many trials each case gets in each arm whatever they come to. Later ones are made because
+    /// of a failure, so a rate over all trials would be too low.
+    pub fn unconditional_trials(&self) -> u32 {
+        match self {
+            Self::Fixed { trials } => *trials,
+            Self::Baseline { .. } => 1,
+            Self::Gate { .. } => gate::SCREEN,
         }
     }
 

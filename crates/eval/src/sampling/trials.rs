@@ -36,11 +36,7 @@ impl Trials {
             };
             match verdict {
                 None => self.stopped = true,
-                Some(Verdict::Error) => tally.errors += 1,
-                Some(judged) => {
-                    tally.trials += 1;
-                    tally.passes += u32::from(judged == Verdict::Pass);
-                }
+                Some(verdict) => tally.count(verdict),
             }
             if (ticket.arm, ticket.index) == (Arm::Candidate, 0) {
                 self.first[ticket.case] = verdict;

@@ -14,6 +14,7 @@ fn case(id: &str, verdict: Verdict, change: Option<Change>) -> CaseReport {
         id: id.to_owned(),
         suite: "rules.jsonl".to_owned(),
         tags: Vec::new(),
+        digest: String::new(),
         verdict: verdict.into(),
         replayed: false,
         stale: None,
@@ -44,6 +45,7 @@ fn report(verdict: Outcome, cases: Vec<CaseReport>) -> Report {
         cost: Cost::Known(1.25),
         seconds: 42.0,
         harness: Harness { hash: "new".to_owned(), commit: CommitId::new("a".repeat(40)) },
+        sample: None,
         regressed: Vec::new(),
         compared: None,
         cases,
@@ -61,6 +63,7 @@ fn gated(verdict: Outcome, cases: Vec<CaseReport>) -> Report {
         could_have_missed: Some("A drop of under 30% in one case (of 4).".to_owned()),
         cost_ratio: Some(Interval { estimate: 1.2, low: 1.05, high: 1.4 }),
         time_ratio: None,
+        rates: None,
     };
     Report { compared: Some(compared), ..report(verdict, cases) }
 }

@@ -16,6 +16,13 @@ impl Repository {
         self.commit_at(&object).await?.ok_or_else(unknown)
     }
 
+    /// The first line of a commit's message.
+    pub async fn subject(&self, commit: &CommitId) -> Result<String> {
+        let git = self.git();
+        let call = git.call("rev-list -1 --no-commit-header --format=%s --end-of-options");
+        call.arg(commit.as_str()).arg("--").text().await
+    }
+
     /// `None` if the two share no history.
     pub async fn merge_base(&self, a: &CommitId, b: &CommitId) -> Result<Option<CommitId>> {
         let git = self.git();

@@ -195,6 +195,7 @@ impl Conductor<'_> {
         }
         if let Some(misfit) = played.misfit {
             (trial.reason, trial.stale) = misfit;
+            trial.edits = played.edits;
         }
         let row = TrialRow {
             run: state.start.run.clone(),

@@ -163,7 +163,7 @@ impl Runs {
         };
         if order.save_baseline && !cases.is_empty() {
             let kept = is_whole.then_some(all_ids.as_slice());
-            save_baseline(&mut report, is_finished, &cases, baseline, kept, &root)?;
+            save_baseline(&mut report, is_finished, baseline, kept, &root)?;
         }
         if let Some((_, replays)) = replays {
             report = replays.join(report);
@@ -193,7 +193,6 @@ impl Runs {
 fn save_baseline(
     report: &mut Report,
     is_finished: bool,
-    cases: &[Case],
     earlier: Option<Baseline>,
     ids: Option<&[String]>,
     root: &Path,
@@ -205,7 +204,7 @@ fn save_baseline(
         }
         return Ok(());
     }
-    let mut saved = Baseline::new(report, cases, earlier);
+    let mut saved = Baseline::new(report, earlier);
     for id in ids.map(|ids| saved.others_than(ids)).unwrap_or_default() {
         saved.cases.remove(&id);
     }

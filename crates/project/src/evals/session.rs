@@ -67,14 +67,13 @@ impl Session<'_> {
         price(cases, baseline).into_iter().for_each(&*audience.observer);
 
         let (plan, meter) = (order.plan(cases, baseline), &Meter::new(order.max_cost_usd));
-        let (is_fixed, shelf) = (matches!(plan, Plan::Fixed { .. }), Shelf::default());
+        let shelf = Shelf::default();
         let replies = if order.record { Replies::Recorded(&shelf) } else { Replies::Live };
         let conductor = Conductor { runs, bench, cases, meter, audience, replies };
-        let (eval, findings) = conductor.conduct(plan, order.jobs, order.fresh).await?;
+        let (eval, findings) = conductor.conduct(plan.clone(), order.jobs, order.fresh).await?;
         let is_finished = findings.cut_short.is_none();
         let (harness, cost) = (bench.arms[&Arm::Candidate].0.harness.clone(), meter.total());
-        let mut report =
-            Summary { eval, cases, findings, harness, yardstick, cost, is_fixed }.report();
+        let mut report = Summary { eval, cases, findings, harness, yardstick, cost, plan }.report();
         if order.record {
             shelf.close(bench, cases, &mut report)?;
         }
@@ -92,7 +91,7 @@ impl Session<'_> {
             // A baseline is of live trials, and says nothing of a replay.
             yardstick: yardstick.filter(|it| matches!(it, Yardstick::Ref { .. })),
             cost: Cost::ZERO,
-            is_fixed: false,
+            plan: Plan::Fixed { trials: 0 },
         }
         .report()
     }

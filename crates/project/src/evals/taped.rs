@@ -2,14 +2,16 @@
 
 use tackroom_check::Budget;
 use tackroom_core::{Event, EventKind, Finding, Status, Verdict};
-use tackroom_eval::Case;
 use tackroom_eval::sampling::Arm;
+use tackroom_eval::{Case, FileEdit};
 use tackroom_host::git::Seed;
-use tackroom_tape::{Mismatch, Recording, Replay, Source, Tape};
+use tackroom_tape::{ChangedFile, Mismatch, Recording, Replay, Source, Tape};
 
 use super::bench::{Bench, Order};
 use crate::tapes::{self, Outset};
 use crate::{Error, Result};
+
+const MOST_EDITS: usize = 8;
 
 /// A trial that has ended.
 #[derive(Debug)]
@@ -18,6 +20,8 @@ pub(super) struct Played {
     pub(super) recording: Option<Recording>,
     /// Why its tape does not fit, and whether that makes it stale rather than an error.
     pub(super) misfit: Option<(String, bool)>,
+    /// The first few of the files that have changed since its tape was recorded.
+    pub(super) edits: Vec<FileEdit>,
 }
 
 impl Bench {
@@ -43,7 +47,7 @@ impl Bench {
         if order.case.decision.is_none() {
             let (trace, recording) =
                 self.trial_through(order, records.then_some(Source::Live)).await?;
-            return Ok(Played { trace, recording, misfit: None });
+            return Ok(Played { trace, recording, misfit: None, edits: Vec::new() });
         }
         let tape = self.tape_of(order.case).map_err(|why| {
             Error::invalid(format!("a case with `decision` plays its earlier turns, but {why}"))
@@ -115,8 +119,22 @@ impl Bench {
     ) -> Result<Played> {
         let replay = self.outset(&self.seed(order).await?).replay(tape).await?;
         let replay = Replay { stops: order.case.decision.is_some(), ..replay };
+        let edits = self.edits(&replay);
         let (trace, recording) = self.trial_through(order, Some(source(replay))).await?;
-        Ok(Played { trace, recording, misfit: None })
+        Ok(Played { trace, recording, misfit: None, edits })
+    }
+
+    /// Those files come first that the model was shown.
+    fn edits(&self, Replay { tape, changed, .. }: &Replay) -> Vec<FileEdit> {
+        let mut changed = Vec::from_iter(changed);
+        changed.sort_by_cached_key(|file| !tape.quoted().any(|path| path == file.path));
+        let edit = |file: &ChangedFile| {
+            let is_new = !tape.files().contains_key(&file.path);
+            let was = file.was.as_deref().or(is_new.then_some(""));
+            let was = was.map(|was| self.redactor.text(was));
+            FileEdit::new(&file.path, was.as_deref(), &self.redactor.text(&file.now))
+        };
+        changed.into_iter().take(MOST_EDITS).map(edit).collect()
     }
 
     /// The tape of a trial, or why there can be none.

@@ -1,0 +1,107 @@
+//! Evals as they are kept, to be read later. A change to what is stored needs a migration.
+
+mod history;
+mod sheet;
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use tackroom_core::{Harness, RunId};
+
+pub use history::{History, Point};
+pub use sheet::{Row, Sheet, Sieve};
+
+use crate::blame::Blame;
+use crate::compare::Lineup;
+use crate::{Report, Standing};
+
+/// An eval at a glance.
+#[derive(Debug)]
+pub struct Entry {
+    pub id: String,
+    pub checkout: PathBuf,
+    pub started: Timestamp,
+    pub heading: Heading,
+    pub course: Course,
+}
+
+/// What an eval set out to do.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Heading {
+    pub purpose: Purpose,
+    pub harness: Harness,
+    /// The first line of the message of the harness's commit.
+    pub subject: String,
+    /// Of the part that is under way, or was last: its replays, or its live trials.
+    pub cases: usize,
+    pub least_trials: u32,
+    pub most_trials: u32,
+    pub is_replaying: bool,
+    /// The folder whose lock its process holds.
+    pub yard: RunId,
+}
+
+/// The command that made the trials.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Purpose {
+    Eval { against: Option<String> },
+    Compare { step: String },
+    Blame { case: String },
+    Split { case: String },
+}
+
+/// How far an eval has come.
+#[derive(Debug)]
+pub enum Course {
+    Running {
+        trials: u64,
+    },
+    /// Its process ended without a word.
+    Interrupted {
+        trials: u64,
+    },
+    Ended(Ending),
+}
+
+/// What an eval came to.
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Ending {
+    /// The report has no cases, which are stored apart. `counts` says how they stand.
+    Eval {
+        report: Box<Report>,
+        counts: BTreeMap<Standing, usize>,
+    },
+    Compare(Lineup),
+    Blame(Box<Blame>),
+    /// Its trials were the means to a new case.
+    Split,
+}
+
+impl Ending {
+    pub fn of(report: &Report) -> Self {
+        let mut counts = BTreeMap::new();
+        for case in &report.cases {
+            *counts.entry(Standing::of(case, report.is_gated())).or_default() += 1;
+        }
+        let report = Report { cases: Vec::new(), regressed: Vec::new(), ..report.clone() };
+        Self::Eval { report: report.into(), counts }
+    }
+}
+
+impl Entry {
+    /// Without its cases.
+    pub fn report(&self) -> Option<&Report> {
+        match &self.course {
+            Course::Ended(Ending::Eval { report, .. }) => Some(report),
+            _ => None,
+        }
+    }
+
+    pub fn is_running(&self) -> bool {
+        matches!(self.course, Course::Running { .. })
+    }
+}
