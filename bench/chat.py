@@ -19,12 +19,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from harness import ROOT, TACKROOM, Machine, machine
+from harness import PEERS, ROOT, TACKROOM, Machine, machine, only_loopback
 
 SMALL = "--small" in sys.argv
 CONVERSATIONS, TURNS, ROUNDS = (50, 10, 1) if SMALL else (50, 100, 5)
 YOUNG, OLD, WINDOW, WATCHED = 20, 100 if SMALL else 2000, 20, 20
-PEER = [str(ROOT / "target/peers/langgraph/bin/python"), str(ROOT / "bench/chat_langgraph.py")]
+PEER = [str(PEERS / "langgraph/bin/python"), str(ROOT / "bench/chat_langgraph.py")]
 TOKEN = "a-token-for-the-benchmark"
 
 
@@ -144,8 +144,8 @@ def theirs(manner: str, keeps: str, conversations: int, turns: int) -> Any:
         return json.loads(scratch.must([*PEER, *work]).stdout)
 
 
-def throughput(conversations: int, turns: int) -> None:
-    """The rounds alternate, so that a drifting machine treats all alike."""
+def throughput(conversations: int, turns: int) -> list[float]:
+    """Turns a second, ours first. The rounds alternate, so that a drifting machine treats all alike."""
     rounds: dict[str, list[dict[str, Any]]] = {}
     for _ in range(ROUNDS):
         rounds.setdefault("tackroom", []).append(asyncio.run(ours(conversations, turns)))
@@ -168,6 +168,7 @@ def throughput(conversations: int, turns: int) -> None:
     print(f"  99% of our turns within {p99 * 1000:.1f} ms")
     if rates[1:]:
         print(f"  {rates[0] / max(rates[1:]):.1f} times the faster LangGraph", flush=True)
+    return rates
 
 
 def show_age(name: str, turn: int, seconds: float, size: float) -> None:
@@ -206,7 +207,7 @@ def their_ageing() -> None:
 
 
 def main() -> None:
-    subprocess.run(["ip", "link", "set", "lo", "up"], check=True)
+    only_loopback()
     throughput(CONVERSATIONS, TURNS)
     throughput(1, 10 * TURNS)
     print("One turn, by the age of its conversation:")
@@ -216,7 +217,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    if "ONLY_LOOPBACK" not in os.environ:
-        again = ["unshare", "--map-root-user", "--net", sys.executable, *sys.argv]
-        os.execvpe(again[0], again, os.environ | {"ONLY_LOOPBACK": "1"})
     main()

@@ -1,17 +1,11 @@
-"""`eval` beside promptfoo, on cases whose model and command answer at once.
-
-It runs in a network namespace with only loopback, since promptfoo reports home even when told not to.
-"""
+"""`eval` beside promptfoo, on cases whose model and command answer at once."""
 
 import json
-import os
-import subprocess
-import sys
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any
 
-from harness import TACKROOM, Machine, Measure, machine, median
+from harness import TACKROOM, Machine, Measure, machine, median, only_loopback, peer
 
 JOBS = "8"
 QUIET = {f"PROMPTFOO_DISABLE_{what}": "1" for what in ("TELEMETRY", "UPDATE", "SHARING")}
@@ -88,7 +82,7 @@ def theirs(scratch: Machine, cases: int, provider: object) -> Measure:
     scratch.env |= QUIET
     return median(
         lambda: scratch.must(
-            ["promptfoo", "eval", "--no-cache", "--no-table", "--no-progress-bar", "-j", JOBS]
+            [peer("promptfoo"), "eval", "--no-cache", "--no-table", "--no-progress-bar", "-j", JOBS]
         ),
         3,
     )
@@ -98,39 +92,37 @@ def show(name: str, ran: Measure) -> None:
     print(f"{name}: {ran.cpu:.2f} CPU s, {ran.wall:.2f} s, {ran.peak_mib:.0f} MiB", flush=True)
 
 
-def compare(name: str, cases: int, settings: dict[str, Any], provider: object) -> None:
+def compare(
+    name: str, cases: int, settings: dict[str, Any], provider: object
+) -> tuple[Measure, Measure]:
+    """Ours and theirs. Ten times as many cases are shown too, to see how ours grows."""
     with machine() as scratch:
         scratch.write({"AGENTS.md": "Be brief.\n", "echo.sh": 'echo "$1"\n'})
         scratch.commit()
         show(f"{cases} {name}", small := ours(scratch, cases, settings))
-        if "--alone" not in sys.argv:
-            show("  promptfoo", peer := theirs(scratch, cases, provider))
-            print(
-                f"  {peer.cpu / small.cpu:.1f} times less CPU, {small.peak_mib / peer.peak_mib:.2f} of the memory"
-            )
-        show(f"{10 * cases} {name}", large := ours(scratch, 10 * cases, settings))
-        print(f"  {large.wall / small.wall:.1f} times as long")
+        show("  promptfoo", promptfoo := theirs(scratch, cases, provider))
+        show(f"{10 * cases} {name}", ours(scratch, 10 * cases, settings))
+        return small, promptfoo
 
 
-def main() -> None:
-    subprocess.run(["ip", "link", "set", "lo", "up"], check=True)
-    server = ThreadingHTTPServer(("127.0.0.1", 0), Model)
-    threading.Thread(target=server.serve_forever, daemon=True).start()
-    url = f"http://127.0.0.1:{server.server_port}/v1"
+def model_calls(cases: int) -> tuple[Measure, Measure]:
+    with ThreadingHTTPServer(("127.0.0.1", 0), Model) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        url = f"http://127.0.0.1:{server.server_port}/v1"
+        model = {"api": "openai-chat", "base_url": url, "name": "m"}
+        settings = {"agent": {"kind": "builtin", "model": "m", "tools": []}, "models": {"m": model}}
+        provider = {"id": "openai:chat:m", "config": {"apiBaseUrl": url, "apiKey": "none"}}
+        measures = compare("model-call cases", cases, settings, provider)
+        server.shutdown()
+        return measures
 
-    model = {"api": "openai-chat", "base_url": url, "name": "m"}
-    settings = {"agent": {"kind": "builtin", "model": "m", "tools": []}, "models": {"m": model}}
-    compare(
-        "model-call cases",
-        1000,
-        settings,
-        {"id": "openai:chat:m", "config": {"apiBaseUrl": url, "apiKey": "none"}},
-    )
-    compare("command cases", 200, {"agent": {"kind": "command", "run": "cat"}}, "exec: sh echo.sh")
+
+def commands(cases: int) -> tuple[Measure, Measure]:
+    settings = {"agent": {"kind": "command", "run": "cat"}}
+    return compare("command cases", cases, settings, "exec: sh echo.sh")
 
 
 if __name__ == "__main__":
-    if "ONLY_LOOPBACK" not in os.environ:
-        again = ["unshare", "--map-root-user", "--net", sys.executable, *sys.argv]
-        os.execvpe(again[0], again, os.environ | {"ONLY_LOOPBACK": "1"})
-    main()
+    only_loopback()
+    model_calls(1000)
+    commands(200)

@@ -15,13 +15,30 @@ from dataclasses import dataclass
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
-PEERS = ROOT / "target/peers/bin"
+PEERS = ROOT / "target/peers"
 TACKROOM = os.environ.get("TACKROOM", str(ROOT / "target/release/tackroom"))
 
 
 # Orphans become our children, so that their CPU time is counted too.
 PR_SET_CHILD_SUBREAPER = 36
 ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+
+
+def peer(name: str) -> str:
+    """The program of an npm package that `bench/peers` installed."""
+    return str(PEERS / name / "node_modules/.bin" / name)
+
+
+def is_confined() -> bool:
+    return "ONLY_LOOPBACK" in os.environ
+
+
+def only_loopback() -> None:
+    """Starts the script again with no network but loopback, since some peers report home."""
+    if not is_confined():
+        again = ["unshare", "--map-root-user", "--net", sys.executable, *sys.argv]
+        os.execvpe(again[0], again, os.environ | {"ONLY_LOOPBACK": "1"})
+    subprocess.run(["ip", "link", "set", "lo", "up"], check=True)
 
 
 def cpu_of_children() -> float:
@@ -107,7 +124,8 @@ def machine() -> Iterator[Machine]:
     (root / "home/.gitconfig").write_text(
         "[user]\nname = Bench\nemail = bench@example.invalid\n[gc]\nauto = 0\n"
     )
-    env = {"HOME": str(root / "home"), "PATH": f"{root / 'bin'}:{PEERS}:{os.environ['PATH']}"}
+    path = [root / "bin", PEERS / "conda/bin", os.environ["PATH"]]
+    env = {"HOME": str(root / "home"), "PATH": ":".join(map(str, path))}
     env |= {name: os.environ[name] for name in ("PYENV_ROOT",) if name in os.environ}
     try:
         scratch = Machine(root, env)

@@ -1,6 +1,6 @@
 """How long an agent waits for our hooks, beside a Python hook that only parses its payload.
 
-    cargo build --release && python3 bench/hooks.py [CALLS]
+    cargo build --release && python3 bench/hooks.py
 
 $TACKROOM names another binary.
 """
@@ -11,12 +11,13 @@ import statistics
 import sys
 import time
 from collections.abc import Callable, Mapping
+from contextlib import chdir
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from harness import TACKROOM, Machine, machine
 
-CALLS = int(sys.argv[1]) if len(sys.argv) > 1 else 300
+CALLS = 300
 PYTHON = [sys.executable, "-c", "import json, sys; json.load(sys.stdin)"]
 BINARY = str(Path(TACKROOM).resolve())
 PROMPT = {"hook_event_name": "UserPromptSubmit", "prompt": "Take the discount off the total."}
@@ -46,7 +47,7 @@ class Hook:
         self.before()
         stdin, stdout = on.root / "payload", on.root / "answer"
         stdin.write_text(json.dumps({"session_id": "bench", "cwd": str(on.repo), **self.payload}))
-        with open(stdin) as source, open(stdout, "w") as sink:
+        with open(stdin) as source, open(stdout, "w") as sink, chdir(on.repo):
             pipes = [
                 (os.POSIX_SPAWN_DUP2, file.fileno(), n) for n, file in enumerate([source, sink])
             ]
@@ -74,7 +75,6 @@ def project(on: Machine, files: int) -> None:
     (on.root / "bin/tackroom").symlink_to(BINARY)
     on.sh("tackroom hook install")
     on.commit()
-    os.chdir(on.repo)
 
 
 def ours(*part: str) -> list[str]:
@@ -93,7 +93,8 @@ def write(path: str, size: int) -> dict[str, object]:
     return {"hook_event_name": "PreToolUse", **tool}
 
 
-def beside_python(on: Machine) -> None:
+def beside_python(on: Machine, calls: int) -> dict[str, tuple[float, float]]:
+    """Our milliseconds and Python's, for each row that is printed."""
     denied, allowed = write("tests/conftest.py", 4000), write("src/cart.py", 4000)
     rows = {
         "Primer": Hook(ours("primer"), PROMPT, "Verify"),
@@ -106,14 +107,17 @@ def beside_python(on: Machine) -> None:
     }
     Hook(ours("capture"), PROMPT).call(on)
     print("| | tackroom | Python | Share | Share of CPU time |\n|---|---|---|---|---|")
+    measured = {}
     for name, hook in rows.items():
         through_shell = ["/bin/sh", "-c", '"$@"', "sh"] if hook.command[0] == "/bin/sh" else []
         python = Hook([*through_shell, *PYTHON], hook.payload)
-        for _ in range(CALLS):
+        for _ in range(calls):
             hook.call(on)
             python.call(on)
         shares = f"{hook.ms / python.ms:.2f} | {hook.cpu_ms / python.cpu_ms:.2f}"
         print(f"| {name} | {hook.ms:.1f} ms | {python.ms:.1f} ms | {shares} |")
+        measured[name] = (hook.ms, python.ms)
+    return measured
 
 
 def snapshots(on: Machine) -> list[float]:
@@ -148,7 +152,7 @@ def main() -> None:
     print(f"Python {sys.version.split()[0]}, medians of {CALLS} calls\n")
     with machine() as on:
         project(on, 100)
-        beside_python(on)
+        beside_python(on, CALLS)
     print(
         "\n| Files | First capture of the day | Capture after an edit | Capture, nothing changed",
         end="",

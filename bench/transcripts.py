@@ -13,7 +13,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from harness import ROOT, TACKROOM, Machine, Measure, machine, median
+from harness import PEERS, TACKROOM, Machine, Measure, machine, median, only_loopback, peer
 
 TOKENS = ("input", "output", "cache_read", "cache_write")
 SAME_NAME = ("human_turns", "commands", "interrupts", "tool_calls")
@@ -105,45 +105,43 @@ def show(name: str, measure: Measure) -> None:
     print(f"  {name:9}{measure.cpu:6.2f} CPU s{measure.wall:7.2f} s{measure.peak_mib:6.0f} MiB")
 
 
-def race(scratch: Machine, corpus: Path, sizes: list[float], times: int) -> None:
+def race(scratch: Machine, corpus: Path, gigabytes: float) -> tuple[Measure, Measure]:
+    """Ours and ccusage's, on as many copies of the corpus as make that size."""
     projects = scratch.root / "home/.claude/projects"
     # Its own executable is timed, without the script that sets it up and starts it.
-    modules = ROOT / "target/peers/ccusage/node_modules"
-    print(scratch.must([str(modules / ".bin/ccusage"), "--version"]).stdout.strip())
-    ccusage = next(modules.glob("@ccusage/*/bin/ccusage"))
-    cat = ["sh", "-c", 'find "$0" -type f -exec cat {} + >/dev/null']
-    for gigabytes in sizes:
-        size = grow(corpus, projects, gigabytes) / 1e9
-        scratch.sh("sync")
-        print(f"{size:.2f} GB")
-        # First, because it can take several readings before all the files stay in the cache.
-        show("cat", median(lambda: scratch.must([*cat, str(projects)]), times))
-        ours = median(lambda: scratch.must([TACKROOM, "transcripts", "stats", "--json"]), times)
-        peer = median(
-            lambda: scratch.must([str(ccusage), "claude", "daily", "--offline", "--json"]), times
-        )
-        show("tackroom", ours)
-        show("ccusage", peer)
-        print(f"  {peer.cpu / ours.cpu:.1f} times less CPU, {ours.cpu / size:.2f} CPU s a GB")
-        we, they = json.loads(ours.stdout)["claude"], json.loads(peer.stdout)["totals"]
-        print(f"  tokens: {sum(we[name] for name in TOKENS)}, ccusage {they['totalTokens']}")
-        print(f"  cost: ${we['priced_usd']:.2f}, ccusage ${they['totalCost']:.2f}")
+    print(scratch.must([peer("ccusage"), "--version"]).stdout.strip())
+    ccusage = str(next(PEERS.glob("ccusage/node_modules/@ccusage/*/bin/ccusage")))
+    size = grow(corpus, projects, gigabytes) / 1e9
+    scratch.sh("sync")
+    print(f"{size:.2f} GB")
+    # First, because it can take several readings before all the files stay in the cache.
+    cat = ["sh", "-c", 'find "$0" -type f -exec cat {} + >/dev/null', str(projects)]
+    show("cat", median(lambda: scratch.must(cat)))
+    ours = median(lambda: scratch.must([TACKROOM, "transcripts", "stats", "--json"]))
+    theirs = median(lambda: scratch.must([ccusage, "claude", "daily", "--offline", "--json"]))
+    show("tackroom", ours)
+    show("ccusage", theirs)
+    print(f"  {theirs.cpu / ours.cpu:.1f} times less CPU, {ours.cpu / size:.2f} CPU s a GB")
+    we, they = json.loads(ours.stdout)["claude"], json.loads(theirs.stdout)["totals"]
+    print(f"  tokens: {sum(we[name] for name in TOKENS)}, ccusage {they['totalTokens']}")
+    print(f"  cost: ${we['priced_usd']:.2f}, ccusage ${they['totalCost']:.2f}")
+    return ours, theirs
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("corpus", type=Path)
     parser.add_argument("--gigabytes", type=float, nargs="*", default=[1, 10])
-    parser.add_argument("--times", type=int, default=5, help="how many runs a median is of")
     parser.add_argument("--speed-only", action="store_true")
     arguments = parser.parse_args()
+    only_loopback()
     corpus = arguments.corpus.resolve()
     with machine() as scratch:
         if not arguments.speed_only:
             check_counts(scratch, corpus)
             score_patterns(scratch, corpus)
-        if arguments.gigabytes:
-            race(scratch, corpus, sorted(arguments.gigabytes), arguments.times)
+        for gigabytes in sorted(arguments.gigabytes):
+            race(scratch, corpus, gigabytes)
 
 
 if __name__ == "__main__":
