@@ -1,4 +1,4 @@
-//! tackroom's HTTP interface. `api` is the conversations' own; the rest would suit any router.
+//! tackroom's HTTP interface. `api` is `serve`'s and `ui` is `ui`'s; the rest would suit any router.
 
 mod api;
 mod body;
@@ -8,8 +8,10 @@ mod refusal;
 mod server;
 mod service;
 mod token;
+mod ui;
 
 pub use log::{Log, Note, trouble_to};
 pub use server::Listener;
 pub use service::{Ending, Limits, Service};
 pub use token::Token;
+pub use ui::{Secrets, Ui};

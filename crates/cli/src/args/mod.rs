@@ -8,6 +8,7 @@ pub(crate) mod promote;
 pub(crate) mod runs;
 pub(crate) mod serve;
 pub(crate) mod transcripts;
+pub(crate) mod ui;
 pub(crate) mod watch;
 
 use std::path::PathBuf;
@@ -89,6 +90,8 @@ pub(crate) enum Command {
         #[command(flatten)]
         list: ListArgs,
     },
+    /// See runs, evals, transcripts and conversations in a browser
+    Ui(ui::UiArgs),
     /// Learn from the transcripts that claude and codex keep
     Transcripts(transcripts::TranscriptsArgs),
     /// Put the project's checks into everyday claude and codex sessions
@@ -97,6 +100,8 @@ pub(crate) enum Command {
     Chat(chat::ChatArgs),
     /// Serve the project's use cases over HTTP
     Serve(serve::ServeArgs),
+    /// Print a script that completes tackroom's commands in a shell
+    Completions { shell: clap_complete::Shell },
 }
 
 #[derive(Debug, Args)]

@@ -12,6 +12,7 @@ mod runs;
 mod serve;
 mod set_up;
 mod transcripts;
+mod ui;
 mod watch;
 
 use tackroom_project::{Machine, Runs};
@@ -30,6 +31,7 @@ pub(crate) async fn dispatch(
         Command::Init(args) => init::init(&machine, args, terminal).await,
         Command::Validate { flows } => set_up::validate(&machine, &flows, terminal).await,
         Command::Doctor => set_up::doctor(&machine, terminal).await,
+        Command::Completions { shell } => set_up::completions(shell, terminal),
         Command::Graph { flow } => set_up::graph(&machine, &flow, terminal).await,
         Command::Demo { dir, agent } => demo::demo(machine, dir, agent, terminal).await,
         Command::Run(args) => {
@@ -51,6 +53,7 @@ pub(crate) async fn dispatch(
         Command::Transcripts(args) => transcripts::dispatch(machine, args, terminal).await,
         Command::Hook(args) => hook::dispatch(machine, args, terminal).await,
         Command::Chat(args) => chat::dispatch(machine, args, terminal).await,
+        Command::Ui(args) => ui::ui(machine, args, terminal).await,
         Command::Serve(args) => serve::dispatch(machine, args, terminal).await,
         Command::Runs { command, list } => {
             let command = command.unwrap_or(RunsCommand::List(list));

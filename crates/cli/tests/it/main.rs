@@ -24,6 +24,7 @@ mod starters;
 mod tapes;
 mod text;
 mod transcripts;
+mod ui;
 mod upgrading;
 mod validating;
 mod world;

@@ -1,0 +1,139 @@
+//! Changes to files, line by line.
+
+use maud::{Markup, html};
+use similar::TextDiff;
+use tackroom_core::text;
+
+use super::Text;
+
+/// Past these, a browser takes seconds to lay a page out.
+const FILE_LINES: usize = 3_000;
+const PAGE_LINES: usize = 12_000;
+const LINE_BYTES: usize = 4_000;
+
+#[derive(Debug, Default)]
+struct File<'a> {
+    name: &'a str,
+    /// What git says of it besides its lines: that it is new, renamed or binary.
+    notes: Vec<&'a str>,
+    lines: Vec<&'a str>,
+}
+
+/// A patch as git prints it.
+pub(super) fn patch(patch: &str) -> Markup {
+    let mut room = PAGE_LINES;
+    html! {
+        @for file in files(patch) {
+            @let shown = file.lines.len().min(FILE_LINES).min(room);
+            @let () = room -= shown;
+            @let count = |mark| file.lines.iter().filter(|line| line.starts_with(mark)).count();
+            details.card.diff open[shown > 0] {
+                summary.line data-row {
+                    span.name.mono { (Text(file.name)) }
+                    span.gist { (Text(file.notes.join(", "))) }
+                    span.added { "+" (count('+')) } span.removed { "−" (count('-')) }
+                }
+                (lines(&file.lines, shown))
+            }
+        }
+    }
+}
+
+/// What turns one text into another.
+pub(super) fn texts(before: &str, after: &str) -> Markup {
+    let mut config = TextDiff::configure();
+    let diff = config.timeout(std::time::Duration::from_secs(1)).diff_lines(before, after);
+    let hunks = diff.unified_diff().missing_newline_hint(false).to_string();
+    let hunks: Vec<_> = hunks.split_terminator('\n').collect();
+    html! { .card.diff { (lines(&hunks, hunks.len().min(FILE_LINES))) } }
+}
+
+fn files(patch: &str) -> Vec<File<'_>> {
+    let mut files = Vec::<File>::new();
+    for line in patch.split_terminator('\n') {
+        if let Some(names) = line.strip_prefix("diff --git ") {
+            // Unless the file was renamed, these are the same name twice.
+            let name = names.get(names.len() / 2 + 1..).unwrap_or(names);
+            files.push(File { name: bare(name), ..File::default() });
+        } else if let Some(file) = files.last_mut() {
+            file.read(line);
+        }
+    }
+    files
+}
+
+/// Git quotes a name that holds anything unusual, and spells that out.
+fn bare(name: &str) -> &str {
+    let name = name.strip_prefix('"').and_then(|it| it.strip_suffix('"')).unwrap_or(name);
+    name.strip_prefix("b/").unwrap_or(name)
+}
+
+impl<'a> File<'a> {
+    fn read(&mut self, line: &'a str) {
+        if !self.lines.is_empty() || line.starts_with("@@") {
+            self.lines.push(line);
+        } else if let Some(name) = line.strip_prefix("rename to ") {
+            self.name = name;
+        } else if line.starts_with("rename from ") || line.starts_with("new mode ") {
+            self.notes.push(line);
+        } else if line.starts_with("Binary files ") || line == "GIT binary patch" {
+            self.notes.push("binary");
+        } else if let Some((note @ ("new" | "deleted"), _)) = line.split_once(" file mode ") {
+            self.notes.push(note);
+        }
+    }
+}
+
+fn lines(lines: &[&str], shown: usize) -> Markup {
+    let (mut old, mut new) = (0, 0);
+    let advance = |number: &mut usize| Some(std::mem::replace(number, number.saturating_add(1)));
+    let rows = lines[..shown].iter().map(|line| {
+        let (class, numbers) = match line.as_bytes().first() {
+            Some(b'@') => {
+                (old, new) = starts(line).unwrap_or_default();
+                ("hunk", [None, None])
+            }
+            Some(b'+') => ("add", [None, advance(&mut new)]),
+            Some(b'-') => ("del", [advance(&mut old), None]),
+            Some(b'\\') => ("hunk", [None, None]),
+            _ => ("same", [advance(&mut old), advance(&mut new)]),
+        };
+        (class, numbers, text::clip(line.strip_suffix('\r').unwrap_or(line), LINE_BYTES))
+    });
+    html! {
+        @for (class, [old, new], line) in rows {
+            div class=(class) { i data-n=[old] {} i data-n=[new] {} code { (Text(line)) } }
+        }
+        @if shown < lines.len() {
+            p.more { (text::count(lines.len() - shown, "more line")) " not shown" }
+        }
+    }
+}
+
+/// The first line on each side of `@@ -1,2 +1,3 @@`.
+fn starts(hunk: &str) -> Option<(usize, usize)> {
+    let mut ranges = hunk.split(' ').skip(1);
+    let mut start = || ranges.next()?.get(1..)?.split(',').next()?.parse().ok();
+    Some((start()?, start()?))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_patch_is_split_into_files_whatever_their_names_and_lines_look_like() {
+        let patch = "diff --git a/a b/c b/a b/c\nnew file mode 100644\n--- /dev/null\n+++ b/a b/c\t\n\
+                     @@ -0,0 +1 @@\n+++ b/x\n\
+                     diff --git a/old b/newer\nrename from old\nrename to newer\n\
+                     diff --git \"a/\\033\" \"b/\\033\"\nBinary files differ\n";
+        let files: Vec<_> =
+            files(patch).into_iter().map(|it| (it.name, it.notes, it.lines.len())).collect();
+        let expected = [
+            ("a b/c", vec!["new"], 2),
+            ("newer", vec!["rename from old"], 0),
+            ("\\033", vec!["binary"], 0),
+        ];
+        assert_eq!(files, expected);
+    }
+}

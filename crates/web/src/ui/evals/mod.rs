@@ -1,0 +1,9 @@
+//! The pages under `/evals`.
+
+use axum::Router;
+
+use super::Ui;
+
+pub(super) fn routes() -> Router<Ui> {
+    Router::new()
+}

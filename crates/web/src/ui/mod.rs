@@ -1,0 +1,95 @@
+//! The pages of `tackroom ui`: rendered here, from the same library functions that the CLI calls.
+
+mod address;
+mod assets;
+mod chat;
+mod diff;
+mod evals;
+mod guard;
+mod page;
+mod parts;
+mod problem;
+mod runs;
+mod text;
+mod trace;
+mod transcripts;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use axum::routing::get;
+use axum::{Router, middleware};
+use tackroom_project::Runs;
+use tokio::runtime::Handle;
+use tokio::sync::RwLock;
+use tokio_util::sync::CancellationToken;
+
+use self::address::Address;
+pub use self::guard::Secrets;
+use self::page::{Page, Section};
+use self::problem::Problem;
+use self::text::Text;
+use crate::Listener;
+
+/// How long requests under way may take once the server is asked to stop.
+const GRACE: Duration = Duration::from_secs(5);
+
+type Result<T, E = Problem> = std::result::Result<T, E>;
+
+/// What every page has at hand.
+#[derive(Clone, Debug)]
+pub struct Ui {
+    runs: Arc<Runs>,
+    /// Cancelled when the server is asked to stop.
+    stop: CancellationToken,
+    /// Read by all work that may outlive its request, so that the server can wait for it.
+    busy: Arc<RwLock<()>>,
+}
+
+impl Ui {
+    pub fn new(runs: Runs, stop: CancellationToken) -> Self {
+        Self { runs: Arc::new(runs), stop, busy: Arc::default() }
+    }
+
+    /// Serves until asked to stop, and until every run that a page set going has come to rest.
+    pub async fn serve(self, listener: Listener, secrets: Secrets) {
+        let router = Router::new()
+            .route("/", get(runs::list))
+            .merge(assets::routes())
+            .nest("/runs", runs::routes())
+            .nest("/evals", evals::routes())
+            .nest("/transcripts", transcripts::routes())
+            .nest("/chat", chat::routes())
+            .fallback(async || Problem::not_found("There is no page at this address."))
+            .with_state(self.clone())
+            .layer(middleware::from_fn_with_state(Arc::new(secrets), guard::pass));
+        let overdue = async {
+            self.stop.cancelled().await;
+            tokio::time::sleep(GRACE).await;
+        };
+        tokio::select! {
+            () = listener.serve(router, &self.stop) => {}
+            () = overdue => {}
+        }
+        let _idle = self.busy.write().await;
+        if let Some(runs) = Arc::into_inner(self.runs) {
+            runs.close().await;
+        }
+    }
+
+    /// Does `work` on a thread of its own, where it may block and need not be `Send`. It is
+    /// finished even if the browser goes away.
+    fn aside<T, F>(&self, work: F) -> impl Future<Output = Result<T>> + Send + use<T, F>
+    where
+        T: Send + 'static,
+        F: AsyncFnOnce(&Runs) -> Result<T> + Send + 'static,
+    {
+        let (runs, runtime) = (self.runs.clone(), Handle::current());
+        let busy = self.busy.clone().try_read_owned();
+        let task = tokio::task::spawn_blocking(move || {
+            let _busy = busy.map_err(|_| Problem::internal("tackroom ui is stopping"))?;
+            runtime.block_on(work(&runs))
+        });
+        async { task.await.map_err(Problem::internal)? }
+    }
+}
