@@ -6,7 +6,7 @@ use tackroom_eval::{Report, Selection};
 use tackroom_host::Sandbox;
 use tackroom_host::git::Repository;
 
-use crate::init::{Starter, Toolchain, write_new};
+use crate::init::{Starter, Toolchain, schemas, write_new};
 use crate::{Audience, Error, EvalOrder, Home, Machine, Order, Result, Runs, config};
 
 const TASK: &str =
@@ -99,6 +99,7 @@ impl Demo {
             let more = if path == config::FILE { settings.as_str() } else { "" };
             write_new(&dir.join(path), &(text + more))?;
         }
+        schemas::refresh(&dir)?;
         Repository::init(&machine.host, &dir, "Add a shopping cart").await?;
         Ok(Self {
             dir,

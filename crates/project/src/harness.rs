@@ -18,8 +18,9 @@ use crate::{Error, Project, Result};
 pub(crate) const ALWAYS: [&str; 7] =
     [FOLDER, "**/AGENTS.md", "**/CLAUDE.md", ".claude", ".codex", ".agents", ".mcp.json"];
 
-/// What measures the harness is not part of it.
-const MEASURES: [&str; 2] = [tackroom_eval::FOLDER, tackroom_eval::baseline::FILE];
+/// What measures the harness, or the form of its files, is not part of it.
+const MEASURES: [&str; 3] =
+    [tackroom_eval::FOLDER, tackroom_eval::baseline::FILE, crate::init::schemas::FOLDER];
 
 const MAX_BYTES: u64 = 64 << 20;
 

@@ -30,6 +30,7 @@ pub use evals::{
     Promotion, Replaying, Split,
 };
 pub use home::{Home, Machine};
+pub use init::schemas::schemas;
 pub use init::{Scaffold, init};
 pub use launch::{Attendant, Order};
 pub use manage::Cleaned;

@@ -1,8 +1,11 @@
-//! The commands that start no run: `validate`, `doctor` and `graph`.
+//! The commands that start no run: `validate`, `doctor`, `graph` and `completions`.
 
+use clap::CommandFactory;
+use clap_complete::Shell;
 use serde_json::json;
 use tackroom_project::{Health, Machine, Project};
 
+use crate::args::Cli;
 use crate::exit::Exit;
 use crate::terminal::Terminal;
 use crate::view;
@@ -37,5 +40,13 @@ pub(super) async fn graph(
         Project::load(machine.repository().await?.root(), machine.host.environment(), None)?;
     let mermaid = project.flow(name)?.mermaid();
     terminal.result(&json!({ "flow": name, "mermaid": mermaid }), |_| mermaid.clone())?;
+    Ok(Exit::Done)
+}
+
+pub(super) fn completions(shell: Shell, terminal: Terminal) -> anyhow::Result<Exit> {
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Cli::command(), "tackroom", &mut script);
+    let script = String::from_utf8(script)?;
+    terminal.result(&json!({ "script": script }), |_| script.clone())?;
     Ok(Exit::Done)
 }

@@ -1,12 +1,6 @@
-//! The files that are made from the code: the command reference and the JSON Schemas.
+//! What is made from the code: the command reference, the JSON Schemas and shell completions.
 
 use std::path::Path;
-
-use schemars::schema_for;
-use tackroom_chat::UseCaseSpec;
-use tackroom_eval::CaseSpec;
-use tackroom_flow::{FlowSpec, StepSpec};
-use tackroom_project::ConfigSpec;
 
 use crate::world::World;
 
@@ -47,16 +41,17 @@ fn the_command_reference_is_current() {
 
 #[test]
 fn the_schemas_of_users_files_are_current() {
-    for (name, schema) in [
-        ("tackroom", schema_for!(ConfigSpec)),
-        ("flow", schema_for!(FlowSpec)),
-        ("step", schema_for!(StepSpec)),
-        ("case", schema_for!(CaseSpec)),
-        ("usecase", schema_for!(UseCaseSpec)),
-    ] {
-        assert_current(
-            &format!("schemas/{name}.schema.json"),
-            &format!("{:#}\n", schema.as_value()),
-        );
+    for (name, text) in tackroom_project::schemas() {
+        assert_current(&format!("schemas/{name}"), &text);
     }
+}
+
+#[test]
+fn bash_completes_commands_and_options() {
+    let world = World::new(&[]);
+    world.repo.write("complete", &world.say(&["completions", "bash"]).exits(0).stdout);
+    let offered =
+        world.repo.sh(r#"bash -c '. ./complete; COMP_WORDS=(tackroom eval --aga) COMP_CWORD=2
+        _tackroom tackroom --aga eval; echo "${COMPREPLY[@]}"'"#);
+    assert_eq!(offered.trim(), "--against");
 }

@@ -3,6 +3,7 @@
 mod ci;
 mod node;
 mod python;
+pub(crate) mod schemas;
 mod skill;
 mod starter;
 mod survey;
@@ -94,6 +95,9 @@ pub async fn init(
     let (mut written, mut kept) = (Vec::new(), Vec::new());
     for (path, is_new) in files {
         if is_new { written.push(path) } else { kept.push(path) }
+    }
+    if schemas::refresh(repository.root())? {
+        written.push(schemas::FOLDER.into());
     }
     let Starter { toolchain: Toolchain { test, test_files, setup, .. }, standards, .. } = starter;
     let agents = agents.into_iter().map(|(name, _)| name.to_owned()).collect();

@@ -3,6 +3,7 @@
 use std::io::ErrorKind;
 use std::path::Path;
 
+use super::schemas::with_reference;
 use super::starter::shipped;
 use crate::{Error, Result};
 
@@ -24,7 +25,10 @@ const REVIEW: [(&str, &str); 4] = shipped![
 ];
 
 pub(super) fn files() -> impl Iterator<Item = (&'static str, String)> {
-    [SKILL].into_iter().chain(REVIEW).map(|(path, text)| (path, text.to_owned()))
+    [SKILL]
+        .into_iter()
+        .chain(REVIEW)
+        .map(|(path, text)| (path, with_reference(path, text.to_owned())))
 }
 
 /// Says whether it made the link, which it does not if something is there.

@@ -3,6 +3,7 @@
 use serde_json::json;
 
 use super::Toolchain;
+use super::schemas::with_reference;
 use crate::config;
 
 macro_rules! shipped {
@@ -43,7 +44,8 @@ impl Starter {
             text.replace("@IF_KNOWN@", if_known).replace("@STANDARDS@", &self.standards_lines())
         };
         let shipped = SHIPPED.map(|(path, text)| (path, fill(text)));
-        [(config::FILE, self.settings())].into_iter().chain(shipped).collect()
+        let files = [(config::FILE, self.settings())].into_iter().chain(shipped);
+        files.map(|(path, text)| (path, with_reference(path, text))).collect()
     }
 
     fn settings(&self) -> String {

@@ -1,6 +1,7 @@
 //! What `init` finds in a repository, and what it writes.
 
 use serde_json::{Value, json};
+use tackroom_core::{Schema, Source, yaml};
 
 use super::samples::only_programs;
 use crate::world::{World, assert_has};
@@ -133,4 +134,40 @@ fn tests_can_fail_is_on_only_where_the_command_is_known_to_run_those_tests() {
             assert_eq!(flow.lines().any(|it| it.trim().starts_with("- tests_can_fail")), is_on);
         }
     }
+}
+
+#[test]
+fn each_yaml_file_leads_an_editor_to_a_schema_that_fits_it() {
+    let world = world(&[("go.mod", "")]);
+    let written = world.ask(&["init", "--agent-rules"]).exits(0).json["written"].take();
+    let paths = written.as_array().unwrap().iter().filter_map(Value::as_str);
+    let paths = Vec::from_iter(paths.filter(|path| path.ends_with(".yaml")));
+    assert_eq!(paths.len(), 9);
+    for path in paths {
+        let text = world.repo.read(path);
+        let reference = text.lines().next().unwrap().split_once("$schema=").unwrap().1;
+        let schema = world.repo.read(&format!("{}/{reference}", path.rsplit_once('/').unwrap().0));
+        let schema = Schema::new(serde_json::from_str(&schema).unwrap()).unwrap();
+        let mut file: Value = yaml::parse(&Source::new(path, &text)).unwrap();
+        assert_eq!(schema.check(&file), Ok(()), "{path}");
+        file["misspelt"] = json!(true);
+        assert_has(&schema.check(&file).unwrap_err(), "misspelt");
+    }
+}
+
+#[test]
+fn older_schemas_are_replaced_and_are_no_part_of_the_harness() {
+    let world = World::with_flow("steps: [{ id: a, run: 'true' }]", "");
+    let hash = || {
+        world.ask(&["run", "f", "--fresh"]).done();
+        world.ask(&["runs", "export", "last"]).json[0]["harness"]["hash"]
+            .as_str()
+            .unwrap()
+            .to_owned()
+    };
+    world.ask(&["init"]).exits(0);
+    let before = hash();
+    world.repo.write(".tackroom/schemas/flow.schema.json", "{}");
+    assert_eq!(hash(), before);
+    assert_eq!(world.ask(&["init"]).exits(0).json["written"], json!([".tackroom/schemas"]));
 }
