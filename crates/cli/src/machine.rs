@@ -24,7 +24,8 @@ pub(crate) fn this_one() -> anyhow::Result<Machine> {
     };
     let host =
         Host::new(environment, std::env::current_exe().context("cannot find our own program")?);
-    Ok(Machine { host, dir, state, clock: Timestamp::now, new_id })
+    let name = || whoami::hostname().unwrap_or_else(|_| "a machine without a name".to_owned());
+    Ok(Machine { host, dir, state, name, clock: Timestamp::now, new_id })
 }
 
 /// Random from its first letter, so that a short prefix is unique. No letter can be misread.

@@ -1,6 +1,7 @@
 //! The machine that we run on, and where our state lies on it.
 
 use std::fs::{DirBuilder, Permissions};
+use std::io::{ErrorKind, Write};
 use std::os::unix::fs::{DirBuilderExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
@@ -10,8 +11,11 @@ use tackroom_flow::Folders;
 use tackroom_hook::Shelf;
 use tackroom_host::git::Repository;
 use tackroom_host::{Host, Lock};
+use tackroom_store::{Address, Identity, Store};
 
 use crate::{Error, Result};
+
+pub(crate) const DATABASE: &str = "TACKROOM_DB";
 
 /// All that a command takes from outside, so that nothing below reads it for itself.
 #[derive(Clone, Debug)]
@@ -21,6 +25,8 @@ pub struct Machine {
     pub dir: PathBuf,
     /// The state folder, which may not exist yet.
     pub state: PathBuf,
+    /// What other machines call this one.
+    pub name: fn() -> String,
     pub clock: fn() -> Timestamp,
     pub new_id: fn() -> RunId,
 }
@@ -29,6 +35,12 @@ impl Machine {
     /// The repository that the working directory is in.
     pub async fn repository(&self) -> Result<Repository> {
         Repository::discover(&self.host, &self.dir).await.map_err(Error::invalid)
+    }
+
+    /// The Postgres database that takes the place of the state folder's SQLite file, if any.
+    pub(crate) fn database(&self) -> Result<Option<Address>> {
+        let address = self.host.environment().get(DATABASE).map(str::parse).transpose();
+        address.map_err(|error| Error::invalid(format!("{DATABASE}: {error}")))
     }
 }
 
@@ -62,8 +74,34 @@ impl Home {
         &self.0
     }
 
-    pub(crate) fn database(&self) -> PathBuf {
+    pub(crate) async fn store(&self, machine: &Machine) -> Result<Store> {
+        Ok(match machine.database()? {
+            Some(address) => Store::connect(&address, self.identity(machine)?).await?,
+            None => Store::open(&self.store_file()).await?,
+        })
+    }
+
+    pub(crate) fn store_file(&self) -> PathBuf {
         self.0.join("store.db")
+    }
+
+    /// A shared store knows a machine by its state folder, which outlasts a change of its name.
+    fn identity(&self, machine: &Machine) -> Result<Identity> {
+        let path = self.0.join("machine");
+        let read = || {
+            if !path.exists() {
+                let mut new = tempfile::NamedTempFile::new_in(&self.0)?;
+                write!(new, "{}", (machine.new_id)())?;
+                new.as_file().sync_all()?;
+                match new.persist_noclobber(&path) {
+                    Err(lost) if lost.error.kind() != ErrorKind::AlreadyExists => Err(lost.error)?,
+                    _ => {}
+                }
+            }
+            std::fs::read_to_string(&path)
+        };
+        let id = read().map_err(Error::writing(&path))?.trim().to_owned();
+        Ok(Identity { id, name: (machine.name)() })
     }
 
     pub(crate) fn folders(&self, run: &RunId) -> Folders {

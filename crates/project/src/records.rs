@@ -12,7 +12,7 @@ use tackroom_store::{Filter, RunRow, Store};
 
 use crate::{Home, Machine, Result};
 
-/// Every run on this machine, and all that can be done with one.
+/// Every run in the store, and all that can be done with one.
 #[derive(Debug)]
 pub struct Runs {
     pub(crate) machine: Machine,
@@ -29,6 +29,9 @@ pub struct Listed {
     pub flow: String,
     pub title: String,
     pub checkout: PathBuf,
+    /// Where its files are, if not here.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub machine: Option<String>,
     pub started: Timestamp,
     #[serde(flatten, serialize_with = "Cost::serialize_in_report")]
     pub cost: Cost,
@@ -46,7 +49,7 @@ pub struct Record {
 impl Runs {
     pub async fn open(machine: Machine) -> Result<Self> {
         let home = Home::open(&machine.state)?;
-        let store = Store::open(&home.database()).await?;
+        let store = home.store(&machine).await?;
         Ok(Self { machine, home, store })
     }
 
@@ -64,7 +67,8 @@ impl Runs {
 
     fn listed(&self, row: RunRow) -> Listed {
         let stopped = row.progress.status.map(|status| (status, row.progress.reason));
-        let (status, reason) = Standing::of(stopped, || self.is_held(&row.id));
+        let is_held = || row.whereabouts.is_held_afar || self.is_held(&row.id);
+        let (status, reason) = Standing::of(stopped, is_held);
         Listed {
             run: row.id,
             status,
@@ -72,6 +76,7 @@ impl Runs {
             flow: row.flow,
             title: row.title,
             checkout: row.checkout,
+            machine: row.whereabouts.elsewhere,
             started: row.started,
             cost: row.progress.cost,
             seconds: row.progress.worked_ms as f64 / 1000.0,
@@ -109,14 +114,16 @@ impl Runs {
         }
     }
 
-    /// The run whose worktree we are in, or the newest of this repository, or the newest of all.
+    /// The run whose worktree we are in, or the newest of this repository, or of this machine.
     async fn last(&self) -> Result<RunId> {
         if let Some(run) = self.home.run_at(&self.machine.dir) {
             return Ok(run);
         }
-        for everywhere in [false, true] {
-            if let Some(newest) = self.list(everywhere, 1).await?.pop() {
-                return Ok(newest.run);
+        let here = self.machine.repository().await.ok();
+        let checkout = here.as_ref().map(|repository| Filter::Checkout(repository.root()));
+        for filter in checkout.into_iter().chain([Filter::Ours]) {
+            if let Some(newest) = self.store.runs(filter, 1).await?.pop() {
+                return Ok(newest.id);
             }
         }
         Err(Diagnostic::new("there are no runs yet")
@@ -125,17 +132,28 @@ impl Runs {
     }
 
     pub async fn record(&self, run: &RunId) -> Result<Record> {
+        let whereabouts = self.store.whereabouts(run).await?;
         let trace = self.store.events(run).await?;
         let state = State::of(run, &trace)?;
-        let report = Report::new(&state, || self.is_held(run));
+        let report = Report::new(&state, || whereabouts.is_held_afar || self.is_held(run));
         Ok(Record { trace, state, report })
     }
 
     /// The repository that the run was started in.
     pub async fn repository(&self, state: &State) -> Result<Repository> {
+        self.unless_elsewhere(&state.start.run).await?;
         Ok(Repository::discover(&self.machine.host, &state.start.checkout).await?)
     }
 
+    /// Refuses a run whose worktree and lock are on another machine.
+    pub(crate) async fn unless_elsewhere(&self, run: &RunId) -> Result<()> {
+        let Some(machine) = self.store.whereabouts(run).await?.elsewhere else { return Ok(()) };
+        let error = format!("the files of run {run} are in another state folder, on {machine}");
+        let help = format!("do this there; `tackroom runs show {run} --trace` works anywhere");
+        Err(Diagnostic::new(error).help(help).into())
+    }
+
+    /// Whether a process of this machine drives it.
     pub(crate) fn is_held(&self, run: &RunId) -> bool {
         Lock::owner(&self.home.folders(run).run).is_some()
     }

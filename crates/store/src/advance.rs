@@ -1,12 +1,15 @@
 //! Changes to conversations. Each holds only if made from the latest version, whoever else writes.
 
 use std::collections::HashSet;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use jiff::Timestamp;
-use sqlx::{AnyPool, Row};
+use sqlx::{AnyConnection, Row};
 use tackroom_core::RunId;
 
-use crate::insert::{Cell, insert, with_rows};
+use crate::cell::{Cell, cells};
+use crate::insert::with_rows;
+use crate::pool::Pool;
 use crate::{HandoverChange, Result, handovers};
 
 /// One step of one conversation.
@@ -45,51 +48,63 @@ const UPDATE: [&str; 2] = [
        AND conversations.version = later.version - 1 RETURNING conversations.id",
 ];
 
-const ENTRIES: &str = "entries (conversation, version, message, answer, events)";
+const LANDED: [&str; 2] = [
+    "WITH later (id, run, version, state, unsettled, changed_us) AS (",
+    ") SELECT id FROM conversations JOIN later USING (id, run, version, state, changed_us)",
+];
+
+const ENTRIES: [&str; 2] =
+    ["INSERT INTO entries (conversation, version, message, answer, events)", ""];
 
 /// Stores changes to different conversations in one transaction, and says of each whether it held.
-pub(crate) async fn write(pool: &AnyPool, changes: &[&Advance]) -> Result<Vec<bool>> {
-    let mut transaction = pool.begin().await?;
-    let mut held = HashSet::<String>::new();
-    for (sql, is_new) in [(CREATE, true), (UPDATE, false)] {
-        let some = changes.iter().filter(|change| (change.version == 0) == is_new);
-        let rows = some.map(|change| change.row()).collect();
-        for returned in with_rows(&mut transaction, sql, rows).await? {
-            held.insert(returned.try_get(0)?);
-        }
-    }
-    let holding = || changes.iter().filter(|change| held.contains(&change.conversation));
-    let entries = holding().filter_map(|change| change.entry_row()).collect();
-    insert(&mut transaction, ENTRIES, entries).await?;
-    for change in changes {
-        if held.contains(&change.conversation) {
+pub(crate) async fn write(pool: &Pool, changes: &[&Advance]) -> Result<Vec<bool>> {
+    let was_committed = &AtomicBool::new(false);
+    let held = pool.transact(|mut transaction| async move {
+        let (new, old): (Vec<&Advance>, Vec<_>) = changes.iter().partition(|it| it.version == 0);
+        let mut held = matching(&mut transaction, CREATE, &new).await?;
+        held.extend(matching(&mut transaction, UPDATE, &old).await?);
+
+        let holding: Vec<_> = changes.iter().filter(|it| held.contains(&it.conversation)).collect();
+        let entries: Vec<_> = holding.iter().filter_map(|change| change.entry_row()).collect();
+        with_rows(&mut transaction, ENTRIES, &entries).await?;
+        for change in holding {
             handovers::apply(&mut transaction, change).await?;
         }
-    }
-    transaction.commit().await?;
+        // After a commit that got no receipt, a change may have been overtaken by none but itself.
+        if was_committed.swap(true, Ordering::Relaxed) {
+            held.extend(matching(&mut transaction, LANDED, changes).await?);
+        }
+        transaction.commit().await?;
+        Ok(held)
+    });
+    let held = held.await?;
     Ok(changes.iter().map(|change| held.contains(&change.conversation)).collect())
+}
+
+/// The ids that `sql` returns for the rows of `changes`.
+async fn matching(
+    within: &mut AnyConnection,
+    sql: [&str; 2],
+    changes: &[&Advance],
+) -> Result<HashSet<String>> {
+    let rows: Vec<_> = changes.iter().map(|change| change.row()).collect();
+    with_rows(within, sql, &rows).await?.iter().map(|row| Ok(row.try_get(0)?)).collect()
 }
 
 impl Advance {
     fn row(&self) -> [Cell; 6] {
-        [
-            Cell::text(&self.conversation),
-            Cell::text(self.run.as_str()),
-            Cell::Integer(self.version + 1),
-            Cell::text(&self.state),
-            Cell::Integer(self.unsettled.into()),
-            Cell::Integer(self.at.as_microsecond()),
+        cells![
+            &self.conversation,
+            &self.run,
+            self.version + 1,
+            &self.state,
+            self.unsettled,
+            self.at
         ]
     }
 
     fn entry_row(&self) -> Option<[Cell; 5]> {
         let Entry { message, answer, events } = self.entry.clone()?;
-        Some([
-            Cell::text(&self.conversation),
-            Cell::Integer(self.version + 1),
-            Cell::Text(message),
-            Cell::Text(answer),
-            Cell::text(events),
-        ])
+        Some(cells![&self.conversation, self.version + 1, message, answer, events])
     }
 }

@@ -1,13 +1,10 @@
 //! Reading and deleting conversations. What a state or an entry holds is the business of its writer.
 
 use jiff::Timestamp;
-use sqlx::Row;
 use tackroom_core::RunId;
 
-use crate::{Result, Store, StoreError};
-
-/// Every turn waits while the file is rebuilt, so a deletion does that only while it is quick.
-const MAX_REBUILT_BYTES: i64 = 32 << 20;
+use crate::cell::{cells, query};
+use crate::{Result, Store};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct ConversationRow {
@@ -28,34 +25,32 @@ impl Store {
         let sql = "SELECT run, version, state, \
                    (SELECT answer FROM entries WHERE conversation = $1 AND message = $2) \
                    FROM conversations WHERE id = $1";
-        let query = sqlx::query(sql).bind(id).bind(message);
-        let Some(row) = query.fetch_optional(&self.readers).await? else { return Ok(None) };
-        Ok(Some(ConversationRow {
-            run: RunId::new(row.try_get::<String, _>(0)?),
-            version: row.try_get(1)?,
-            state: row.try_get(2)?,
-            answer: row.try_get(3)?,
+        let row = self.readers.all(sql, &cells![id, message]).await?.pop();
+        Ok(row.map(|(run, version, state, answer): (String, _, _, _)| ConversationRow {
+            run: RunId::new(run),
+            version,
+            state,
+            answer,
         }))
     }
 
     /// The `events` of each entry, oldest first.
     pub async fn entries(&self, conversation: &str) -> Result<Vec<String>> {
         let sql = "SELECT events FROM entries WHERE conversation = $1 ORDER BY version";
-        Ok(sqlx::query_scalar(sql).bind(conversation).fetch_all(&self.readers).await?)
+        self.readers.column(sql, &cells![conversation]).await
     }
 
     /// The ids of those with work that has yet to be finished.
     pub async fn unsettled_conversations(&self) -> Result<Vec<String>> {
         let sql = "SELECT id FROM conversations WHERE unsettled = 1 ORDER BY id";
-        Ok(sqlx::query_scalar(sql).fetch_all(&self.readers).await?)
+        self.readers.column(sql, &[]).await
     }
 
     /// The id, run and time of the last change of each, the latest first.
     pub async fn conversations(&self, limit: u32) -> Result<Vec<(String, RunId, Timestamp)>> {
         // No index: every turn would pay for it.
         let sql = "SELECT id, run, changed_us FROM conversations ORDER BY changed_us DESC LIMIT $1";
-        let query = sqlx::query_as(sql).bind(i64::from(limit));
-        let rows: Vec<(String, String, i64)> = query.fetch_all(&self.readers).await?;
+        let rows: Vec<(String, String, i64)> = self.readers.all(sql, &cells![limit]).await?;
         let read = |(id, run, at)| {
             (id, RunId::new(run), Timestamp::from_microsecond(at).unwrap_or_default())
         };
@@ -64,32 +59,27 @@ impl Store {
 
     /// Removes all that is stored of it, and says whether there was anything.
     pub async fn delete_conversation(&self, id: &str) -> Result<bool> {
-        let mut transaction = self.pool.begin().await?;
-        let mut found = 0;
-        for sql in [
+        let was_there = self.pool.transact(|mut transaction| async move {
             // Holding its row first keeps a writer from adding an entry between the deletions.
-            "UPDATE conversations SET version = version + 1 WHERE id = $1",
-            "DELETE FROM entries WHERE conversation = $1",
-            "DELETE FROM handovers WHERE conversation = $1",
-            "DELETE FROM conversations WHERE id = $1",
-        ] {
-            found = sqlx::query(sql).bind(id).execute(&mut *transaction).await?.rows_affected();
-        }
-        transaction.commit().await?;
+            let hold = "UPDATE conversations SET version = version + 1 WHERE id = $1";
+            if query(hold, &cells![id]).execute(&mut *transaction).await?.rows_affected() == 0 {
+                return Ok(false);
+            }
+            for sql in [
+                "DELETE FROM entries WHERE conversation = $1",
+                "DELETE FROM handovers WHERE conversation = $1",
+                "DELETE FROM conversations WHERE id = $1",
+            ] {
+                query(sql, &cells![id]).execute(&mut *transaction).await?;
+            }
+            transaction.commit().await?;
+            Ok(true)
+        });
+        let was_there = was_there.await?;
         // Even if it was gone: whoever deleted it may have died before this.
-        self.wipe_copies().await?;
-        Ok(found > 0)
-    }
-
-    /// SQLite overwrites a deleted row, but not the old pages in its log, nor the pieces that it now
-    /// and then leaves in a page's unused space when it moves rows. Only a rebuild removes those.
-    async fn wipe_copies(&self) -> Result<()> {
-        let size = "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size";
-        if sqlx::query_scalar::<_, i64>(size).fetch_one(&self.pool).await? <= MAX_REBUILT_BYTES {
-            sqlx::raw_sql("VACUUM").execute(&self.pool).await?;
+        if !self.is_shared() {
+            self.wipe_copies().await?;
         }
-        let query = sqlx::query_scalar("PRAGMA wal_checkpoint(TRUNCATE)");
-        let was_busy: i64 = query.fetch_one(&self.pool).await?;
-        if was_busy == 0 { Ok(()) } else { Err(StoreError::LogInUse) }
+        Ok(was_there)
     }
 }

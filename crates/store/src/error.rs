@@ -11,6 +11,14 @@ pub enum StoreError {
     Database(#[from] sqlx::Error),
     #[error("the store failed: {0}")]
     File(#[from] std::io::Error),
+    #[error("the URL of the database cannot be used: {0}")]
+    Address(String),
+    #[error("cannot use the database {address}: {cause}")]
+    Unusable { address: String, cause: String },
+    #[error("the database is encoded in {0}, which cannot hold every text: create one in UTF8")]
+    Encoding(String),
+    #[error("the database has not answered for {minutes} minutes: {cause}")]
+    Away { minutes: u64, cause: String },
     #[error(
         "the store has format {found}, and this tackroom reads up to format {known}: upgrade tackroom"
     )]
@@ -33,6 +41,12 @@ pub enum StoreError {
 impl StoreError {
     pub fn no_start(run: &RunId) -> Self {
         Self::Damaged { run: run.clone(), seq: 0, cause: "it is not the start of a run".to_owned() }
+    }
+
+    /// Postgres undid the transaction in favour of another: a deadlock, or a conflict of snapshots.
+    pub(crate) fn lost_a_race(&self) -> bool {
+        let Self::Database(sqlx::Error::Database(error)) = self else { return false };
+        matches!(error.code().as_deref(), Some("40001" | "40P01"))
     }
 
     pub(crate) fn breaks_constraint(&self) -> bool {

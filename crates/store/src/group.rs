@@ -5,10 +5,10 @@
 use std::collections::BTreeMap;
 use std::sync::{Arc, OnceLock};
 
-use sqlx::AnyPool;
 use tokio::sync::{mpsc, oneshot};
 
 use crate::advance::write;
+use crate::pool::Pool;
 use crate::{Advance, Result, Store, StoreError};
 
 /// Bounds how long a transaction keeps other writers waiting.
@@ -36,7 +36,7 @@ impl Store {
     }
 }
 
-async fn write_groups(pool: AnyPool, mut arriving: mpsc::UnboundedReceiver<Waiting>) {
+async fn write_groups(pool: Pool, mut arriving: mpsc::UnboundedReceiver<Waiting>) {
     let mut waiting = Vec::new();
     while arriving.recv_many(&mut waiting, MAX_GROUP).await > 0 {
         while !waiting.is_empty() {
@@ -55,7 +55,7 @@ async fn write_groups(pool: AnyPool, mut arriving: mpsc::UnboundedReceiver<Waiti
     }
 }
 
-async fn commit(pool: &AnyPool, group: Vec<Waiting>) {
+async fn commit(pool: &Pool, group: Vec<Waiting>) {
     let changes: Vec<_> = group.iter().map(|(change, _)| change).collect();
     match write(pool, &changes).await {
         Ok(held) => {

@@ -1,7 +1,8 @@
 //! The queue of conversations that wait for a person.
 
-use sqlx::{Any, Transaction};
+use sqlx::AnyConnection;
 
+use crate::cell::{cells, query};
 use crate::{Advance, Result, Store};
 
 #[derive(Clone, Debug)]
@@ -32,13 +33,13 @@ impl Store {
     pub async fn handovers(&self, queue: Option<&str>) -> Result<Vec<HandoverRow>> {
         let sql = "SELECT id, conversation, body, released_us FROM handovers \
                    WHERE released_us IS NULL AND queue = COALESCE($1, queue) ORDER BY opened_us, id";
-        let rows = sqlx::query_as(sql).bind(queue).fetch_all(&self.readers).await?;
+        let rows = self.readers.all(sql, &cells![queue]).await?;
         Ok(rows.into_iter().map(read).collect())
     }
 
     pub async fn handover(&self, id: &str) -> Result<Option<HandoverRow>> {
         let sql = "SELECT id, conversation, body, released_us FROM handovers WHERE id = $1";
-        Ok(sqlx::query_as(sql).bind(id).fetch_optional(&self.readers).await?.map(read))
+        Ok(self.readers.all(sql, &cells![id]).await?.pop().map(read))
     }
 }
 
@@ -47,21 +48,21 @@ fn read((id, conversation, body, released_us): Columns) -> HandoverRow {
 }
 
 /// Makes the change to the queue that `advance` brings, if any.
-pub(crate) async fn apply(within: &mut Transaction<'_, Any>, advance: &Advance) -> Result<()> {
+pub(crate) async fn apply(within: &mut AnyConnection, advance: &Advance) -> Result<()> {
+    let Advance { conversation, at, .. } = advance;
     let query = match &advance.handover {
         None => return Ok(()),
-        Some(HandoverChange::Open { id, queue, body }) => {
-            let sql = "INSERT INTO handovers (id, queue, body, conversation, opened_us) \
-                       VALUES ($1, $2, $3, $4, $5) ON CONFLICT (id) DO NOTHING";
-            sqlx::query(sql).bind(id).bind(queue).bind(body)
-        }
-        Some(HandoverChange::Release { id }) => {
-            let sql = "UPDATE handovers SET released_us = $3 \
-                       WHERE id = $1 AND conversation = $2 AND released_us IS NULL";
-            sqlx::query(sql).bind(id)
-        }
+        Some(HandoverChange::Open { id, queue, body }) => query(
+            "INSERT INTO handovers (id, queue, body, conversation, opened_us) \
+             VALUES ($1, $2, $3, $4, $5) ON CONFLICT (id) DO NOTHING",
+            &cells![id, queue, body, conversation, *at],
+        ),
+        Some(HandoverChange::Release { id }) => query(
+            "UPDATE handovers SET released_us = $3 \
+             WHERE id = $1 AND conversation = $2 AND released_us IS NULL",
+            &cells![id, conversation, *at],
+        ),
     };
-    let query = query.bind(&advance.conversation).bind(advance.at.as_microsecond());
-    query.execute(&mut **within).await?;
+    query.execute(within).await?;
     Ok(())
 }

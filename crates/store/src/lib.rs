@@ -1,83 +1,98 @@
-//! The database of runs and conversations. Its SQL keeps to what SQLite and Postgres share.
+//! The database of runs, evals and conversations: a SQLite file, or Postgres for several machines.
+//!
+//! The SQL is written once, in what the two share. `sqlite` and `postgres` hold the rest.
 
+mod address;
 mod advance;
+mod cell;
 mod conversations;
 mod error;
 mod evals;
 mod group;
 mod handovers;
 mod insert;
+mod machines;
 mod migrate;
+mod pool;
+mod postgres;
 mod runs;
+mod sqlite;
 mod trace;
 
-use std::path::Path;
 use std::sync::Arc;
-use std::time::Duration;
 
-use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_encode};
 use sqlx::AnyPool;
 use sqlx::any::AnyPoolOptions;
+use tokio::sync::watch;
 
+pub use address::Address;
 pub use advance::{Advance, Entry};
 pub use conversations::ConversationRow;
 pub use error::StoreError;
 pub use evals::TrialRow;
 pub use handovers::{HandoverChange, HandoverRow};
+pub use machines::{Identity, Whereabouts};
+pub use pool::Contact;
+use pool::Pool;
 pub use runs::{Filter, Progress, RunRow};
 pub use trace::Lease;
 
 type Result<T, E = StoreError> = std::result::Result<T, E>;
 
-const ESCAPED_IN_URLS: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/');
-
-/// FULL: what was reported as stored survives a power cut. And what is deleted is overwritten.
-const SETTINGS: &str =
-    "PRAGMA busy_timeout = 60000; PRAGMA synchronous = FULL; PRAGMA secure_delete = ON";
-
-const READERS: u32 = 2;
-
 /// Cheap to clone.
 #[derive(Clone, Debug)]
 pub struct Store {
-    pool: AnyPool,
+    /// One connection, so that a hundred workers do not need hundreds.
+    pool: Pool,
     /// For conversations, whose turns should not wait to read while another's is being synced.
-    readers: AnyPool,
+    readers: Pool,
     writer: Arc<group::Writer>,
+    machine: Arc<Identity>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Dialect {
+    Sqlite,
+    Postgres,
 }
 
 impl Store {
-    /// Opens the SQLite file at the absolute `path`, creating or migrating it as needed.
-    pub async fn open(path: &Path) -> Result<Self> {
-        let file = percent_encode(path.as_os_str().as_encoded_bytes(), ESCAPED_IN_URLS);
-        let pool = connections(1).connect(&format!("sqlite://{file}?mode=rwc")).await?;
-        migrate::to_latest(&pool, path).await?;
-        let readers = connections(READERS).connect_lazy(&format!("sqlite://{file}?mode=rw"))?;
-        Ok(Self { pool, readers, writer: Arc::default() })
+    fn new(dialect: Dialect, connection: AnyPool, readers: AnyPool, machine: Identity) -> Self {
+        let pool = Pool::new(connection, dialect);
+        let readers = Pool { connections: readers, ..pool.clone() };
+        Self { pool, readers, writer: Arc::default(), machine: machine.into() }
     }
 
-    /// An empty store that lasts as long as its clones.
-    pub async fn in_memory() -> Result<Self> {
-        let forever = connections(1).idle_timeout(None).max_lifetime(None);
-        let pool = forever.connect("sqlite::memory:").await?;
-        migrate::apply(&pool).await?;
-        Ok(Self { readers: pool.clone(), pool, writer: Arc::default() })
+    /// Whether other machines, with clocks and files of their own, may be using it.
+    pub fn is_shared(&self) -> bool {
+        self.pool.dialect == Dialect::Postgres
+    }
+
+    /// Changes when the database stops answering, and when it answers again.
+    pub fn contact(&self) -> watch::Receiver<Contact> {
+        self.pool.contact.subscribe()
     }
 
     /// Waits for the connections to close, which folds SQLite's log into the file.
     pub async fn close(&self) {
-        self.readers.close().await;
-        self.pool.close().await;
+        self.readers.connections.close().await;
+        self.pool.connections.close().await;
+    }
+
+    /// SQL for the time in microseconds, by the one clock that all users of the store share.
+    fn now(&self) -> &'static str {
+        match self.pool.dialect {
+            Dialect::Sqlite => "CAST(unixepoch('subsec') * 1000000 AS BIGINT)",
+            Dialect::Postgres => "CAST(extract(epoch FROM now()) * 1000000 AS BIGINT)",
+        }
     }
 }
 
-fn connections(most: u32) -> AnyPoolOptions {
+fn connections(most: u32, settings: &'static str) -> AnyPoolOptions {
     sqlx::any::install_default_drivers();
-    AnyPoolOptions::new()
-        .max_connections(most)
-        .acquire_timeout(Duration::from_secs(120))
-        .test_before_acquire(false)
-        .after_connect(|connection, _| {
-            Box::pin(async move { sqlx::raw_sql(SETTINGS).execute(connection).await.map(drop) })
-        })
+    AnyPoolOptions::new().max_connections(most).test_before_acquire(false).after_connect(
+        move |connection, _| {
+            Box::pin(async move { sqlx::raw_sql(settings).execute(connection).await.map(drop) })
+        },
+    )
 }

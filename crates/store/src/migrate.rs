@@ -1,44 +1,47 @@
 //! Brings a database up to the current format. A released migration is never edited.
 
-use std::fs::File;
-use std::path::Path;
+use sqlx::{AnyConnection, AssertSqlSafe, Connection};
 
-use sqlx::AnyPool;
-
-use crate::{Result, StoreError};
+use crate::{Dialect, Result, StoreError};
 
 /// A database has format N once the first N of these have run.
-const MIGRATIONS: [&str; 2] =
-    [include_str!("../migrations/1_runs.sql"), include_str!("../migrations/2_conversations.sql")];
+const MIGRATIONS: &[&str] = &[
+    include_str!("../migrations/1_runs.sql"),
+    include_str!("../migrations/2_conversations.sql"),
+    include_str!("../migrations/3_machines.sql"),
+];
 
-const LATEST: i64 = MIGRATIONS.len() as i64;
+pub(crate) const LATEST: i64 = MIGRATIONS.len() as i64;
 
-const FORMAT: &str = "SELECT COALESCE(MAX(format), 0) FROM migrations";
-
-pub(crate) async fn to_latest(pool: &AnyPool, path: &Path) -> Result<()> {
-    if sqlx::query_scalar(FORMAT).fetch_one(pool).await.is_ok_and(|found: i64| found == LATEST) {
-        return Ok(());
-    }
-    // SQLite does not wait for other connections when it changes its journal mode.
-    let turn = File::create(path.with_extension("lock"))?;
-    let _turn = tokio::task::spawn_blocking(move || turn.lock().map(|()| turn))
-        .await
-        .map_err(std::io::Error::other)??;
-    sqlx::raw_sql("PRAGMA journal_mode = WAL").execute(pool).await?;
-    apply(pool).await
+pub(crate) async fn format(connection: &mut AnyConnection) -> Result<i64> {
+    let query = sqlx::query_scalar("SELECT COALESCE(MAX(format), 0) FROM migrations");
+    Ok(query.fetch_one(connection).await?)
 }
 
-/// Runs the migrations that the database lacks.
-pub(crate) async fn apply(pool: &AnyPool) -> Result<()> {
-    let mut transaction = pool.begin_with("BEGIN IMMEDIATE").await?;
+pub(crate) async fn is_current(connection: &mut AnyConnection) -> bool {
+    format(connection).await.is_ok_and(|found| found == LATEST)
+}
+
+/// Runs the migrations that the database lacks: all or none, and in one process at a time.
+pub(crate) async fn apply(connection: &mut AnyConnection, dialect: Dialect) -> Result<()> {
+    let (begin, text) = match dialect {
+        Dialect::Sqlite => ("BEGIN IMMEDIATE", " TEXT"),
+        // The lock's number is "tackroom" in ASCII. "C" compares by bytes, as SQLite does.
+        Dialect::Postgres => (
+            "BEGIN ISOLATION LEVEL READ COMMITTED; \
+             SELECT pg_advisory_xact_lock(x'7461636b726f6f6d'::bigint)",
+            " TEXT COLLATE \"C\"",
+        ),
+    };
+    let mut transaction = connection.begin_with(begin).await?;
     let ledger = "CREATE TABLE IF NOT EXISTS migrations (format BIGINT PRIMARY KEY)";
     sqlx::raw_sql(ledger).execute(&mut *transaction).await?;
-    let found: i64 = sqlx::query_scalar(FORMAT).fetch_one(&mut *transaction).await?;
+    let found = format(&mut transaction).await?;
     if found > LATEST {
         return Err(StoreError::Newer { found, known: LATEST });
     }
-    for (format, sql) in (1..).zip(MIGRATIONS).filter(|(format, _)| *format > found) {
-        sqlx::raw_sql(sql).execute(&mut *transaction).await?;
+    for (format, sql) in (1_i64..).zip(MIGRATIONS).filter(|(format, _)| *format > found) {
+        sqlx::raw_sql(AssertSqlSafe(sql.replace(" TEXT", text))).execute(&mut *transaction).await?;
         let done = sqlx::query("INSERT INTO migrations (format) VALUES ($1)").bind(format);
         done.execute(&mut *transaction).await?;
     }

@@ -3,11 +3,12 @@
 use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
+use sqlx::Row;
 use sqlx::any::AnyRow;
-use sqlx::{AssertSqlSafe, Row};
 use tackroom_core::{Cost, RunId, Status};
 
-use crate::{Result, Store};
+use crate::cell::{Cell, cells};
+use crate::{Result, Store, Whereabouts};
 
 /// A run at a glance.
 #[derive(Clone, Debug, PartialEq)]
@@ -18,6 +19,7 @@ pub struct RunRow {
     pub title: String,
     pub started: Timestamp,
     pub progress: Progress,
+    pub whereabouts: Whereabouts,
 }
 
 /// How far a run has come.
@@ -30,10 +32,12 @@ pub struct Progress {
     pub worked_ms: u64,
 }
 
-/// Trials are found only by their id.
+/// Trials are found only by their id. Another machine's equal path or command is not ours.
 #[derive(Clone, Copy, Debug)]
 pub enum Filter<'a> {
     All,
+    /// Those of any checkout on this machine.
+    Ours,
     Checkout(&'a Path),
     IdPrefix(&'a str),
     CommandKey(&'a str),
@@ -42,33 +46,39 @@ pub enum Filter<'a> {
 impl Store {
     /// The newest first.
     pub async fn runs(&self, filter: Filter<'_>, limit: u32) -> Result<Vec<RunRow>> {
-        let (condition, value) = match filter {
-            Filter::All => ("is_trial = 0 AND $1 = ''", "".into()),
-            Filter::Checkout(root) => ("is_trial = 0 AND checkout = $1", root.to_string_lossy()),
-            Filter::IdPrefix(prefix) => ("id >= $1 AND id < $1 || '~'", prefix.into()),
-            Filter::CommandKey(key) => ("command_key = $1", key.into()),
+        let us = &self.machine.id;
+        let (condition, values): (_, &[Cell]) = match filter {
+            Filter::All => ("is_trial = 0", &cells![limit]),
+            Filter::Ours => ("is_trial = 0 AND machine = $2", &cells![limit, us]),
+            Filter::Checkout(root) => {
+                ("is_trial = 0 AND machine = $2 AND checkout = $3", &cells![limit, us, root])
+            }
+            Filter::IdPrefix(prefix) => ("id >= $2 AND id < $2 || '~'", &cells![limit, prefix]),
+            Filter::CommandKey(key) => {
+                ("machine = $2 AND command_key = $3", &cells![limit, us, key])
+            }
         };
-        let sql = format!("SELECT * FROM runs WHERE {condition} ORDER BY started_us DESC LIMIT $2");
-        let query = sqlx::query(AssertSqlSafe(sql)).bind(&*value).bind(i64::from(limit));
-        Ok(query.fetch_all(&self.pool).await?.iter().map(read).collect())
+        let sql = format!(
+            "SELECT {} FROM runs WHERE {condition} ORDER BY started_us DESC, id LIMIT $1",
+            self.run_columns()
+        );
+        let rows = self.pool.rows(&sql, values).await?;
+        Ok(rows.iter().map(|row| read(row, self.whereabouts_in(row))).collect())
     }
 
     pub async fn is_trial(&self, run: &RunId) -> Result<bool> {
-        let query =
-            sqlx::query_scalar("SELECT is_trial FROM runs WHERE id = $1").bind(run.as_str());
-        Ok(query.fetch_optional(&self.pool).await? == Some(1_i64))
+        let sql = "SELECT is_trial FROM runs WHERE id = $1";
+        Ok(self.pool.column::<i64>(sql, &cells![run]).await? == [1])
     }
 
     /// From now on, the command that started `run` starts a new one.
     pub async fn forget_command(&self, run: &RunId) -> Result<()> {
-        let query = sqlx::query("UPDATE runs SET command_key = NULL WHERE id = $1");
-        query.bind(run.as_str()).execute(&self.pool).await?;
-        Ok(())
+        self.pool.execute("UPDATE runs SET command_key = NULL WHERE id = $1", &cells![run]).await
     }
 }
 
 /// A damaged row is listed with what can be read of it, so that it hides none of the others.
-fn read(row: &AnyRow) -> RunRow {
+fn read(row: &AnyRow, whereabouts: Whereabouts) -> RunRow {
     let text = |column| row.try_get::<String, _>(column).unwrap_or_default();
     let number = |column| row.try_get::<i64, _>(column).unwrap_or_default();
     let cost = match row.try_get::<Option<f64>, _>("cost_usd") {
@@ -88,5 +98,6 @@ fn read(row: &AnyRow) -> RunRow {
             cost,
             worked_ms: number("worked_ms").unsigned_abs(),
         },
+        whereabouts,
     }
 }

@@ -2,8 +2,11 @@
 
 use sqlx::Row;
 use tackroom_core::{Cost, Event, EventKind, RunId};
+use tokio::task::JoinSet;
 
-use crate::insert::{Cell, insert};
+use crate::cell::{Cell, cells, query};
+use crate::insert::{insert, with_rows};
+use crate::pool::Transaction;
 use crate::{Progress, Result, Store, StoreError};
 
 const FIRST_LEASE: i64 = 1;
@@ -17,55 +20,78 @@ pub struct Lease {
     length: i64,
     /// For a run that is not stored yet: what [`crate::Filter::CommandKey`] will find it by.
     command_key: Option<String>,
+    pulse: JoinSet<()>,
 }
 
 impl Lease {
     /// For a new run, which comes into being with its first events.
     pub fn first(run: RunId, command_key: String) -> Self {
-        Self { run, number: FIRST_LEASE, length: 0, command_key: Some(command_key) }
+        let (command_key, pulse) = (Some(command_key), JoinSet::new());
+        Self { run, number: FIRST_LEASE, length: 0, command_key, pulse }
     }
 }
 
 impl Store {
-    /// Becomes the only writer of `run`, and returns its trace so far.
+    /// Becomes the only writer of `run`, which must be on this machine, and returns its trace so far.
     pub async fn take_over(&self, run: &RunId) -> Result<(Lease, Vec<Event>)> {
-        let sql = "UPDATE runs SET lease = lease + 1 WHERE id = $1 RETURNING lease";
-        let mut transaction = self.pool.begin().await?;
-        let number =
-            sqlx::query_scalar(sql).bind(run.as_str()).fetch_one(&mut *transaction).await?;
-        transaction.commit().await?;
-        let events = self.events(run).await?;
+        self.lease_if(run, false, "machine = $3", &cells![&self.machine.id]).await
+    }
+
+    /// Takes the next lease if the run's row meets `condition`, whose `values` count from `$3`.
+    /// A run `is_lent` to a holder that does not have its file lock.
+    pub(crate) async fn lease_if(
+        &self,
+        run: &RunId,
+        is_lent: bool,
+        condition: &str,
+        values: &[Cell],
+    ) -> Result<(Lease, Vec<Event>)> {
+        let sql = format!(
+            "UPDATE runs SET lease = lease + 1, is_lent = $2, pulse_us = {} \
+             WHERE id = $1 AND ({condition}) RETURNING lease",
+            self.now()
+        );
+        let number = self.pool.column(&sql, &[&cells![run, is_lent], values].concat()).await?.pop();
+        let number = number.ok_or_else(|| StoreError::LeaseLost(run.clone()))?;
+        let (pulse, events) = (self.pulse(run, number), self.events(run).await?);
         let length = events.len() as i64;
-        Ok((Lease { run: run.clone(), number, length, command_key: None }, events))
+        Ok((Lease { run: run.clone(), number, length, command_key: None, pulse }, events))
     }
 
     /// Stores `events` and the progress that they amount to: all of it durably, or none.
     pub async fn append(&self, lease: &mut Lease, events: &[Event], now: &Progress) -> Result<()> {
-        let mut transaction = self.pool.begin().await?;
-        if lease.length == 0 {
-            let row = run_row(&lease.run, events, now, lease.command_key.clone())?;
-            insert(&mut transaction, RUNS, vec![row]).await?;
-        } else {
-            let sql = "UPDATE runs SET status = $1, reason = $2, cost_usd = $3, cost_is_exact = $4, \
-                       worked_ms = $5 WHERE id = $6 AND lease = $7";
-            let update = progress_cells(now)
-                .into_iter()
-                .fold(sqlx::query(sql), |query, cell| cell.bind_to(query));
-            let update = update.bind(lease.run.as_str()).bind(lease.number);
-            if update.execute(&mut *transaction).await?.rows_affected() == 0 {
-                return Err(StoreError::LeaseLost(lease.run.clone()));
+        let (run, is_new) = (&lease.run, lease.length == 0);
+        let row = is_new.then(|| self.run_row(run, events, now, lease.command_key.clone()));
+        let (row, rows) = (&row.transpose()?, &event_rows(run, lease.length, events)?);
+        let update = &format!(
+            "UPDATE runs SET status = $1, reason = $2, cost_usd = $3, cost_is_exact = $4, \
+             worked_ms = $5, pulse_us = {} WHERE id = $6 AND lease = $7",
+            self.now()
+        );
+        let values = &[&progress_cells(now)[..], &cells![run, lease.number]].concat();
+        let write = |mut transaction: Transaction| async move {
+            let created =
+                with_rows(&mut transaction, [INSERT_RUNS, IF_OURS], row.as_slice()).await?;
+            let updated = query(update, values).execute(&mut *transaction).await?;
+            if created.len() < usize::from(is_new) || updated.rows_affected() == 0 {
+                return Err(StoreError::LeaseLost(run.clone()));
             }
+            // Under this lease, events that are there already came from an earlier try at this.
+            insert(&mut transaction, EVENTS, rows).await?;
+            Ok(transaction.commit().await?)
+        };
+        self.pool.transact(write).await?;
+        if is_new {
+            lease.pulse = self.pulse(&lease.run, lease.number);
         }
-        insert(&mut transaction, EVENTS, event_rows(&lease.run, lease.length, events)?).await?;
-        transaction.commit().await?;
         lease.length += events.len() as i64;
         Ok(())
     }
 
     /// The whole trace of `run`, in order.
     pub async fn events(&self, run: &RunId) -> Result<Vec<Event>> {
-        let query = sqlx::query("SELECT seq, body FROM events WHERE run = $1 ORDER BY seq");
-        let rows = query.bind(run.as_str()).fetch_all(&self.pool).await?;
+        let sql = "SELECT seq, body FROM events WHERE run = $1 ORDER BY seq";
+        let rows = self.pool.rows(sql, &cells![run]).await?;
         let read = |(seq, row): (i64, sqlx::any::AnyRow)| {
             let damaged = |cause: String| StoreError::Damaged { run: run.clone(), seq, cause };
             if row.try_get::<i64, _>("seq")? != seq {
@@ -76,55 +102,57 @@ impl Store {
         };
         (0..).zip(rows).map(read).collect()
     }
+
+    pub(crate) fn run_row(
+        &self,
+        run: &RunId,
+        events: &[Event],
+        now: &Progress,
+        command_key: Option<String>,
+    ) -> Result<Vec<Cell>> {
+        let Some(Event { at, kind: EventKind::RunStarted(start), .. }) = events.first() else {
+            return Err(StoreError::no_start(run));
+        };
+        let fixed = cells![
+            run,
+            &*start.checkout,
+            &start.flow,
+            &start.work.title,
+            command_key,
+            start.case.is_some(),
+            *at,
+            &self.machine.id,
+            &self.machine.name,
+            FIRST_LEASE,
+        ];
+        Ok(fixed.into_iter().chain(progress_cells(now)).collect())
+    }
 }
+
+pub(crate) const INSERT_RUNS: &str = "INSERT INTO runs (id, checkout, flow, title, command_key, \
+    is_trial, started_us, machine, machine_name, lease, status, reason, cost_usd, cost_is_exact, worked_ms)";
+
+/// Returns a row for a new run, and for one that an earlier try has stored, but not for a namesake.
+const IF_OURS: &str = "ON CONFLICT (id) DO UPDATE SET lease = runs.lease \
+    WHERE runs.started_us = excluded.started_us AND runs.machine = excluded.machine RETURNING id";
 
 pub(crate) const EVENTS: &str = "events (run, seq, body)";
 
 pub(crate) fn event_rows(run: &RunId, first: i64, events: &[Event]) -> Result<Vec<[Cell; 3]>> {
-    let row = |(seq, event)| {
+    let row = |(seq, event): (i64, _)| {
         let body = serde_json::to_string(event)
             .map_err(|source| StoreError::Unstorable { run: run.clone(), source })?;
-        Ok([Cell::text(run.as_str()), Cell::Integer(seq), Cell::text(body)])
+        Ok(cells![run, seq, body])
     };
     (first..).zip(events).map(row).collect()
 }
 
-pub(crate) const RUNS: &str = "runs (id, checkout, flow, title, command_key, is_trial, started_us, lease, \
-                               status, reason, cost_usd, cost_is_exact, worked_ms)";
-
-pub(crate) fn run_row(
-    run: &RunId,
-    events: &[Event],
-    now: &Progress,
-    command_key: Option<String>,
-) -> Result<[Cell; 13]> {
-    let Some(Event { at, kind: EventKind::RunStarted(start), .. }) = events.first() else {
-        return Err(StoreError::no_start(run));
-    };
-    let [status, reason, cost_usd, cost_is_exact, worked_ms] = progress_cells(now);
-    Ok([
-        Cell::text(run.as_str()),
-        Cell::text(start.checkout.to_string_lossy()),
-        Cell::text(&start.flow),
-        Cell::text(&start.work.title),
-        Cell::Text(command_key),
-        Cell::Integer(start.case.is_some().into()),
-        Cell::Integer(at.as_microsecond()),
-        Cell::Integer(FIRST_LEASE),
-        status,
-        reason,
-        cost_usd,
-        cost_is_exact,
-        worked_ms,
-    ])
-}
-
 fn progress_cells(now: &Progress) -> [Cell; 5] {
-    [
-        Cell::Text(now.status.map(|status| status.to_string())),
-        Cell::text(&now.reason),
-        Cell::Real(now.cost.usd()),
-        Cell::Integer(matches!(now.cost, Cost::Known(_)).into()),
-        Cell::Integer(now.worked_ms as i64),
+    cells![
+        now.status.map(|status| status.to_string()),
+        &now.reason,
+        now.cost.usd(),
+        matches!(now.cost, Cost::Known(_)),
+        now.worked_ms as i64,
     ]
 }

@@ -3,11 +3,13 @@
 
 mod github;
 mod loopback;
+mod postgres;
 mod provider;
 mod repo;
 mod scratch;
 
 pub use github::*;
+pub use postgres::*;
 pub use provider::*;
 pub use repo::*;
 pub use scratch::*;

@@ -10,12 +10,10 @@ use tackroom_core::{Diagnostic, Diagnostics, Redactor};
 use tackroom_flow::Rig;
 
 use tackroom_model::Model;
-use tackroom_store::Store;
 use tackroom_tape::{Caller, Tap};
 use tackroom_tool::Tools;
 
 use self::stand_in::StandIn;
-pub(crate) use self::stand_in::lay_out;
 use crate::config::{ConfigSpec, FOLDER};
 use crate::{Error, Home, Machine, Project, Result};
 
@@ -103,7 +101,7 @@ impl Chat {
             interpreter,
             redactor: Redactor::new(self.machine.host.secrets()).and(self.tools.secrets()),
             backend: Arc::new(self.tools),
-            store: Store::open(&home.database()).await?,
+            store: home.store(&self.machine).await?,
             realm: self.realm,
             clock: self.machine.clock,
             new_id: self.machine.new_id,

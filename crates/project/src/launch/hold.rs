@@ -69,6 +69,7 @@ impl Runs {
     }
 
     pub(crate) async fn lock(&self, run: &RunId) -> Result<Lock> {
+        self.unless_elsewhere(run).await?;
         let folder = self.home.folders(run).run;
         let lock = Lock::acquire(&folder).await;
         // A request to stop was meant for the last owner.

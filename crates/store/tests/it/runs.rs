@@ -1,0 +1,106 @@
+//! Runs: their traces come back whole, they can be found, and each has one writer.
+
+use std::path::Path;
+
+use serde_json::json;
+use tackroom_core::{Cost, Event, RunId, Status};
+use tackroom_store::{Filter, Lease, Progress, Store, StoreError};
+
+use crate::db::Db;
+
+pub(crate) fn started(id: &str, second: u32) -> Event {
+    serde_json::from_value(json!({
+        "at": format!("2027-01-01T00:00:{second:02}Z"), "worked_ms": 0, "type": "run_started",
+        "run": id, "flow": "fix", "work": {"id": id, "title": "It's", "body": "a\u{0}b"},
+        "checkout": "/repo", "base": "c", "base_tree": "t", "left_out": 0, "branch": "b",
+        "worktree": "/w", "harness": {"hash": "h", "commit": "c"}, "agent": null, "version": "0",
+    }))
+    .unwrap()
+}
+
+pub(crate) fn tick() -> Event {
+    serde_json::from_value(json!({"at": "2027-01-01T00:01:00Z", "worked_ms": 1, "type": "tick"}))
+        .unwrap()
+}
+
+pub(crate) async fn create(store: &Store, id: &str, second: u32) -> Lease {
+    let mut lease = Lease::first(RunId::new(id), format!("key of {id}"));
+    store.append(&mut lease, &[started(id, second), tick()], &Progress::default()).await.unwrap();
+    lease
+}
+
+pub(crate) async fn ids(store: &Store, filter: Filter<'_>) -> Vec<String> {
+    store.runs(filter, 10).await.unwrap().iter().map(|row| row.id.to_string()).collect()
+}
+
+on_both!(
+    a_trace_and_its_progress_come_back_after_reopening,
+    runs_are_found_newest_first,
+    taking_a_run_over_shuts_out_its_last_writer,
+    a_damaged_run_does_not_hide_the_others
+);
+
+async fn a_trace_and_its_progress_come_back_after_reopening(db: Db) {
+    let store = db.open().await;
+    let mut lease = create(&store, "abc", 0).await;
+    let status = Some(Status::Blocked);
+    let progress = Progress {
+        status,
+        reason: "why".into(),
+        cost: Cost::Estimate(0.1),
+        worked_ms: 5_000_000_000,
+    };
+    store.append(&mut lease, &[tick()], &progress).await.unwrap();
+    store.close().await;
+
+    let store = db.open().await;
+    assert_eq!(
+        store.events(&RunId::new("abc")).await.unwrap(),
+        [started("abc", 0), tick(), tick()]
+    );
+    assert_eq!(store.runs(Filter::All, 10).await.unwrap()[0].progress, progress);
+}
+
+async fn runs_are_found_newest_first(db: Db) {
+    let store = db.open().await;
+    for (second, id) in (0..).zip(["ab1", "xy", "ab2"]) {
+        create(&store, id, second).await;
+    }
+    assert_eq!(ids(&store, Filter::Checkout(Path::new("/repo"))).await, ["ab2", "xy", "ab1"]);
+    assert_eq!(ids(&store, Filter::IdPrefix("ab")).await, ["ab2", "ab1"]);
+    assert!(ids(&store, Filter::IdPrefix("%")).await.is_empty());
+    assert_eq!(ids(&store, Filter::CommandKey("key of xy")).await, ["xy"]);
+    store.forget_command(&RunId::new("xy")).await.unwrap();
+    assert!(ids(&store, Filter::CommandKey("key of xy")).await.is_empty());
+}
+
+async fn taking_a_run_over_shuts_out_its_last_writer(db: Db) {
+    let store = db.open().await;
+    let mut old = create(&store, "abc", 0).await;
+    let (mut new, _) = store.take_over(&RunId::new("abc")).await.unwrap();
+
+    let refused = store.append(&mut old, &[tick()], &Progress::default()).await;
+    assert!(matches!(refused, Err(StoreError::LeaseLost(_))), "{refused:?}");
+    store.append(&mut new, &[tick()], &Progress::default()).await.unwrap();
+    assert_eq!(store.events(&RunId::new("abc")).await.unwrap().len(), 3);
+}
+
+async fn a_damaged_run_does_not_hide_the_others(db: Db) {
+    let store = db.open().await;
+    for (second, id) in (0..).zip(["bad", "gap", "good"]) {
+        create(&store, id, second).await;
+    }
+    db.tamper(
+        "UPDATE events SET body = '{' WHERE run = 'bad' AND seq = 1;
+             UPDATE runs SET worked_ms = -1, status = 'z' WHERE id = 'bad';
+             DELETE FROM events WHERE run = 'gap' AND seq = 0",
+    )
+    .await;
+
+    assert_eq!(ids(&store, Filter::All).await, ["good", "gap", "bad"]);
+    assert_eq!(store.events(&RunId::new("good")).await.unwrap().len(), 2);
+    for (id, message) in [("bad", "event 1 of run bad is damaged"), ("gap", "it is missing")] {
+        let error = store.events(&RunId::new(id)).await.unwrap_err().to_string();
+        assert!(error.contains(message), "{error}");
+    }
+}
