@@ -15,6 +15,7 @@ mod hook;
 mod ignored;
 mod limits;
 mod managing;
+mod manual;
 mod real_agents;
 mod repositories;
 mod resuming;
