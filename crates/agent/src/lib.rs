@@ -41,8 +41,8 @@ impl Agent {
     /// Says what would run, or why it cannot, without spending anything.
     pub async fn probe(&self, host: &Host) -> Result<String, String> {
         match self {
-            Self::Claude(agent) => agent.probe(host).await,
-            Self::Codex(agent) => agent.probe(host).await,
+            Self::Claude(_) => claude::PROGRAM.probe(host).await,
+            Self::Codex(_) => codex::PROGRAM.probe(host).await,
             Self::Command(agent) => agent.probe(host),
             Self::Builtin(agent) => agent.probe(),
             Self::Idle => Ok("an agent that does nothing".to_owned()),
@@ -51,14 +51,9 @@ impl Agent {
 
     /// Like [`Agent::probe`], but starts no process, so that every run can afford to ask.
     pub fn available(&self, host: &Host) -> Result<(), String> {
-        let installed = |program: &str| {
-            let missing =
-                || format!("`{program}` is not on PATH: install it, or choose another agent");
-            host.environment().find(program).map(drop).ok_or_else(missing)
-        };
         match self {
-            Self::Claude(_) => installed("claude"),
-            Self::Codex(_) => installed("codex"),
+            Self::Claude(_) => claude::PROGRAM.find(host).map(drop),
+            Self::Codex(_) => codex::PROGRAM.find(host).map(drop),
             Self::Command(agent) => agent.probe(host).map(drop),
             Self::Builtin(agent) => agent.probe().map(drop),
             Self::Idle => Ok(()),

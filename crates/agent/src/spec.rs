@@ -63,6 +63,9 @@ impl Agent {
                 found.push(span.error(format!("`{key}` has no effect on this kind of agent")));
             }
         }
+        if let Some(turns) = spec.max_turns.as_ref().filter(|turns| turns.value == 0) {
+            found.push(turns.span.error("`max_turns` must be at least 1"));
+        }
         found.or(())?;
         Ok(match spec.kind {
             Kind::Claude => Self::Claude(Claude::new(spec)?),

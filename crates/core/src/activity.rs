@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::{Cost, Usage};
+use crate::{Action, Cost, Usage};
 
 /// One thing that happened in an agent's conversation.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -45,6 +45,15 @@ pub enum Activity {
     },
 }
 
+impl Activity {
+    pub fn spend(&self) -> Option<&Spend> {
+        match self {
+            Self::Spent(spend) => Some(spend),
+            _ => None,
+        }
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct ToolCall {
     pub id: String,
@@ -53,78 +62,6 @@ pub struct ToolCall {
     pub input: Value,
     /// What the call does, where it is something that all agents can do.
     pub action: Option<Action>,
-}
-
-/// A tool call in common terms. Paths inside the workspace are relative to it.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(tag = "is", rename_all = "snake_case")]
-pub enum Action {
-    ReadFile {
-        path: String,
-    },
-    SearchFiles {
-        pattern: String,
-    },
-    EditFile {
-        path: String,
-    },
-    WriteFile {
-        path: String,
-    },
-    ApplyPatch {
-        paths: Vec<String>,
-    },
-    /// `command` is the script itself, without any shell that the agent wrapped around it.
-    RunCommand {
-        command: String,
-    },
-    RunTests,
-    LoadSkill {
-        name: String,
-    },
-}
-
-impl Action {
-    /// The common name, by which checks can match a tool of any agent.
-    pub fn name(&self) -> &'static str {
-        match self {
-            Self::ReadFile { .. } => "read_file",
-            Self::SearchFiles { .. } => "search_files",
-            Self::EditFile { .. } => "edit_file",
-            Self::WriteFile { .. } => "write_file",
-            Self::ApplyPatch { .. } => "apply_patch",
-            Self::RunCommand { .. } => "run_command",
-            Self::RunTests => "run_tests",
-            Self::LoadSkill { .. } => "load_skill",
-        }
-    }
-
-    /// What it acts on.
-    pub fn subject(&self) -> String {
-        match self {
-            Self::ReadFile { path: subject }
-            | Self::SearchFiles { pattern: subject }
-            | Self::EditFile { path: subject }
-            | Self::WriteFile { path: subject }
-            | Self::RunCommand { command: subject }
-            | Self::LoadSkill { name: subject } => subject.clone(),
-            Self::ApplyPatch { paths } => paths.join(", "),
-            Self::RunTests => String::new(),
-        }
-    }
-
-    pub(crate) fn texts(&mut self) -> &mut [String] {
-        match self {
-            Self::ReadFile { path: text }
-            | Self::SearchFiles { pattern: text }
-            | Self::EditFile { path: text }
-            | Self::WriteFile { path: text }
-            | Self::RunCommand { command: text }
-            | Self::LoadSkill { name: text } => std::slice::from_mut(text),
-            Self::ApplyPatch { paths } => paths,
-            Self::RunTests => &mut [],
-        }
-    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -1,5 +1,6 @@
 //! The vocabulary that every other crate shares. Nothing here starts a process or opens a socket.
 
+pub mod action;
 mod activity;
 mod cost;
 mod decision;
@@ -19,7 +20,8 @@ pub mod text;
 mod verdict;
 pub mod yaml;
 
-pub use activity::{Action, Activity, Spend, ToolCall, ToolResult};
+pub use action::Action;
+pub use activity::{Activity, Spend, ToolCall, ToolResult};
 pub use cost::{Cost, Usage};
 pub use decision::Decision;
 pub use delivery::{Delivery, Ticket};

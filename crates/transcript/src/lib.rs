@@ -4,7 +4,6 @@
 //! trace; a [`Corpus`] keeps the counts and the typed turns of many. Neither format is a contract,
 //! so what cannot be read is skipped and counted, and never costs the rest.
 
-mod action;
 mod claude;
 mod codex;
 mod corpus;

@@ -5,11 +5,12 @@ use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
 use serde_json::json;
+use tackroom_core::action::script;
 use tackroom_core::{
-    Activity, Cost, Diagnostic, Event, EventKind, Place, Spend, StepId, ToolCall, ToolResult,
+    Action, Activity, Cost, Diagnostic, Event, EventKind, Place, Spend, StepId, ToolCall,
+    ToolResult,
 };
 
-use crate::action::{action, script};
 use crate::item::{Input, Item, Key, Listener, Outcome, Spot, Tokens, Voice};
 use crate::lines::Lines;
 use crate::prices::Prices;
@@ -74,12 +75,16 @@ impl Transcript {
             Activity::Session { agent: agent.name().into(), version, model, id: Some(id.clone()) };
         let opening =
             Draft { spot: Spot { line: 1, at: None, voice: Voice::Main }, ms: 0, activity };
+        let relative = |path: &str| {
+            let inside = header.cwd.as_ref().and_then(|cwd| Path::new(path).strip_prefix(cwd).ok());
+            inside.map_or(path.to_owned(), |inside| inside.display().to_string())
+        };
         let mut worked_ms = 0;
         let entries =
             [opening].into_iter().chain(drafts).map(|Draft { spot, ms, mut activity }| {
                 (at, worked_ms) = (spot.at.unwrap_or(at), worked_ms + u64::from(ms));
                 if let Activity::ToolCall(call) = &mut activity {
-                    call.action = action(&call.name, &call.input, header.cwd.as_deref());
+                    call.action = Action::of(&call.name, &call.input, relative);
                 }
                 let is_apart = matches!(spot.voice, Voice::Subagent | Voice::Relayed);
                 let place = (is_apart && !header.is_subagent)

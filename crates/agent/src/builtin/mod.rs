@@ -29,7 +29,7 @@ pub struct Builtin {
 }
 
 impl Builtin {
-    pub fn new(spec: &Spanned<AgentSpec>, models: &Models) -> Result<Self, Diagnostics> {
+    pub(crate) fn new(spec: &Spanned<AgentSpec>, models: &Models) -> Result<Self, Diagnostics> {
         let mut found = Diagnostics::default();
         let name = spec.model.as_ref().ok_or_else(|| {
             (spec.span.error("a `builtin` agent needs a `model`"))
@@ -37,17 +37,9 @@ impl Builtin {
         });
         let model = found.take(name.and_then(|name| models.get(name)));
         let tools = found.take(Selection::new(spec));
-        if let Some(turns) = spec.max_turns.as_ref().filter(|turns| turns.value == 0) {
-            found.push(turns.span.error("`max_turns` must be at least 1"));
-        }
         let (Some(model), Some(tools)) = (model, tools) else { return Err(found) };
         let max_turns = spec.max_turns.as_deref().copied().unwrap_or(DEFAULT_MAX_TURNS);
-        found.or(Self { model, max_turns: if tools.is_empty() { 1 } else { max_turns }, tools })
-    }
-
-    /// An agent with `tools: []`, which makes one call to `model`.
-    pub fn without_tools(model: Model) -> Self {
-        Self { model, tools: Selection::none(), max_turns: 1 }
+        Ok(Self { model, max_turns: if tools.is_empty() { 1 } else { max_turns }, tools })
     }
 
     pub(crate) fn reroute(&mut self, via: &Via) {
@@ -63,15 +55,15 @@ impl Builtin {
         self.model.key_variable()
     }
 
-    pub fn probe(&self) -> Result<String, String> {
+    pub(crate) fn probe(&self) -> Result<String, String> {
         self.model.ready().map(|model| format!("the built-in agent, with {model}"))
     }
 
-    pub fn priced(&self) -> Result<(), String> {
+    pub(crate) fn priced(&self) -> Result<(), String> {
         self.model.priced()
     }
 
-    pub async fn run(&self, request: &Request<'_>, sink: &Sink) -> Outcome {
+    pub(crate) async fn run(&self, request: &Request<'_>, sink: &Sink) -> Outcome {
         let started = request.stop.run_until_cancelled(Attempt::new(self, request, sink)).await;
         match started {
             Some(Ok(attempt)) => attempt.run().await,

@@ -9,7 +9,7 @@ use tackroom_tape::Via;
 
 use super::trial::Personal;
 use crate::detour::{ANTHROPIC, past_proxies};
-use crate::headless::{read_settings, string};
+use crate::headless::{parse_json, read_json, read_settings, string};
 
 const BASE_URL: &str = "ANTHROPIC_BASE_URL";
 /// Each sends claude to a cloud whose API the gateway does not speak.
@@ -34,11 +34,9 @@ struct Layers<'a> {
 
 impl<'a> Layers<'a> {
     fn read(environment: &'a Environment, dir: &Path) -> io::Result<Self> {
-        let read = |file: &Path| read_settings(file, |text| serde_json::from_str(text));
         let personal = Personal::find(environment, dir);
-        let users = personal.folder.join("settings.json");
-        // claude itself passes over a project's settings that it cannot read.
-        let files = [read(&dir.join(".claude/settings.json")).unwrap_or_default(), read(&users)?];
+        let users = read_settings(&personal.folder.join("settings.json"), parse_json)?;
+        let files = [read_json(&dir.join(".claude/settings.json")), users];
         Ok(Self { files, personal, environment })
     }
 

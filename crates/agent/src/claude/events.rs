@@ -5,14 +5,14 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use serde_json::Value;
-use tackroom_core::{Activity, Reply, Spend, ToolCall, ToolResult};
+use tackroom_core::{Action, Activity, Reply, Spend, ToolCall, ToolResult};
 
 use super::ledger::Ledger;
 use super::{PROGRAM, tools};
 use crate::Outcome;
 use crate::headless::{
-    OutputSchema, Reader, fell_short, is_transient, items, quote, status_after, string, texts,
-    until,
+    OutputSchema, Reader, fell_short, is_transient, items, quote, relative, status_after, string,
+    texts, until,
 };
 
 /// The longest that claude may wait before it retries. A longer wait must not count as work.
@@ -194,7 +194,7 @@ impl Events {
                 }
                 "tool_use" => {
                     let (name, input) = (field("name"), block["input"].clone());
-                    let action = tools::action(&name, &input, &self.workspace);
+                    let action = Action::of(&name, &input, |path| relative(&self.workspace, path));
                     trace.push(Activity::ToolCall(ToolCall {
                         id: field("id"),
                         name,

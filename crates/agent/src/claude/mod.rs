@@ -11,7 +11,7 @@ use std::io;
 
 use serde_json::json;
 use tackroom_core::Diagnostics;
-use tackroom_host::{Command, Host};
+use tackroom_host::Command;
 use tackroom_model::Price;
 use tackroom_tape::Via;
 
@@ -48,9 +48,6 @@ pub struct Claude {
 impl Claude {
     pub(crate) fn new(spec: &AgentSpec) -> Result<Self, Diagnostics> {
         let mut found = Diagnostics::default();
-        if let Some(turns) = spec.max_turns.as_ref().filter(|turns| turns.value == 0) {
-            found.push(turns.span.error("`max_turns` must be at least 1"));
-        }
         let tools = spec.tools.as_ref().map(|names| {
             let own = names.iter().filter_map(|name| found.take(tools::own_names(name)));
             own.flatten().collect()
@@ -63,10 +60,6 @@ impl Claude {
             max_turns: spec.max_turns.as_ref().map(|turns| turns.value),
             via: None,
         })
-    }
-
-    pub(crate) async fn probe(&self, host: &Host) -> Result<String, String> {
-        PROGRAM.probe(host).await
     }
 
     pub(crate) async fn run(&self, request: &Request<'_>, sink: &Sink) -> Outcome {

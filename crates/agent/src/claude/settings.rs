@@ -10,7 +10,7 @@ use tackroom_host::{Command, Shell};
 use tackroom_tape::Via;
 
 use super::tools::EDITING;
-use crate::headless::{Seal, Turn, items};
+use crate::headless::{Seal, Turn, entries, items, read_json};
 
 /// Nobody is there to ask, and the sandbox limits neither reading nor the network.
 const ALLOWED: [&str; 5] = ["Bash", "Monitor", "Read", "WebFetch", "WebSearch"];
@@ -82,11 +82,10 @@ impl Settings {
         }
 
         let permissions = &mut json["permissions"];
-        let mcp = std::fs::read(shell.dir().join(".mcp.json")).ok().filter(|_| notice.is_none());
-        let mcp: Value = serde_json::from_slice(&mcp.unwrap_or_default()).unwrap_or_default();
-        let servers = mcp["mcpServers"].as_object().into_iter().flat_map(|it| it.keys());
+        let mcp = read_json(&shell.dir().join(".mcp.json"));
+        let servers = entries(&mcp["mcpServers"]).filter(|_| notice.is_none());
         add(&mut permissions["allow"], ALLOWED);
-        add(&mut permissions["allow"], servers.map(|name| format!("mcp__{name}")));
+        add(&mut permissions["allow"], servers.map(|(name, _)| format!("mcp__{name}")));
         add(&mut permissions["deny"], DENIED);
         add(&mut permissions["deny"], EDITING.into_iter().filter(|_| shell.is_read_only()));
         add(&mut permissions["additionalDirectories"], [shell.tmp().to_string_lossy()]);
@@ -107,7 +106,7 @@ impl Settings {
         let sources = if self.notice.is_some() { "user" } else { "user,project" };
         let mode = if self.read_only { "dontAsk" } else { "acceptEdits" };
         // Some variables are read before any settings are.
-        let variables = self.json["env"].as_object().into_iter().flatten();
+        let variables = entries(&self.json["env"]);
         let variables = variables.filter_map(|(name, value)| Some((name, value.as_str()?)));
         (variables.filter(|(name, _)| name.starts_with("CLAUDE_")))
             .fold(command, |command, (name, value)| command.env(name, value))

@@ -1,11 +1,6 @@
-//! claude's tools in the terms that all agents share, and back.
+//! What claude calls its tools, and how it refuses a call.
 
-use std::path::Path;
-
-use serde_json::Value;
-use tackroom_core::{Action, Diagnostic, Spanned};
-
-use crate::headless::{relative, string};
+use tackroom_core::{Diagnostic, Spanned};
 
 pub(super) const EDITING: [&str; 3] = ["Edit", "Write", "NotebookEdit"];
 
@@ -31,20 +26,6 @@ pub(super) fn own_names(name: &Spanned<String>) -> Result<Vec<String>, Diagnosti
         }
     };
     Ok(own.iter().map(ToString::to_string).collect())
-}
-
-pub(super) fn action(name: &str, input: &Value, workspace: &Path) -> Option<Action> {
-    let path = |key: &str| Some(relative(workspace, input[key].as_str()?));
-    Some(match name {
-        "Read" => Action::ReadFile { path: path("file_path")? },
-        "Grep" | "Glob" => Action::SearchFiles { pattern: string(&input["pattern"])? },
-        "Edit" | "MultiEdit" => Action::EditFile { path: path("file_path")? },
-        "NotebookEdit" => Action::EditFile { path: path("notebook_path")? },
-        "Write" => Action::WriteFile { path: path("file_path")? },
-        "Bash" | "Monitor" => Action::RunCommand { command: string(&input["command"])? },
-        "Skill" => Action::LoadSkill { name: string(&input["skill"])? },
-        _ => return None,
-    })
 }
 
 /// Whether claude refused the call for its name or its arguments.

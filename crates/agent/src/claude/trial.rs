@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use serde_json::{Value, json};
 use tackroom_host::{Command, Environment};
 
-use crate::headless::{TrialHome, Turn, entries, only, read_settings};
+use crate::headless::{TrialHome, Turn, entries, only, parse_json, read_json, read_settings};
 
 /// Of `settings.json`.
 const SETTINGS: [&str; 15] = [
@@ -54,8 +54,8 @@ impl Personal {
     /// The name of the stored login's subscription. Where that is in a keychain, the account has it.
     pub(super) fn plan(&self, environment: &Environment) -> Option<String> {
         let folder = environment.get(LOGIN_FOLDER).map_or(self.folder.as_path(), Path::new);
-        let login = read(folder.join(".credentials.json"))["claudeAiOauth"].take();
-        let account = read(self.base.join(".claude.json"))["oauthAccount"].take();
+        let login = read_json(&folder.join(".credentials.json"))["claudeAiOauth"].take();
+        let account = read_json(&self.base.join(".claude.json"))["oauthAccount"].take();
         let of_account =
             account["organizationType"].as_str().and_then(|it| it.strip_prefix("claude_"));
         let plan = login["subscriptionType"].as_str().or(of_account);
@@ -69,7 +69,7 @@ pub(super) fn isolate(command: Command, turn: &Turn<'_>, logs_in: bool) -> io::R
     let environment = shell.host().environment();
     let Personal { base, folder } = Personal::find(environment, shell.dir());
 
-    let user = read_settings(&folder.join("settings.json"), |text| serde_json::from_str(text))?;
+    let user = read_settings(&folder.join("settings.json"), parse_json)?;
     let mut settings = keep(&SETTINGS, &user);
     // What the user has forbidden stays forbidden.
     settings["permissions"] = only(&["deny"], &user["permissions"]);
@@ -83,7 +83,7 @@ pub(super) fn isolate(command: Command, turn: &Turn<'_>, logs_in: bool) -> io::R
 
     let home = TrialHome::new(turn, "projects")?;
     home.write("settings.json", &settings.to_string())?;
-    let account = if logs_in { read(base.join(".claude.json")) } else { Value::Null };
+    let account = if logs_in { read_json(&base.join(".claude.json")) } else { Value::Null };
     home.write(".claude.json", &keep(&ACCOUNT, &account).to_string())?;
 
     // The login is used where it is: a token that claude refreshed in a copy would be lost.
@@ -110,9 +110,7 @@ fn rules_in(dir: &Path) -> [String; RULES.len()] {
 }
 
 fn servers_in(dir: &Path) -> Vec<String> {
-    entries(&read(dir.join(".mcp.json"))["mcpServers"]).map(|(name, _)| name.clone()).collect()
-}
-
-fn read(file: PathBuf) -> Value {
-    serde_json::from_slice(&std::fs::read(file).unwrap_or_default()).unwrap_or_default()
+    entries(&read_json(&dir.join(".mcp.json"))["mcpServers"])
+        .map(|(name, _)| name.clone())
+        .collect()
 }

@@ -7,9 +7,9 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use serde_json::{Value, json};
-use tackroom_core::{Action, Activity, ToolCall, ToolResult, text};
+use tackroom_core::{Action, Activity, ToolCall, ToolResult, action, text};
 
-use crate::headless::{items, relative, string, texts};
+use crate::headless::{relative, string, texts};
 
 const BYTES_PER_TOKEN: usize = 4;
 /// The least that codex shows any model of one result, for when it does not say.
@@ -34,13 +34,8 @@ impl Calls {
             Some(json) => serde_json::from_str(json).unwrap_or_else(|_| json.into()),
             None => call["input"].clone(),
         };
-        let action = match name.as_str() {
-            "exec_command" => string(&input["cmd"]).map(|command| Action::RunCommand { command }),
-            "apply_patch" => input.as_str().map(|patch| patching(named_in(patch), workspace)),
-            _ => None,
-        };
         self.0.insert(id.clone(), Call { name: name.clone(), ..Call::default() });
-        trace.push(Activity::ToolCall(ToolCall { id, name, input, action }));
+        trace.push(tool_call(id, name, input, workspace));
     }
 
     pub(super) fn answered(&mut self, record: &Value, trace: &mut Vec<Activity>) {
@@ -59,7 +54,9 @@ impl Calls {
                 return;
             }
             (None, "exec_command") => header.contains("Process exited with code 0\n"),
-            (None, "apply_patch") => header.starts_with("Exit code: 0\n"),
+            (None, "apply_patch" | "container.exec" | "shell" | "shell_command") => {
+                header.starts_with("Exit code: 0\n")
+            }
             (None, "exec") => {
                 ["Script completed", "Script running"].iter().any(|it| header.starts_with(it))
             }
@@ -107,37 +104,31 @@ pub(super) fn from_stdout(item: &Value, workspace: &Path) -> Vec<Activity> {
 
 /// The call behind an item, which transcripts and stdout spell differently.
 fn described(item: &Value, workspace: &Path) -> Option<Activity> {
-    let (name, input, action) = match item["type"].as_str()? {
+    let (name, input) = match item["type"].as_str()? {
         "CommandExecution" | "command_execution" => {
-            let command = script(&item["command"])?;
-            let mut input = json!({ "cmd": command });
+            // stdout joins the words into one line.
+            let words = item["command"].as_str().and_then(shlex::split).map(Value::from);
+            let mut input =
+                json!({ "cmd": action::script(words.as_ref().unwrap_or(&item["command"]))? });
             if let Some(folder) = item["cwd"].as_str() {
                 input["workdir"] = relative(workspace, folder.trim_start_matches("file://")).into();
             }
-            ("exec_command".into(), input, Some(Action::RunCommand { command }))
+            ("exec_command".into(), input)
         }
-        "FileChange" | "file_change" => {
-            let changes = &item["changes"];
-            let keyed =
-                changes.as_object().into_iter().flat_map(|it| it.keys().map(String::as_str));
-            let listed = items(changes).iter().filter_map(|change| change["path"].as_str());
-            ("apply_patch".into(), changes.clone(), Some(patching(keyed.chain(listed), workspace)))
-        }
+        "FileChange" | "file_change" => ("apply_patch".into(), item["changes"].clone()),
         "McpToolCall" | "mcp_tool_call" => {
             let name = format!("mcp__{}__{}", item["server"].as_str()?, item["tool"].as_str()?);
-            (name, item["arguments"].clone(), None)
+            (name, item["arguments"].clone())
         }
-        "WebSearch" | "web_search" => {
-            ("web_search".into(), json!({ "query": item["query"] }), None)
-        }
+        "WebSearch" | "web_search" => ("web_search".into(), json!({ "query": item["query"] })),
         _ => return None,
     };
-    Some(Activity::ToolCall(ToolCall {
-        id: string(&item["id"]).unwrap_or_default(),
-        name,
-        input,
-        action,
-    }))
+    Some(tool_call(string(&item["id"]).unwrap_or_default(), name, input, workspace))
+}
+
+fn tool_call(id: String, name: String, input: Value, workspace: &Path) -> Activity {
+    let action = Action::of(&name, &input, |path| relative(workspace, path));
+    Activity::ToolCall(ToolCall { id, name, input, action })
 }
 
 fn succeeded(item: &Value) -> bool {
@@ -147,29 +138,6 @@ fn succeeded(item: &Value) -> bool {
 
 fn result(id: &str, ok: bool, output: String) -> Activity {
     Activity::ToolResult(ToolResult { id: id.to_owned(), ok, malformed: false, output })
-}
-
-/// A command without the shell that codex wrapped around it.
-fn script(command: &Value) -> Option<String> {
-    let words = match command.as_str() {
-        Some(line) => shlex::split(line).unwrap_or_default(),
-        None => items(command).iter().filter_map(string).collect(),
-    };
-    match words.as_slice() {
-        [shell, flag, script] if shell.ends_with("sh") && matches!(flag.as_str(), "-c" | "-lc") => {
-            Some(script.clone())
-        }
-        _ => string(command).or_else(|| shlex::try_join(words.iter().map(String::as_str)).ok()),
-    }
-}
-
-fn named_in(patch: &str) -> impl Iterator<Item = &str> {
-    let labels = ["*** Add File: ", "*** Update File: ", "*** Delete File: ", "*** Move to: "];
-    patch.lines().filter_map(move |line| labels.iter().find_map(|label| line.strip_prefix(label)))
-}
-
-fn patching<'a>(paths: impl Iterator<Item = &'a str>, workspace: &Path) -> Action {
-    Action::ApplyPatch { paths: paths.map(|path| relative(workspace, path.trim())).collect() }
 }
 
 /// A result as the model got it. The transcript may hold more, along with the limit that codex

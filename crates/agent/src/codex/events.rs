@@ -157,10 +157,7 @@ fn catch_up(rollouts: &mut Rollouts, conversation: Conversation<'_>) -> Option<S
     let facts = &mut rollouts.facts;
     (facts.under_way, facts.error, facts.resets_in) = (false, Value::Null, None);
 
-    let spends = past.iter().filter_map(|activity| match activity {
-        Activity::Spent(spend) => Some(spend.usage),
-        _ => None,
-    });
+    let spends = past.iter().filter_map(Activity::spend).map(|spend| spend.usage);
     let recorded: u32 = conversation.spends().map(|spend| spend.calls).sum();
     let calls = u32::try_from(spends.clone().count()).ok()?.saturating_sub(recorded);
     (calls > 0).then(|| rollouts.spend(None, calls, beyond(conversation.usage(), total(spends))))

@@ -12,7 +12,7 @@ use std::io;
 use std::path::Path;
 
 use tackroom_core::{Cost, Diagnostics, Usage};
-use tackroom_host::{Command, Environment, Host};
+use tackroom_host::{Command, Environment};
 use tackroom_model::{Price, list_price};
 use tackroom_tape::Via;
 
@@ -48,10 +48,6 @@ impl Codex {
             has_tools: spec.tools.is_none(),
             via: None,
         })
-    }
-
-    pub(crate) async fn probe(&self, host: &Host) -> Result<String, String> {
-        PROGRAM.probe(host).await
     }
 
     pub(crate) fn recordable(

@@ -7,7 +7,7 @@ use tackroom_host::Environment;
 use tackroom_tape::Via;
 
 use crate::detour::OPENAI;
-use crate::headless::string;
+use crate::headless::{read_json, string};
 
 /// What we call the provider that we define.
 pub(super) const OURS: &str = "tackroom";
@@ -56,8 +56,7 @@ impl Provider {
         if environment.get("CODEX_API_KEY").is_some() {
             return Ok(Self::ours(url(OPENAI), Some("CODEX_API_KEY")));
         }
-        let login = std::fs::read(home.join("auth.json")).unwrap_or_default();
-        let login: Value = serde_json::from_slice(&login).unwrap_or_default();
+        let login = read_json(&home.join("auth.json"));
         let is_a_key = match login["auth_mode"].as_str() {
             Some(mode) => mode == "apikey",
             None => login["OPENAI_API_KEY"].is_string() || !login["tokens"].is_object(),

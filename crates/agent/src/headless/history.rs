@@ -29,10 +29,7 @@ impl<'a> Conversation<'a> {
     }
 
     pub(crate) fn spends(self) -> impl DoubleEndedIterator<Item = &'a Spend> {
-        self.trace.iter().filter_map(|activity| match activity {
-            Activity::Spent(spend) => Some(spend),
-            _ => None,
-        })
+        self.trace.iter().filter_map(Activity::spend)
     }
 
     pub(crate) fn usage(self) -> Usage {

@@ -2,29 +2,31 @@
 
 mod history;
 mod home;
+mod json;
 mod output;
 mod seal;
+mod trouble;
 
 use std::io;
 use std::path::Path;
 use std::time::Duration;
 
 use serde_json::Value;
-use tackroom_core::{Activity, Reply, text};
+use tackroom_core::{Activity, text};
 use tackroom_host::{Command, Exit, Host};
 
 pub(crate) use history::{Conversation, beyond, total};
 pub(crate) use home::{TrialHome, only, read_settings};
+pub(crate) use json::{entries, items, parse_json, read_json, string, texts};
 pub(crate) use output::{Dialect, OutputSchema};
 pub(crate) use seal::Seal;
+pub(crate) use trouble::{fell_short, is_transient, quote, status_after, until};
 
 use crate::{Outcome, Request, Sink};
 
 /// How often a reader may look for news that does not come by stdout.
 const POLL: Duration = Duration::from_millis(200);
 const VERSION_TIMEOUT: Duration = Duration::from_secs(20);
-/// How much of a CLI's own words a reason quotes.
-const QUOTED_BYTES: usize = 2000;
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Program {
@@ -143,7 +145,7 @@ impl Program {
         Ok(outcome.unwrap_or_else(|| Outcome::Broken { reason: self.crashed(exit, &stderr) }))
     }
 
-    fn find(self, host: &Host) -> Result<std::path::PathBuf, String> {
+    pub(crate) fn find(self, host: &Host) -> Result<std::path::PathBuf, String> {
         let Self { name, npm_package } = self;
         host.environment().find(name).ok_or_else(|| {
             format!("`{name}` is not on PATH; install it with `npm install -g {npm_package}`")
@@ -176,31 +178,6 @@ impl Relay<'_> {
     }
 }
 
-/// The agent stopped short by its own fault.
-pub(crate) fn fell_short(why: &str) -> Outcome {
-    Outcome::Replied(Reply { failure: Some(quote(why)), ..Reply::default() })
-}
-
-pub(crate) fn quote(words: &str) -> String {
-    text::clip(words.trim(), QUOTED_BYTES).into_owned()
-}
-
-/// Whether a request that got this HTTP status may succeed later.
-pub(crate) fn is_transient(status: u64) -> bool {
-    matches!(status, 408 | 429 | 500..)
-}
-
-/// The HTTP status that follows `label` in a CLI's error message.
-pub(crate) fn status_after(label: &str, message: &str) -> Option<u64> {
-    message.split_once(label)?.1.get(..3)?.parse().ok()
-}
-
-/// How long it is until a Unix time, unless that has passed.
-pub(crate) fn until(unix_seconds: &Value) -> Option<Duration> {
-    let left = unix_seconds.as_i64()?.checked_sub(jiff::Timestamp::now().as_second())?;
-    Some(Duration::from_secs(left.try_into().ok()?))
-}
-
 /// `path` from the workspace if it lies inside, whether or not the CLI resolved links on the way.
 pub(crate) fn relative(workspace: &Path, path: &str) -> String {
     let path = Path::new(path);
@@ -209,23 +186,3 @@ pub(crate) fn relative(workspace: &Path, path: &str) -> String {
     inside.unwrap_or(path).display().to_string()
 }
 
-/// The string in a field, if it is one.
-pub(crate) fn string(value: &Value) -> Option<String> {
-    value.as_str().map(str::to_owned)
-}
-
-/// The items in a field, if it is an array.
-pub(crate) fn items(value: &Value) -> &[Value] {
-    value.as_array().map_or(&[], Vec::as_slice)
-}
-
-/// The entries in a field, if it is an object.
-pub(crate) fn entries(table: &Value) -> impl Iterator<Item = (&String, &Value)> {
-    table.as_object().into_iter().flatten()
-}
-
-/// The texts in content that is either one string or a list of blocks.
-pub(crate) fn texts(content: &Value) -> Vec<&str> {
-    let blocks = items(content).iter().filter_map(|block| block["text"].as_str());
-    content.as_str().into_iter().chain(blocks).collect()
-}

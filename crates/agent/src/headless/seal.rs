@@ -9,7 +9,9 @@ use std::path::{Path, PathBuf};
 
 use ignore::WalkBuilder;
 use tackroom_core::{Activity, Digest};
+use tackroom_host::replace_file;
 
+use super::parse_json;
 use crate::{Agent, Request};
 
 const CLAUDE_SETTINGS: &str = ".claude/settings.json";
@@ -67,7 +69,7 @@ impl Seal {
     }
 
     pub(crate) fn original_claude_settings(&self) -> Option<serde_json::Value> {
-        serde_json::from_str(self.then.get(CLAUDE_SETTINGS)?).ok()
+        parse_json(self.then.get(CLAUDE_SETTINGS)?).ok()
     }
 }
 
@@ -94,10 +96,5 @@ fn read(workspace: &Path) -> Files {
 }
 
 fn store(files: &Files, private: &Path) -> io::Result<()> {
-    std::fs::create_dir_all(private)?;
-    let draft = private.join(uuid::Uuid::new_v4().to_string());
-    let file = std::fs::File::create(&draft)?;
-    serde_json::to_writer(&file, files)?;
-    file.sync_all()?;
-    std::fs::rename(draft, private.join(FILE))
+    replace_file(&private.join(FILE), &serde_json::to_vec(files)?)
 }

@@ -1,6 +1,8 @@
 //! Stands in for the attempt loop: runs an agent in a real workspace and collects its trace.
 
 use std::path::PathBuf;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
 
 use tackroom_agent::{Agent, Outcome, Request, Signal, Sink};
 use tackroom_core::{Activity, Globs, Schema, Source, Spanned, yaml};
@@ -33,6 +35,8 @@ pub(crate) struct Visit {
     pub(crate) trace: Vec<Activity>,
     /// How often the agent asked for a snapshot.
     pub(crate) snapshots: usize,
+    /// The output tokens reported so far, which can be watched during an attempt.
+    pub(crate) reported: Arc<AtomicU64>,
 }
 
 impl Visit {
@@ -52,6 +56,7 @@ impl Visit {
             stop: CancellationToken::new(),
             trace: Vec::new(),
             snapshots: 0,
+            reported: Arc::default(),
         }
     }
 
@@ -76,7 +81,11 @@ impl Visit {
         let collect = async {
             while let Some(signal) = signals.recv().await {
                 match signal {
-                    Signal::Did(activity) => self.trace.push(activity),
+                    Signal::Did(activity) => {
+                        let tokens = activity.spend().map_or(0, |spend| spend.usage.output);
+                        self.reported.fetch_add(tokens, Ordering::Relaxed);
+                        self.trace.push(activity);
+                    }
                     Signal::Alive => {}
                     Signal::Flush { changed_files, done } => {
                         self.snapshots += usize::from(changed_files);

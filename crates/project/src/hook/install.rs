@@ -1,14 +1,12 @@
 //! `hook install` and `hook uninstall`: edits the hooks files of this project, and no other.
 
-use std::io::Write;
-use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 use tackroom_core::{Diagnostic, Source};
 use tackroom_hook::Cli;
 use tackroom_hook::wiring::{self, PROGRAM_KEY};
-use tackroom_host::resolved;
+use tackroom_host::{replace_file, resolved};
 
 use crate::{Error, Machine, Project, Result};
 
@@ -97,20 +95,10 @@ fn read(root: &Path, agent: Cli) -> Result<String, Diagnostic> {
     if root.join(file).exists() { Source::read_exactly(root, file) } else { Ok(String::new()) }
 }
 
-/// In one step, and with the old file's permissions. An empty file goes, and so does its folder if
-/// that is empty then.
+/// An empty file goes, and so does its folder if that is empty then.
 fn replace(path: &Path, text: &str) -> std::io::Result<()> {
-    let folder = path.parent().unwrap_or(path);
-    if text.is_empty() {
-        return std::fs::remove_file(path).map(|()| drop(std::fs::remove_dir(folder)));
+    if !text.is_empty() {
+        return replace_file(path, text.as_bytes());
     }
-    std::fs::create_dir_all(folder)?;
-    let usual = std::fs::Permissions::from_mode(0o666);
-    let mut draft = tempfile::Builder::new().permissions(usual).tempfile_in(folder)?;
-    if let Ok(old) = path.metadata() {
-        draft.as_file().set_permissions(old.permissions())?;
-    }
-    draft.write_all(text.as_bytes())?;
-    draft.as_file().sync_all()?;
-    Ok(draft.persist(path).map(drop)?)
+    std::fs::remove_file(path).map(|()| drop(path.parent().map(std::fs::remove_dir)))
 }

@@ -4,10 +4,10 @@ mod card;
 
 use std::collections::BTreeMap;
 use std::fs::File;
-use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use tackroom_core::{Diagnostic, Digest, RunId, Source, Status, Ticket};
+use tackroom_host::replace_file;
 
 use self::card::Card;
 use crate::cycles::cycles;
@@ -171,17 +171,8 @@ impl Folder {
         if after.text() == before.text() {
             return Ok(());
         }
-        let write = || {
-            let target = self.root.join(file).canonicalize()?;
-            let parent = target.parent().unwrap_or(&self.root);
-            let mut draft = tempfile::NamedTempFile::new_in(parent)?;
-            draft.write_all(after.text().as_bytes())?;
-            draft.as_file().set_permissions(target.metadata()?.permissions())?;
-            draft.as_file().sync_all()?;
-            draft.persist(&target)?;
-            File::open(parent)?.sync_all()
-        };
-        write().map_err(cannot("write", file))
+        let target = self.root.join(file).canonicalize().map_err(cannot("write", file))?;
+        replace_file(&target, after.text().as_bytes()).map_err(cannot("write", file))
     }
 
     fn card(&self, file: &Path) -> Result<Card, Diagnostic> {

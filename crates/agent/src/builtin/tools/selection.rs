@@ -10,7 +10,7 @@ use super::catalog::CATALOG;
 use super::servers;
 use crate::AgentSpec;
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug)]
 pub(in crate::builtin) struct Selection {
     /// `None` allows all.
     only: Option<BTreeSet<String>>,
@@ -19,10 +19,6 @@ pub(in crate::builtin) struct Selection {
 }
 
 impl Selection {
-    pub(in crate::builtin) fn none() -> Self {
-        Self { only: Some(BTreeSet::new()), ..Self::default() }
-    }
-
     pub(in crate::builtin) fn new(spec: &AgentSpec) -> Result<Self, Diagnostics> {
         let selection = Self {
             only: spec

@@ -17,10 +17,7 @@ fn restarted(desk: &mut Desk, trace: &[Activity]) -> Agent {
     let specs: BTreeMap<String, Spanned<ModelSpec>> =
         yaml::parse(&Source::new("m.yaml", "m: {script: replies.yaml}")).unwrap();
     let models = Models::new(&specs, desk.scratch.path(), &|_| None).unwrap();
-    models.continue_after(trace.iter().filter_map(|activity| match activity {
-        Activity::Spent(spend) => Some(spend),
-        _ => None,
-    }));
+    models.continue_after(trace.iter().filter_map(Activity::spend));
     let spec = yaml::parse(&Source::new("a.yaml", "{kind: builtin, model: m}")).unwrap();
     Agent::new(&spec, &models).unwrap()
 }

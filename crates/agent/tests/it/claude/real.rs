@@ -247,3 +247,19 @@ async fn a_skill_that_brings_permissions_needs_to_be_allowed() {
         assert_eq!(rig.asked().contains("the skill's body"), loaded, "{}", rig.shown());
     }
 }
+
+#[tokio::test]
+#[ignore = "needs claude"]
+async fn settings_with_a_byte_order_mark_count_as_they_do_for_claude() {
+    let mut rig = Rig::on(CLAUDE, Provider::answering(|_| Reply::text("Done")));
+    let settings = "\u{feff}{\"permissions\": {\"deny\": [\"WebFetch\"]}}";
+    rig.repo.write(".claude/settings.json", settings);
+    rig.answer(None).await;
+    // Settings that changed are left out, and what they denied must stay denied.
+    rig.repo.write(".claude/settings.json", "{}");
+    rig.visit.trace.clear();
+    rig.answer(None).await;
+    let offers =
+        rig.provider.requests().into_iter().map(|it| (it.offers("Bash"), it.offers("WebFetch")));
+    assert_eq!(Vec::from_iter(offers), [(true, false); 2]);
+}

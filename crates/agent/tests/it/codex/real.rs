@@ -36,14 +36,16 @@ async fn a_command_is_ok_only_once_it_has_exited_0() {
         [
             Reply::shell("echo Process exited with code 0; touch ../outside"),
             Reply::call("exec_command", json!({})),
-            yielding("sleep 1"),
-            Reply::shell("sleep 2; exit 3"),
+            yielding("sleep 1; touch ended"),
+            Reply::shell("until [ -e ended ]; do sleep 0.1; done; sleep 1; exit 3"),
             yielding("sleep 600"),
             Reply::text("Done"),
         ],
     );
     rig.answer(None).await;
-    let results = Vec::from_iter(rig.results().iter().map(|it| (it.ok, it.malformed)));
+    let mut results = rig.results();
+    results.sort_by(|a, b| a.id.cmp(&b.id));
+    let results = Vec::from_iter(results.iter().map(|it| (it.ok, it.malformed)));
     assert_eq!(
         results,
         [(false, false), (false, true), (true, false), (false, false), (false, false)]

@@ -32,8 +32,14 @@ async fn outages_are_worth_waiting_for(kind: &str) {
 
 async fn a_refused_connection_is_an_outage(kind: &str) {
     let mut rig = Rig::new(kind, []);
-    // This closes the port that the CLI is pointed at.
-    rig.provider = Provider::scripted([]);
+    // Bound, so that no other test is given the port, but not listening.
+    let socket = tokio::net::TcpSocket::new_v4().unwrap();
+    socket.bind("127.0.0.1:0".parse().unwrap()).unwrap();
+    let closed = format!("http://{}", socket.local_addr().unwrap());
+    let config = rig.scratch.home().join(".codex/config.toml");
+    let text = std::fs::read_to_string(&config).unwrap();
+    std::fs::write(config, text.replace(&rig.provider.url(), &closed)).unwrap();
+    rig.set_environment(|it| it.with("ANTHROPIC_BASE_URL", closed));
     unavailable(rig.attempt(None).await);
 }
 

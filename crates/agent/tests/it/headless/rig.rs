@@ -1,7 +1,7 @@
 //! A workspace with `claude` or `codex` set up in it: the real one on a loopback model, or a stub.
 
-use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
+use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use serde_json::Value;
@@ -64,10 +64,18 @@ impl Rig {
 
     pub(crate) fn stub_script(&mut self, name: &str, script: &str) {
         let bin = self.scratch.path().join("bin");
-        write(&bin.join(name), &format!("#!/bin/sh\n{script}\n"));
-        std::fs::set_permissions(bin.join(name), PermissionsExt::from_mode(0o755)).unwrap();
+        self.write_program(&bin.join(name), script);
         let path = format!("{}:{}", bin.display(), self.environment.get("PATH").unwrap());
         self.set_environment(|environment| environment.with("PATH", path));
+    }
+
+    /// Another process writes it. While this one has a file open for writing, a child that another
+    /// test forks has it open too, and it cannot be executed.
+    pub(crate) fn write_program(&self, path: &Path, script: &str) {
+        let draft = self.scratch.path().join("draft");
+        write(&draft, &format!("#!/bin/sh\n{script}\n"));
+        std::fs::create_dir_all(path.parent().unwrap()).unwrap();
+        self.repo.sh(&format!("install -m 755 {draft:?} {path:?}"));
     }
 
     /// What the stub saved as `arguments` or `input`.
@@ -90,10 +98,18 @@ impl Rig {
     /// An attempt that is stopped, or else dropped as by a crash, once the model has had `requests`.
     pub(crate) async fn cut_short(&mut self, requests: usize, gently: bool) -> Option<Outcome> {
         let (provider, stop) = (&self.provider, self.visit.stop.clone());
+        // What is dropped cannot report afterwards, so it is given the time to do so first.
+        let due = if gently { 0 } else { requests as u64 * Reply::USAGE.output };
+        let reported = self.visit.reported.clone();
         let cut = async {
-            while provider.requests().len() < requests {
-                tokio::time::sleep(Duration::from_millis(20)).await;
-            }
+            let ready = async {
+                while provider.requests().len() < requests || reported.load(Ordering::Relaxed) < due
+                {
+                    tokio::time::sleep(Duration::from_millis(20)).await;
+                }
+            };
+            tokio::time::timeout(PATIENCE, ready).await.unwrap();
+            // The CLIs write their transcripts a moment after the fact.
             tokio::time::sleep(Duration::from_secs(1)).await;
             if gently {
                 stop.cancel();

@@ -67,9 +67,7 @@ async fn commands_do_not_see_the_key(kind: &str) {
 async fn commands_find_programs_in_the_workspace(kind: &str) {
     let mut rig = Rig::new(kind, [Reply::shell("own-tool found-it"), Reply::text("Done")]);
     let bin = rig.repo.path().join("bin");
-    super::rig::write(&bin.join("own-tool"), "#!/bin/sh\necho \"$1\"");
-    let mode = std::os::unix::fs::PermissionsExt::from_mode(0o755);
-    std::fs::set_permissions(bin.join("own-tool"), mode).unwrap();
+    rig.write_program(&bin.join("own-tool"), "echo \"$1\"");
     let path = format!("{}:{}", bin.display(), rig.environment.get("PATH").unwrap());
     rig.set_environment(|environment| environment.with("PATH", path));
     rig.answer(None).await;
