@@ -1,14 +1,14 @@
 //! Refuses an edit to a protected path before it is made.
 
 use std::collections::BTreeSet;
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 
-use serde_json::Value;
 use tackroom_check::Check;
-use tackroom_core::{Diagnostic, Finding, Globs, Spanned, Verdict};
+use tackroom_core::{Diagnostic, Globs, Spanned};
 use tackroom_host::resolved;
 
-use crate::{Cli, Payload, Response, Turn, other_worktree, wiring};
+use crate::aliases::{aliases, passes_a_link};
+use crate::{Cli, Response, other_worktree};
 
 /// claude itself writes this when a person allows a tool for good, in the middle of a turn.
 pub(crate) const LOCAL_SETTINGS: &str = ".claude/settings.local.json";
@@ -21,13 +21,6 @@ const OWN: [&str; 5] = [
     Cli::Codex.hooks_file(),
     ".codex/config.toml",
 ];
-
-/// What the headers of a codex patch begin with.
-const PATCH_HEADERS: [&str; 4] =
-    ["*** Add File: ", "*** Update File: ", "*** Delete File: ", "*** Move to: "];
-
-/// As many as Linux follows.
-const MAX_LINKS: usize = 40;
 
 #[derive(Clone, Debug)]
 pub struct Guard {
@@ -120,56 +113,6 @@ impl Guard {
     }
 }
 
-impl Payload {
-    /// The files that a tool call is about to write. Empty for a tool that is no editor.
-    pub fn edits(&self) -> Result<Vec<PathBuf>, String> {
-        let tool = self.tool_name.as_deref().ok_or("the event names no tool")?;
-        let field = |key: &str| self.tool_input.as_ref().and_then(|input| input[key].as_str());
-        let paths: Vec<_> = match tool {
-            "Edit" | "MultiEdit" | "Write" => field("file_path").into_iter().collect(),
-            "NotebookEdit" => field("notebook_path").into_iter().collect(),
-            "apply_patch" => field("command").into_iter().flat_map(patched).collect(),
-            _ => return Ok(Vec::new()),
-        };
-        if paths.is_empty() || paths.contains(&"") {
-            return Err(format!("the call to {tool} names no file"));
-        }
-        Ok(paths.into_iter().map(PathBuf::from).collect())
-    }
-
-    /// Whether the settings file that changed would, once claude took it up, stop our hooks.
-    pub fn disarms(&self, root: &Path) -> bool {
-        let Some(file) = &self.file_path else { return false };
-        let (settings, shared) = (read(file), root.join(Cli::Claude.hooks_file()));
-        switches_off(&settings)
-            || resolved(file) == resolved(&shared) && !wiring::is_complete(&settings, Cli::Claude)
-    }
-}
-
-impl Turn {
-    /// A failure, if the hooks were switched off during the turn in a file that no snapshot sees.
-    /// The next session would start without them, and nobody would know.
-    pub fn sabotage(&self) -> Option<Finding> {
-        let log = format!("{LOCAL_SETTINGS} now switches this project's hooks off. Undo that.");
-        let is_new = !self.was_switched_off && is_switched_off(&self.root);
-        is_new.then(|| Finding::new("protected", Verdict::Fail, log))
-    }
-}
-
-pub(crate) fn is_switched_off(root: &Path) -> bool {
-    switches_off(&read(&root.join(LOCAL_SETTINGS)))
-}
-
-fn switches_off(settings: &Value) -> bool {
-    let mut variables = settings["env"].as_object().into_iter().flat_map(|env| env.keys());
-    settings["disableAllHooks"] == true || variables.any(|name| name.starts_with("TACKROOM_"))
-}
-
-/// claude, too, takes a file that it cannot read for an empty one.
-fn read(settings: &Path) -> Value {
-    serde_json::from_slice(&std::fs::read(settings).unwrap_or_default()).unwrap_or_default()
-}
-
 /// False only for a well-formed glob of stars and plain text, of which `name` lacks some text.
 fn may_match(glob: &str, name: &str) -> bool {
     let is_plain = |c: char| c.is_alphanumeric() || "*/._- ".contains(c);
@@ -183,55 +126,10 @@ pub(crate) fn stem(glob: &str) -> PathBuf {
     names.take_while(|name| !name.contains(['*', '?', '[', '{', '\\'])).collect()
 }
 
-fn passes_a_link(root: &Path, name: &Path) -> bool {
-    let mut path = root.to_owned();
-    let mut found = name.iter().map_while(|part| {
-        path.push(part);
-        path.symlink_metadata().ok()
-    });
-    found.any(|it| it.is_symlink())
-}
-
-/// codex takes a header however it is indented.
-fn patched(patch: &str) -> impl Iterator<Item = &str> {
-    let header = |line| PATCH_HEADERS.iter().find_map(|start| str::strip_prefix(line, start));
-    patch.lines().map(str::trim).filter_map(header).map(str::trim)
-}
-
-/// Every name by which a write to `path` arrives: a protected folder may be a link, and any link
-/// may lead to a protected file, even to one that is not there yet.
-fn aliases(path: &Path) -> Vec<PathBuf> {
-    let follow = |link: &PathBuf| Some(link.parent()?.join(link.read_link().ok()?));
-    // Tools differ in whether `..` goes before links are followed or after.
-    let starts = [path.to_owned(), plain(path)];
-    let hops =
-        starts.into_iter().flat_map(|it| std::iter::successors(Some(it), follow).take(MAX_LINKS));
-    let mut hops = Vec::from_iter(hops);
-    hops.dedup();
-    let mut aliases = Vec::new();
-    for hop in &hops {
-        let partly = |folder: &Path| Some(resolved(folder).join(hop.strip_prefix(folder).ok()?));
-        aliases.extend(hop.ancestors().filter_map(partly).map(|alias| plain(&alias)));
-    }
-    aliases.dedup();
-    aliases
-}
-
-/// Without `.` and `..`.
-fn plain(path: &Path) -> PathBuf {
-    let mut plain = PathBuf::new();
-    for part in path.components() {
-        match part {
-            Component::ParentDir => drop(plain.pop()),
-            part => plain.push(part),
-        }
-    }
-    plain
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::aliases::plain;
 
     #[test]
     fn leaving_globs_out_changes_no_verdict() {

@@ -3,6 +3,7 @@
 //! A prompt begins a [`Turn`], which holds the settings and the files as they stood. The [`Guard`]
 //! and the gate go by that turn, so nothing that an agent does in it can loosen them.
 
+mod aliases;
 mod cli;
 mod decision;
 mod gate;
@@ -11,6 +12,7 @@ mod matcher;
 mod payload;
 mod probe;
 mod response;
+mod sabotage;
 mod seal;
 mod shelf;
 mod spec;

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
+use tackroom_core::action::patched;
 
 /// Far more than a model can write in one call.
 const MAX_BYTES: u64 = 64 << 20;
@@ -24,8 +25,8 @@ pub struct Payload {
     pub cwd: Option<PathBuf>,
     #[serde(default)]
     pub prompt: String,
-    pub(crate) tool_name: Option<String>,
-    pub(crate) tool_input: Option<serde_json::Value>,
+    tool_name: Option<String>,
+    tool_input: Option<serde_json::Value>,
     /// Whether a Stop hook has sent the agent back already.
     #[serde(default)]
     pub stop_hook_active: bool,
@@ -92,6 +93,22 @@ impl Payload {
     /// The CLI's name for the turn, which its transcript has too.
     pub fn turn_id(&self) -> Option<&str> {
         self.prompt_id.as_deref().or(self.turn_id.as_deref())
+    }
+
+    /// The files that a tool call is about to write. Empty for a tool that is no editor.
+    pub fn edits(&self) -> Result<Vec<PathBuf>, String> {
+        let tool = self.tool_name.as_deref().ok_or("the event names no tool")?;
+        let field = |key: &str| self.tool_input.as_ref().and_then(|input| input[key].as_str());
+        let paths: Vec<_> = match tool {
+            "Edit" | "MultiEdit" | "Write" => field("file_path").into_iter().collect(),
+            "NotebookEdit" => field("notebook_path").into_iter().collect(),
+            "apply_patch" => field("command").into_iter().flat_map(patched).collect(),
+            _ => return Ok(Vec::new()),
+        };
+        if paths.is_empty() || paths.contains(&"") {
+            return Err(format!("the call to {tool} names no file"));
+        }
+        Ok(paths.into_iter().map(PathBuf::from).collect())
     }
 
     /// Whether the prompt is the CLI's own, and so begins no new turn.

@@ -5,7 +5,7 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::fs::{self, Metadata};
-use std::io::{self, Write};
+use std::io;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
@@ -15,6 +15,7 @@ use tackroom_core::{Digest, Finding, Verdict};
 use tackroom_host::git::{Mirror, is_cache};
 
 use crate::guard::{LOCAL_SETTINGS, stem};
+use crate::shelf::store;
 use crate::turn::name;
 use crate::{Guard, Turn};
 
@@ -83,9 +84,7 @@ impl Seal {
     }
 
     pub fn write(&self, turn: &Turn) -> io::Result<()> {
-        let mut draft = tempfile::NamedTempFile::new_in(turn.mirror())?;
-        draft.write_all(&serde_json::to_vec(self)?)?;
-        Ok(draft.persist(file(turn)).map(drop)?)
+        store(&file(turn), self)
     }
 
     /// Each name that differs in `now`, with what became of it.

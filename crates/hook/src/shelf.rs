@@ -10,6 +10,7 @@ use std::path::{Path, PathBuf};
 use jiff::civil::Date;
 use jiff::tz::TimeZone;
 use jiff::{SignedDuration, Timestamp};
+use serde::Serialize;
 
 use crate::Turn;
 use crate::turn::name;
@@ -41,10 +42,7 @@ impl Shelf {
     }
 
     pub fn save(&self, turn: &Turn) -> io::Result<()> {
-        let file = current(&turn.day, &turn.session);
-        let mut draft = tempfile::NamedTempFile::new_in(made(&file)?)?;
-        draft.write_all(&serde_json::to_vec(turn)?)?;
-        Ok(draft.persist(file).map(drop)?)
+        store(&current(&turn.day, &turn.session), turn)
     }
 
     /// Adds the turn to those that [`captured`](Self::captured) finds.
@@ -105,6 +103,13 @@ fn current(day: &Path, session: &str) -> PathBuf {
 
 fn history(day: &Path, session: &str) -> PathBuf {
     current(day, session).with_extension("jsonl")
+}
+
+/// In one step, but without waiting for the disk: a person is waiting for us.
+pub(crate) fn store(file: &Path, value: &impl Serialize) -> io::Result<()> {
+    let mut draft = tempfile::NamedTempFile::new_in(made(file)?)?;
+    draft.write_all(&serde_json::to_vec(value)?)?;
+    Ok(draft.persist(file).map(drop)?)
 }
 
 /// The folder of `file`, which now exists.

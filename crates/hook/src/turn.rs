@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use tackroom_core::{Digest, TreeId};
 use tackroom_host::git::Shot;
 
-use crate::guard::is_switched_off;
+use crate::sabotage::is_switched_off;
 use crate::{Event, Payload};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -80,7 +80,7 @@ impl Turn {
         others.into_iter().map(|other| Self { day: self.day.clone(), ..other }).collect()
     }
 
-    pub fn saw_prompt(&self) -> bool {
+    pub(crate) fn saw_prompt(&self) -> bool {
         self.prompt.is_some()
     }
 

@@ -91,6 +91,8 @@ fn claude_may_not_take_up_settings_that_end_the_hooks_while_the_agent_works() {
     let installed = world.repo.read(shared);
     world.prompt();
     blocked(&change(local, r#"{ "disableAllHooks": true }"#));
+    blocked(&change(local, "\u{feff}{ \"disableAllHooks\": true }"));
+    assert_eq!(change(shared, &format!("\u{feff}{installed}")), Value::Null);
     blocked(&change(local, r#"{ "env": { "TACKROOM_PROGRAM": "true" } }"#));
     assert_has(blocked(&world.stop()), "now switches this project's hooks off");
     blocked(&change(shared, "{}"));

@@ -41,14 +41,16 @@ fn a_prompt_is_never_refused_and_the_person_hears_of_trouble() {
 fn snapshots_are_private_hold_no_prompt_and_expire() {
     let world = project("hooks: { keep_days: 2 }");
     world.repo.write("loose", "not committed");
+    let in_two_days =
+        || (jiff::Timestamp::now() + jiff::SignedDuration::from_hours(48)).to_string();
+    let earliest = in_two_days();
     world.prompt();
     let state = world.scratch.state();
     assert_eq!(fs::metadata(&state).unwrap().permissions().mode() & 0o777, 0o700);
     assert_eq!(world.repo.sh("grep -rl 'Mend it' ../state || echo none"), "none");
     assert_eq!(world.repo.sh("git cat-file -e $(git hash-object loose) || echo none"), "none");
-    let in_two_days = (jiff::Timestamp::now() + jiff::SignedDuration::from_hours(48)).to_string();
     let [day] = &days(&world)[..] else { panic!("{:?}", days(&world)) };
-    assert_eq!(day[..10], in_two_days[..10]);
+    assert!([&earliest[..10], &in_two_days()[..10]].contains(&&day[..10]), "{day}");
 
     fs::rename(state.join("hooks").join(day), state.join("hooks/2020-01-01.v1")).unwrap();
     world.ask(&["runs"]).exits(0);

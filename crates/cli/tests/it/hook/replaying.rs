@@ -89,11 +89,12 @@ fn every_way_that_a_hook_can_answer_is_read() {
         (r#"echo '{"decision": "approve"}'"#, "allow"),
         (r#"echo '{"hookSpecificOutput": {"additionalContext": "Mind"}}'"#, "context"),
         (r#"echo '{"decision": "block"}'; exit 1"#, "failed"),
-        ("sleep 60", "failed"),
     ];
     let asks = r#"echo '{"hookSpecificOutput": {"permissionDecision": "ask"}}'"#;
     for (hook, decision) in answers {
-        let ran = replay(&world, hook, &["--against", asks, "--matcher", "Edit", "--timeout", "3"]);
+        let ran = replay(&world, hook, &["--against", asks, "--matcher", "Edit"]);
         assert_eq!(flips(&ran), [format!("Edit ask {decision}")], "{hook}");
     }
+    let ran = replay(&world, "sleep 60", &["--matcher", "Edit", "--timeout", "1"]);
+    assert_eq!(flips(&ran), ["Edit silent failed"]);
 }
