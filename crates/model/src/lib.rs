@@ -12,6 +12,7 @@ mod price;
 mod remote;
 mod script;
 mod spec;
+mod tariff;
 mod wire;
 
 pub use clients::Clients;
@@ -20,5 +21,6 @@ pub use failure::Failure;
 pub use format::Format;
 pub use model::Model;
 pub use models::Models;
-pub use price::{Price, Tariff, list_price};
+pub use price::{Price, list_price};
 pub use spec::{Api, ModelSpec};
+pub use tariff::Tariff;

@@ -105,3 +105,12 @@ fn a_listed_model_has_a_price_and_a_window_and_an_unlisted_one_says_how_to_give_
     assert_eq!((listed.priced(), listed.context_window()), (Ok(()), 200_000));
     assert!(models.get(&named("openai/smollm2")).unwrap().priced().unwrap_err().contains("price:"));
 }
+
+#[test]
+fn models_that_are_newer_than_the_table_have_their_published_prices() {
+    let usage = Usage { input: 1_000_000, output: 1_000_000, ..Usage::default() };
+    for (model, usd) in [("claude-opus-5-6", 4.0 + 20.0), ("claude-sonnet-5-6", 2.0 + 10.0)] {
+        assert_eq!(list_price(model, usage), Cost::Estimate(usd), "{model}");
+    }
+    assert_eq!(list_price("claude-opus-5-60", usage), Cost::Unknown);
+}

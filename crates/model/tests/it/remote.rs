@@ -72,9 +72,11 @@ async fn outages_are_unavailable_and_say_how_long_to_wait() {
 
 #[tokio::test]
 async fn a_server_that_has_gone_is_unavailable() {
-    let provider = Provider::scripted([]);
-    let model = model("openai-chat", &provider.url(), "name: n");
-    drop(provider);
+    // Bound, so that no other test is given the port, but not listening.
+    let socket = tokio::net::TcpSocket::new_v4().unwrap();
+    socket.bind("127.0.0.1:0".parse().unwrap()).unwrap();
+    let model =
+        model("openai-chat", &format!("http://{}", socket.local_addr().unwrap()), "name: n");
     assert!(matches!(greet(&model).await, Err(Failure::Unavailable { .. })));
 }
 
