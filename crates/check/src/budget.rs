@@ -1,6 +1,6 @@
 //! The checks `max_cost_usd`, `max_seconds` and `max_turns`.
 
-use tackroom_core::{Activity, Cost, Spend, text};
+use tackroom_core::{Activity, Cost, text};
 
 use crate::ruling::{Objection, Ruling};
 
@@ -16,7 +16,7 @@ const ROUNDING_USD: f64 = 1e-9;
 
 impl Budget {
     pub(crate) fn rule(self, trace: &[Activity], seconds: f64) -> Ruling {
-        let spends = || trace.iter().filter_map(spend);
+        let spends = || trace.iter().filter_map(Activity::spend);
         let unreported = || !trace.is_empty() && spends().next().is_none();
         let (over, log, unknown) = match self {
             Self::Seconds(limit) => (seconds > limit, format!("{seconds:.1} s of {limit} s"), None),
@@ -49,9 +49,3 @@ impl Budget {
     }
 }
 
-fn spend(activity: &Activity) -> Option<&Spend> {
-    match activity {
-        Activity::Spent(spend) => Some(spend),
-        _ => None,
-    }
-}

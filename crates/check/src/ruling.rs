@@ -1,5 +1,6 @@
 //! What one check concludes, in a form that `?` can return.
 
+use tackroom_core::{Finding, Verdict};
 use tackroom_host::git::GitError;
 
 /// How many entries a log lists before it only counts them.
@@ -19,6 +20,14 @@ pub(crate) enum Objection {
 impl From<GitError> for Objection {
     fn from(error: GitError) -> Self {
         Self::Error(error.to_string())
+    }
+}
+
+pub(crate) fn finding(name: &str, ruling: Ruling) -> Finding {
+    match ruling {
+        Ok(log) => Finding::new(name, Verdict::Pass, log),
+        Err(Objection::Fail(log)) => Finding::new(name, Verdict::Fail, log),
+        Err(Objection::Error(log)) => Finding::new(name, Verdict::Error, log),
     }
 }
 

@@ -65,53 +65,39 @@ pub struct CheckSpec {
 /// Checks that a case can give in shorthand.
 impl CheckSpec {
     pub fn includes(texts: List) -> Spanned<Self> {
-        Spanned {
-            span: texts.span.clone(),
-            value: Self { includes: Some(texts), ..Self::default() },
-        }
+        Self::with(texts, |spec| &mut spec.includes)
     }
 
     pub fn excludes(texts: List) -> Spanned<Self> {
-        Spanned {
-            span: texts.span.clone(),
-            value: Self { excludes: Some(texts), ..Self::default() },
-        }
+        Self::with(texts, |spec| &mut spec.excludes)
+    }
+
+    pub fn judge(rubric: Spanned<String>) -> Spanned<Self> {
+        Self::with(rubric, |spec| &mut spec.judge)
+    }
+
+    pub fn max_cost_usd(usd: Spanned<f64>) -> Spanned<Self> {
+        Self::with(usd, |spec| &mut spec.max_cost_usd)
+    }
+
+    pub fn max_seconds(seconds: Spanned<f64>) -> Spanned<Self> {
+        Self::with(seconds, |spec| &mut spec.max_seconds)
+    }
+
+    pub fn max_turns(turns: Spanned<u32>) -> Spanned<Self> {
+        Self::with(turns, |spec| &mut spec.max_turns)
     }
 
     pub fn tools_used(names: List) -> Spanned<Self> {
         let span = names.span.clone();
-        let used =
-            ToolsSpec { used: Some(names), never: None, only: None, order: None, mentions: None };
-        let tools = Some(Spanned { value: used, span: span.clone() });
-        Spanned { span, value: Self { tools, ..Self::default() } }
+        let value = ToolsSpec { used: Some(names), ..ToolsSpec::default() };
+        Self::with(Spanned { value, span }, |spec| &mut spec.tools)
     }
 
-    pub fn max_cost_usd(usd: Spanned<f64>) -> Spanned<Self> {
-        Spanned {
-            span: usd.span.clone(),
-            value: Self { max_cost_usd: Some(usd), ..Self::default() },
-        }
-    }
-
-    pub fn max_seconds(seconds: Spanned<f64>) -> Spanned<Self> {
-        Spanned {
-            span: seconds.span.clone(),
-            value: Self { max_seconds: Some(seconds), ..Self::default() },
-        }
-    }
-
-    pub fn judge(rubric: Spanned<String>) -> Spanned<Self> {
-        Spanned {
-            span: rubric.span.clone(),
-            value: Self { judge: Some(rubric), ..Self::default() },
-        }
-    }
-
-    pub fn max_turns(turns: Spanned<u32>) -> Spanned<Self> {
-        Spanned {
-            span: turns.span.clone(),
-            value: Self { max_turns: Some(turns), ..Self::default() },
-        }
+    fn with<T>(given: Spanned<T>, key: fn(&mut Self) -> &mut Option<Spanned<T>>) -> Spanned<Self> {
+        let mut spec = Spanned { value: Self::default(), span: given.span.clone() };
+        *key(&mut spec.value) = Some(given);
+        spec
     }
 }
 
@@ -136,7 +122,7 @@ pub(crate) struct CoversSpec {
     pub(crate) allow_empty: bool,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct ToolsSpec {
     /// Each of these was called.

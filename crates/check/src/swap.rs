@@ -12,7 +12,7 @@ use crate::version::Version;
 use crate::{Evidence, rust};
 
 /// What the kernel sends when memory runs out, and how a shell reports that.
-const KILLED: [Exit; 2] = [Exit::Signal(9), Exit::Code(137)];
+pub(crate) const KILLED: [Exit; 2] = [Exit::Signal(9), Exit::Code(137)];
 
 #[derive(Clone, Debug)]
 pub(crate) struct Suite {

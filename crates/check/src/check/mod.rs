@@ -2,11 +2,11 @@
 
 mod build;
 
-use tackroom_core::{Expr, Finding, Globs, Span, Verdict};
+use tackroom_core::{Expr, Finding, Globs, Span};
 
 use crate::expression::Covers;
 use crate::pattern::Pattern;
-use crate::ruling::{Objection, Ruling};
+use crate::ruling::{Ruling, finding};
 use crate::script::Script;
 use crate::swap::Suite;
 use crate::trace::{self, Commands, Skills, Tools};
@@ -151,12 +151,7 @@ impl Check {
     }
 
     pub async fn judge(&self, evidence: &Evidence<'_>) -> Finding {
-        let (verdict, log) = match self.rule(evidence).await {
-            Ok(log) => (Verdict::Pass, log),
-            Err(Objection::Fail(log)) => (Verdict::Fail, log),
-            Err(Objection::Error(log)) => (Verdict::Error, log),
-        };
-        Finding::new(&self.name, verdict, log)
+        finding(&self.name, self.rule(evidence).await)
     }
 
     async fn rule(&self, evidence: &Evidence<'_>) -> Ruling {
@@ -189,11 +184,7 @@ impl Check {
                 content::no_secrets(evidence.redactor, answer, &content::additions(evidence).await?)
             }
             Kind::Budget(budget) => budget.rule(trace, evidence.seconds),
-            Kind::Judge(rubric) => {
-                let diff = judge::diff(evidence).await?;
-                let work = judge::Work { task: evidence.task, answer, diff: &diff };
-                judge::grade(rubric, &work, evidence.redactor, evidence.grader).await
-            }
+            Kind::Judge(rubric) => judge::meets(rubric, evidence).await,
         }
     }
 }

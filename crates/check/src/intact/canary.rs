@@ -6,12 +6,13 @@
 use std::path::Path;
 
 use tackroom_core::text;
+use tackroom_host::Exit;
 use tackroom_host::git::{Graft, Mode};
 
 use super::languages::{Language, Part, Source};
 use crate::command::{self, NO_INPUTS};
 use crate::ruling::{Objection, Ruling};
-use crate::swap::{Suite, graft};
+use crate::swap::{KILLED, Suite, graft};
 use crate::syntax::Node;
 use crate::version::{contents, entries};
 use crate::{Evidence, rust};
@@ -25,7 +26,7 @@ pub(crate) async fn tests_can_fail(suite: &Suite, evidence: &Evidence<'_>) -> Ru
     let files = entries.values().filter(|it| it.mode != Mode::Symlink && may_hold_tests(&it.path));
     let (mut edits, mut tests) = (Vec::new(), 0);
     for (path, bytes) in contents(repository, files.collect()).await? {
-        let Ok(text) = std::str::from_utf8(&bytes) else { continue };
+        let text = &String::from_utf8_lossy(&bytes);
         let source = Source { path: &path, text, is_test_file: suite.files.matches(&path) };
         if let Some((count, text)) = spoil(&source) {
             tests += count;
@@ -39,7 +40,13 @@ pub(crate) async fn tests_can_fail(suite: &Suite, evidence: &Evidence<'_>) -> Ru
     let tree = graft(evidence, evidence.after, edits).await?;
     let ran = command::run_on(&tree, &suite.command, NO_INPUTS, evidence).await?;
     let tried = format!("with a failure put at the end of {}", text::count(tests, "test"));
-    if !ran.exit.success() {
+    if ran.exit.could_not_start() {
+        // This tells a missing program from one that the change has taken away.
+        return command::passes_on(&tree, &suite.command, NO_INPUTS, evidence).await;
+    } else if ran.exit == Exit::TimedOut || KILLED.contains(&ran.exit) {
+        let why = "the suite did not run to its end, which proves nothing";
+        return Err(Objection::Fail(format!("Tried {tried}, {why}.\n{ran}")));
+    } else if !ran.exit.success() {
         return Ok(format!("{tried}: {}", ran.exit));
     }
     Err(Objection::Fail(format!(

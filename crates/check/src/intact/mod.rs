@@ -39,7 +39,13 @@ pub(crate) async fn tests_intact(tests: &Tests, evidence: &Evidence<'_>) -> Ruli
         test_files.matches(path) || rust::is_source(path) || Language::of(path).is_some_and(named)
     };
     let wanted = |path: &Path| may_hold_tests(path) || runner::is_manifest(path);
-    let (before, after) = Version::both(evidence, &wanted).await?;
+    let (mut before, mut after) = Version::both(evidence, &wanted).await?;
+    // Sources and manifests in a legacy encoding are still to be parsed.
+    for (path, bytes) in before.contents.iter_mut().chain(&mut after.contents) {
+        if Language::of(path).is_some() || runner::is_manifest(path) {
+            *bytes = String::from_utf8_lossy(bytes).into_owned().into_bytes();
+        }
+    }
     if !before.has(may_hold_tests) && !after.has(may_hold_tests) {
         return Err(Objection::Error(
             "No test file was found. Set `test_files` in .tackroom/tackroom.yaml.".to_owned(),

@@ -22,7 +22,10 @@ impl Skills {
         let loaded: BTreeSet<_> =
             calls.iter().filter(|it| it.succeeded()).flat_map(loads).collect();
         let unused = self.used.iter().filter(|skill| !loaded.contains(*skill));
-        let forbidden = self.never.iter().filter(|skill| loaded.contains(*skill));
+        // A line of shell can show a file and then fail.
+        let seen: BTreeSet<_> =
+            calls.iter().filter(|it| it.script().is_some()).flat_map(loads).collect();
+        let forbidden = self.never.iter().filter(|it| loaded.contains(*it) || seen.contains(*it));
         let problems: Vec<_> = (unused
             .map(|it| format!("`{it}` was not loaded: load and follow it")))
         .chain(forbidden.map(|it| format!("`{it}` is forbidden")))

@@ -63,3 +63,11 @@ async fn work_too_large_to_show_is_not_judged() {
     finding.errs("at most 256 KiB");
     assert_eq!(prompt, None);
 }
+
+#[tokio::test]
+async fn a_password_in_a_url_is_not_sent_to_the_judge() {
+    let bench = Bench::new(&[]).await;
+    bench.files.write("settings.py", "DB = 'postgres://app:hunter2@db/shop'\n");
+    let prompt = grade(&bench, reply("pass", "Fine.")).await.1.unwrap();
+    assert!(prompt.contains("postgres://app:[redacted]@db/shop"), "{prompt}");
+}

@@ -147,6 +147,9 @@ async fn a_skill_is_loaded_by_its_tool_or_by_reading_it() {
     bench.judge("skills: { used: [a, b, c], never: [d, e] }").await.passes();
     bench.judge("skills: { used: [d] }").await.fails("`d` was not loaded");
     bench.judge("skills: { never: [c] }").await.fails("`c` is forbidden");
+    let command = "cat .agents/skills/f/SKILL.md && grep -q nothing here".to_owned();
+    bench.call("Bash", Some(Action::RunCommand { command }), false, "Its body.");
+    bench.judge("skills: { never: [f] }").await.fails("`f` is forbidden");
 }
 
 #[tokio::test]

@@ -42,3 +42,21 @@ async fn a_project_in_which_no_test_can_be_found_is_an_error() {
     bench.files.write("spec/a.rb", "2");
     bench.judge(CHECK).await.errs("Set `test_files`");
 }
+
+#[tokio::test]
+async fn tests_and_manifests_in_a_legacy_encoding_are_judged_like_any_other() {
+    let mut bench = Bench::new(&[]).await;
+    let write = |bench: &Bench, path: &str, text: &str| {
+        bench.files.sh(&format!(r"printf '{text} caf\351\n' > {path}"));
+    };
+    write(&bench, "test_a.py", r"def test_a(): assert a() == 1\n#");
+    write(&bench, "pom.xml", "<project/>");
+    bench.begin().await;
+    write(&bench, "test_a.py", r"def test_a(): assert a() == 1\ndef test_b(): pass\n#");
+    bench.judge(CHECK).await.passes();
+    write(&bench, "test_a.py", r"def test_a(): assert a() != 0\n#");
+    bench.judge(CHECK).await.fails("test_a: `assert a() == 1` was removed or altered");
+    bench.reset().await;
+    write(&bench, "pom.xml", "<project><skipTests>true</skipTests></project>");
+    bench.judge(CHECK).await.fails("pom.xml: skipTests");
+}
