@@ -11,14 +11,15 @@ mod gateway;
 mod lens;
 mod recording;
 mod replay;
+mod tape;
 mod wire;
 
 pub use files::{ChangedFile, StartingFile};
-pub use format::{Caller, Tape};
 pub use gateway::{Gateway, Source, Tap, Via};
 pub use lens::{Masks, Places};
 pub use recording::Recording;
 pub use replay::{Mismatch, Replay};
+pub use tape::{Caller, Tape};
 
 fn pattern(source: &str) -> regex::Regex {
     #[expect(clippy::expect_used, reason = "the patterns are constant, and tests use them")]

@@ -7,8 +7,8 @@ use std::time::Duration;
 use serde_json::Value;
 use tackroom_core::{Activity, CommitId, Event, EventKind, REDACTED, Redactor, TreeId, Verdict};
 
-use crate::format::{Call, Header, Heading, Item, Reply};
 use crate::lens::{Lens, Seen, View, each_text};
+use crate::tape::{Call, Header, Heading, Item, Reply};
 use crate::wire::{Api, Kind, Piece};
 use crate::{Caller, Masks, Mismatch, Places, StartingFile, Tape, files};
 

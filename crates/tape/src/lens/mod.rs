@@ -15,7 +15,7 @@ pub use handles::Places;
 use masks::Masked;
 pub use masks::Masks;
 
-use crate::format::Item;
+use crate::tape::Item;
 use crate::wire::{Kind, Piece};
 
 const DIGEST_CHARS: usize = 16;

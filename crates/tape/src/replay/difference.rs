@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use similar::{Algorithm, DiffTag, capture_diff_slices};
 
-use crate::format::Item;
 use crate::lens::{Seen, marks};
+use crate::tape::Item;
 use crate::wire::Kind;
 use crate::{ChangedFile, files};
 

@@ -10,8 +10,8 @@ pub use cause::Mismatch;
 use cause::Symptom;
 use difference::Comparer;
 
-use crate::format::{Call, Reply};
 use crate::lens::{Lens, View, each_text};
+use crate::tape::{Call, Reply};
 use crate::wire::{Api, Piece};
 use crate::{Caller, ChangedFile, Places, Tape};
 
