@@ -26,6 +26,7 @@ pub struct Tool {
     pub(crate) transport: Transport,
     pub(crate) input: Option<Schema>,
     pub(crate) ok: Option<Expr>,
+    /// Whether an action that may already have arrived can be sent again, with the same key.
     pub(crate) is_repeatable: bool,
     pub(crate) patience: Duration,
     pub(crate) attempts: u8,
@@ -39,16 +40,6 @@ pub(crate) enum Transport {
 }
 
 impl Tool {
-    /// Whether an action that may already have arrived can be sent again, with the same key.
-    pub fn is_repeatable(&self) -> bool {
-        self.is_repeatable
-    }
-
-    /// The longest that a call can take, with all its attempts.
-    pub fn longest_call(&self) -> Duration {
-        (self.patience + LONGEST_WAIT) * u32::from(self.attempts) - LONGEST_WAIT
-    }
-
     /// The arguments that its URL cannot do without.
     pub fn needs(&self) -> impl Iterator<Item = &str> {
         self.connection().into_iter().flat_map(|connection| connection.address.fields())

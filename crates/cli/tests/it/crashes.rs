@@ -141,8 +141,12 @@ impl Trial {
     /// Kills a run at a seeded moment, and says whether it was still going.
     fn survives_a_kill(&self, seed: u64) -> bool {
         let world = (self.make)();
-        let runner = world.start(&["run", "f", "the task"]);
-        std::thread::sleep(self.span.mul_f64(fastrand::Rng::with_seed(seed).f64()));
+        let mut runner = world.start(&["run", "f", "the task"]);
+        let moment = Instant::now() + self.span.mul_f64(fastrand::Rng::with_seed(seed).f64());
+        // `span` may be from a busier moment, and a run that is over is not waited for.
+        while Instant::now() < moment && runner.try_wait().unwrap().is_none() {
+            std::thread::sleep(Duration::from_millis(1));
+        }
         kill(runner);
         wait_until("the processes to end", || world.processes().is_empty());
 
@@ -233,15 +237,16 @@ fn ctrl_c_stops_cleanly_and_says_how_to_resume() {
 
 #[test]
 fn time_worked_before_a_kill_still_counts() {
-    let world = World::with_flow(
-        "steps: [{ id: a, prompt: Go }]",
-        "sleep 2; touch $NOTES/started; sleep 600",
-    );
-    world.configure("limits: { seconds: 9 }");
+    let world = stuck();
+    // The time is stored after each tenth of the limit.
+    world.configure("limits: { seconds: 20 }");
     let runner = world.start(&["run", "f"]);
     world.wait_for_note("started");
+    let worked = || world.ask(&["runs", "show", "last"]).json["seconds"].as_f64().unwrap();
+    let at_first = worked();
+    wait_until("the silent agent's time to count", || worked() > at_first + 1.0);
     kill(runner);
-    assert!(world.ask(&["runs", "show", "last"]).json["seconds"].as_f64().unwrap() >= 0.9);
+    assert!(worked() > at_first + 1.0);
 }
 
 #[test]

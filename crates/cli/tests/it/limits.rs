@@ -1,5 +1,7 @@
 //! Limits on money and time, and outages, which use up neither.
 
+use std::time::Instant;
+
 use serde_json::json;
 
 use crate::world::{World, assert_has};
@@ -71,21 +73,19 @@ fn a_time_limit_stops_an_agent_or_a_check_and_survives_a_resume() {
 
 #[test]
 fn a_check_that_hangs_fails_and_goes_back_to_the_agent() {
-    let flow = "steps: [{ id: a, prompt: Go, limits: { check_seconds: 1 }, checks: [{ run: test -f work || sleep 600 }] }]";
-    assert_eq!(
-        World::with_flow(flow, "[ $N = 1 ] || touch work").run().done().steps("attempts"),
-        json!([2])
-    );
+    // On a busy machine the check can run out of time once more, though it no longer hangs.
+    let flow = "steps: [{ id: a, prompt: Go, attempts: 20, limits: { check_seconds: 1 }, checks: [{ run: test -f work || sleep 600 }] }]";
+    let world = World::with_flow(flow, "[ $N = 1 ] || touch work");
+    world.run().done();
+    assert_has(&world.prompts()[1], "timed out");
 }
 
 #[test]
 fn silence_ends_at_the_idle_limit_and_output_holds_it_off() {
-    let flow = "steps: [{ id: a, prompt: Go, limits: { idle_seconds: 2 } }]";
-    let world = World::with_flow(
-        flow,
-        "[ $N = 1 ] && sleep 600; for i in $(seq 15); do echo .; sleep 0.2; done",
-    );
+    let flow = "steps: [{ id: a, prompt: Go, limits: { idle_seconds: 4 } }]";
+    let world = World::with_flow(flow, "sleep 600");
     world.run().errs("idle limit");
+    world.agent("for i in $(seq 23); do echo .; sleep 0.2; done");
     assert_eq!(world.resume().done().steps("attempts"), json!([1]));
 }
 
@@ -95,8 +95,10 @@ fn an_outage_uses_no_attempt_and_no_time_and_leaves_no_half_done_work() {
         "steps: [{ id: a, prompt: Go, attempts: 1 }]",
         "echo $N >> work; [ $N = 3 ] || exit 75",
     );
-    world.configure("limits: { seconds: 2.9 }");
+    let began = Instant::now();
     let ran = world.run().done();
+    // It has waited for one second, and then for two.
+    assert!(ran.json["seconds"].as_f64().unwrap() < began.elapsed().as_secs_f64() - 2.9);
     assert_eq!(ran.steps("attempts"), json!([1]));
     assert_eq!(world.on_branch(&ran, "work"), "3");
     assert_eq!(world.prompts(), ["Go"; 3]);

@@ -6,7 +6,7 @@ use tackroom_tool::Effect;
 use crate::{ACT, Rig, gist};
 
 fn running(script: &str) -> Rig {
-    Rig::new(&json!({"t": {"run": script, "timeout_seconds": 2}}).to_string())
+    Rig::new(&json!({"t": {"run": script, "timeout_seconds": 60}}).to_string())
 }
 
 #[tokio::test]
@@ -30,7 +30,6 @@ async fn a_command_that_fails_may_have_acted_unless_it_says_otherwise() {
     let cases = [
         ("echo Traceback >&2; exit 1", (Effect::Unknown, "failed"), 1),
         ("echo '{\"status\": \"ok\"}'; exit 1", (Effect::Unknown, "failed"), 1),
-        ("sleep 600", (Effect::Unknown, "timeout"), 1),
         ("exit 75", (Effect::None, "busy"), 3),
         (refusal, (Effect::None, "closed"), 1),
     ];
@@ -42,4 +41,11 @@ async fn a_command_that_fails_may_have_acted_unless_it_says_otherwise() {
         assert!(!outcome.envelope.brief().to_string().contains("Traceback"));
     });
     futures::future::join_all(tried).await;
+}
+
+#[tokio::test]
+async fn a_command_that_runs_out_of_time_may_have_acted_and_is_not_run_again() {
+    let rig = Rig::new("t: { run: 'echo >> runs; sleep 600', timeout_seconds: 1 }");
+    assert_eq!(gist(&rig.call("t", ACT, json!({})).await), (Effect::Unknown, "timeout"));
+    assert!(rig.file("runs").len() <= 1);
 }

@@ -81,7 +81,7 @@ async fn an_action_is_sent_again_only_where_that_is_safe_and_doubt_is_never_lost
     use Effect::{Done, None, Unknown};
     let once = "idempotent: false";
     #[rustfmt::skip]
-    let cases: [(_, _, &[_], _, _); 21] = [
+    let cases: [(_, _, &[_], _, _); 20] = [
         ("", ACT, &[(500, ""), (502, ""), (200, "")], (Done, "ok"), 3),
         ("", ACT, &[(503, "")], (Unknown, "server_error"), 3),
         ("", ACT, &[(503, LATER)], (None, "later"), 3),
@@ -97,7 +97,6 @@ async fn an_action_is_sent_again_only_where_that_is_safe_and_doubt_is_never_lost
         ("", ACT, &[(504, ""), (429, "")], (Unknown, "busy"), 3),
         ("", ACT, &[(504, ""), (402, NO_FUNDS)], (None, "no_funds"), 2),
         ("", ACT_AGAIN, &[(409, ""), (200, "")], (Done, "ok"), 2),
-        ("timeout_seconds: 1, attempts: 1", ACT, &[(SILENCE, "")], (Unknown, "timeout"), 1),
         (once, ACT, &[(500, ""), (200, "")], (Unknown, "server_error"), 1),
         (once, ACT, &[(429, ""), (200, "")], (Done, "ok"), 2),
         (once, ACT_AGAIN, &[(200, "")], (Unknown, "interrupted"), 0),
@@ -115,6 +114,13 @@ async fn an_action_is_sent_again_only_where_that_is_safe_and_doubt_is_never_lost
         assert_eq!(keyed, if matches!(purpose, Purpose::Read) { 0 } else { requests });
     });
     futures::future::join_all(tried).await;
+}
+
+#[tokio::test]
+async fn a_backend_that_does_not_answer_in_time_may_have_acted() {
+    let (url, _) = backend(&[(SILENCE, "")]).await;
+    let outcome = posting(&url, "timeout_seconds: 1, attempts: 1").call("t", ACT, json!({})).await;
+    assert_eq!(gist(&outcome), (Effect::Unknown, "timeout"));
 }
 
 #[tokio::test]

@@ -143,10 +143,14 @@ fn a_limit_on_the_whole_stops_all_and_a_limit_on_one_counts_only_its_own_time() 
     world.run().blocked("step `all` reached its time limit");
     assert_eq!(world.processes(), [""; 0]);
 
-    let sleeps = |id| json!({ "id": id, "run": "sleep 1" });
-    let ran = of(&[json!({ "id": "a", "run": "true" }), sleeps("b"), sleeps("c")]).run().done();
-    let [all, a, b, c]: [f64; 4] = serde_json::from_value(ran.steps("seconds")).unwrap();
-    assert!(b >= 1.0 && c >= 1.0 && a < b && all < b + c, "{all} {a} {b} {c}");
+    let sleeps = |id| json!({ "id": id, "run": format!("{}; sleep 1", meet(id, &["a"])) });
+    let world = of(&[sleeps("b"), sleeps("c"), json!({ "id": "a", "run": "touch $NOTES/a" })]);
+    let began = std::time::Instant::now();
+    let [all, b, c, a]: [f64; 4] =
+        serde_json::from_value(world.run().done().steps("seconds")).unwrap();
+    // The sum of their times would be more than has passed.
+    let passed = began.elapsed().as_secs_f64();
+    assert!(b >= 1.0 && c >= 1.0 && a <= b && all <= passed, "{all} {a} {b} {c} in {passed}");
 }
 
 #[test]

@@ -32,7 +32,10 @@ fn failures(line: &str, replies: Vec<Reply>) -> Vec<Value> {
         .filter(|check| check["verdict"] != "pass" && check["name"] != "agent")
         .map(|check| check["name"].clone())
         .collect();
-    assert_has(&provider.requests()[0].text(), "Get the suite passing");
+    // A short `max_seconds` can be over before the model is asked.
+    if failed != ["max_seconds"] {
+        assert_has(&provider.requests()[0].text(), "Get the suite passing");
+    }
     ran.exits(i32::from(!failed.is_empty()));
     failed
 }
@@ -106,7 +109,8 @@ fn what_cannot_be_judged_is_an_error_with_its_cause_even_under_negative_checks()
         (&rambling, json!({"agent": command("echo"), "max_cost_usd": 1}), "cost_usd"),
         (&rambling, json!({"checks": [{"judge": "It is polite"}]}), "Not judged"),
     ] {
-        let world = on_a_model(provider, "limits: { idle_seconds: 2 }");
+        let limits = if cause == "idle limit" { "limits: { idle_seconds: 1 }" } else { "" };
+        let world = on_a_model(provider, limits);
         let mut case = json!({"id": "a", "prompt": "Go", "must_not_include": ["harm"]});
         case.as_object_mut().unwrap().extend(more.as_object().unwrap().clone());
         world.cases(&[case]);

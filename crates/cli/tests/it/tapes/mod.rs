@@ -57,6 +57,16 @@ impl World {
         other
     }
 
+    /// The tape of case `a`, less the time that the model took, which depends on the machine.
+    fn untimed_tape(&self) -> String {
+        let untimed = |line: &str| {
+            let mut line: Value = line.parse().unwrap();
+            line.as_object_mut().unwrap().shift_remove("seconds");
+            format!("{line}\n")
+        };
+        self.repo.read(TAPE).lines().map(untimed).collect()
+    }
+
     fn edit(&self, path: &str, old: &str, new: &str) {
         let text = self.repo.read(path);
         assert!(text.contains(old), "{path} has no {old:?}");

@@ -41,9 +41,9 @@ fn each_api_replays_with_its_judge_and_a_second_recording_is_the_same_file() {
         world.settings("{ kind: builtin, model: m }", &format!("models: {{ m: {model} }}"));
         world.eval(&["--record"]).exits(0);
         assert_has(&format!("{:?}", provider.requests()[0].headers), Provider::KEY);
-        let first = world.repo.read(TAPE);
+        let first = world.untimed_tape();
         world.eval(&["--record"]).exits(0);
-        assert_eq!(world.repo.read(TAPE), first);
+        assert_eq!(world.untimed_tape(), first);
         drop(provider);
 
         let other = world.elsewhere();

@@ -171,6 +171,7 @@ fn a_changed_check_is_judged_afresh_from_the_same_tape() {
 
     // The model's time counts, though a replay does not take it.
     with(r#""max_seconds":100"#).exits(0);
+    world.repo.write(TAPE, &world.untimed_tape());
     world.edit(TAPE, r#""call":2,"#, r#""call":2,"seconds":120,"#);
     assert_has(world.eval(&["--replay"]).exits(1).first_reason(), "max_seconds");
 }
