@@ -13,9 +13,9 @@ use tokio::task::JoinHandle;
 use tokio_util::sync::CancellationToken;
 
 use super::Source;
-use crate::format::Reply;
 use crate::recording::{Exchange, reply};
 use crate::replay::Player;
+use crate::tape::Reply;
 use crate::wire::{Api, Piece};
 use crate::{Caller, Places, Recording};
 
@@ -60,6 +60,8 @@ pub(super) struct Deck {
     pub(super) clients: Arc<Clients>,
     pub(super) token: String,
     pub(super) is_live: bool,
+    /// Set if judges are live though agents are not.
+    pub(super) asks_judges: bool,
     pub(super) closed: CancellationToken,
     /// Set if the run is over with the tape's last reply.
     stops: bool,
@@ -93,9 +95,10 @@ impl Deck {
         token: String,
         closed: CancellationToken,
     ) -> Self {
+        let asks_judges = matches!(source, Source::JudgedLive(_));
         let (replay, is_strict, is_live) = match source {
             Source::Live => (None, false, true),
-            Source::Tape(replay) => (Some(replay), true, false),
+            Source::Tape(replay) | Source::JudgedLive(replay) => (Some(replay), true, false),
             Source::Rehearsal(replay) => (Some(replay), false, false),
             Source::LastLive(replay) => (Some(replay), false, true),
         };
@@ -108,6 +111,7 @@ impl Deck {
             clients,
             token,
             is_live,
+            asks_judges,
             closed,
             stops,
             earlier_calls: replies.into_iter().flat_map(|(_, ids)| ids).collect(),
@@ -178,6 +182,7 @@ impl Deck {
         // A step that works beside the one that decides has its replies up to the cut, and no more.
         let is_beside = self.stops && player.is_beside_the_last(caller);
         match last {
+            _ if self.asks_judges && caller.is_judge => return Fate::Relay,
             _ if is_beside && player.has_more_for(caller) => {}
             _ if is_beside => return Fate::Refuse("the case ends with a reply to another step"),
             // The case's judges come after the end of the tape, and an outage brings a request again.

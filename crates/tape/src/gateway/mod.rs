@@ -28,9 +28,11 @@ pub enum Source {
     Live,
     /// From the tape, for as long as the model would see what it saw then.
     Tape(Replay),
+    /// The same for agents, but every judge is asked live.
+    JudgedLive(Replay),
     /// From the tape, whatever the model would see.
     Rehearsal(Replay),
-    /// The same, but the tape's last reply is asked for live.
+    /// As a rehearsal, but the tape's last reply is asked for live.
     LastLive(Replay),
 }
 
@@ -108,7 +110,7 @@ impl Via {
 
     /// Whether a provider may be called, so that the caller needs its key or login.
     pub fn is_live(&self) -> bool {
-        self.tap.deck.is_live
+        self.tap.deck.is_live || self.is_a_live_judge()
     }
 
     /// The base URL to call in place of `provider`, by a program that might not do so.
@@ -121,12 +123,16 @@ impl Via {
     /// The name of the subscription that claude is to run under, since its prompt and default model
     /// depend on that: the user's own, which a tape keeps, or in a replay the tape's.
     pub fn plan(&self, users: impl FnOnce() -> Option<String>) -> Option<String> {
-        self.tap.deck.plan(users)
+        if self.is_a_live_judge() { users() } else { self.tap.deck.plan(users) }
     }
 
     /// The same model, asked through the gateway.
     pub fn model(&self, model: &Model) -> Model {
         self.is_used.store(true, Ordering::Relaxed);
         model.through(|provider| self.instead_of(provider), self.is_live())
+    }
+
+    fn is_a_live_judge(&self) -> bool {
+        self.caller.is_judge && self.tap.deck.asks_judges
     }
 }

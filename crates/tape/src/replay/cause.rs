@@ -67,6 +67,14 @@ impl Mismatch {
             && differences.iter().all(Difference::is_in_output_alone)
     }
 
+    /// The agents were shown what the tape has, up to a question to a judge that it has not.
+    pub fn is_of_a_judge(&self) -> bool {
+        matches!(
+            self.symptom,
+            Symptom::Differs { is_judge: true, .. } | Symptom::GoesOn { is_judge: true, .. }
+        )
+    }
+
     /// Whether another replay could come out otherwise.
     pub fn may_be_chance(&self) -> bool {
         let is_sure = |it: &Difference| it.file.is_some() || it.kind() <= Kind::Opening;
