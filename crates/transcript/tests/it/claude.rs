@@ -46,6 +46,38 @@ fn what_claude_files_under_user_on_its_own_is_no_turn() {
 }
 
 #[test]
+fn a_prompt_that_a_person_began_with_one_of_claudes_marks_is_a_prompt() {
+    let anywhere = [
+        "[Request interrupted by user] keeps showing up. Why?",
+        "Tool loaded. Now try it",
+        "<task-notification> is printed twice",
+        "<command-name> should be escaped",
+        "<bash-input> is not a tag of ours",
+    ];
+    let submitted = ["Implement the following plan: rename it", "Stop hook feedback: is too loud"];
+    let pasted = ["<bash-stdout>ok</bash-stdout> is all that I get"];
+    for (signs, prompts) in [
+        (json!({}), &anywhere[..]),
+        (json!({ "permissionMode": "default" }), &submitted),
+        (json!({ "thinkingMetadata": {} }), &submitted),
+        (json!({ "promptSource": "typed" }), &pasted),
+        (json!({ "origin": { "kind": "human" } }), &[&anywhere[..], &submitted, &pasted].concat()),
+    ] {
+        let mut log = Log::new("s");
+        prompts.iter().for_each(|prompt| _ = log.user(*prompt).with(signs.clone()));
+        let typed: Vec<_> = prompts.iter().map(|prompt| format!("prompt: {prompt}")).collect();
+        assert_eq!((log.turns(), log.tally().interrupts), (typed, 0), "{signs}");
+    }
+
+    let mut log = Log::new("s");
+    log.user("Implement the following plan:\n1.").with(json!({ "planContent": "1." }));
+    log.user("<task-notification>done</task-notification>\nRead the output");
+    log.user("<command-name>/review</command-name>").with(json!({ "origin": { "kind": "human" } }));
+    log.records.iter_mut().for_each(|record| record["permissionMode"] = "default".into());
+    assert_eq!(log.turns(), ["command: /review"]);
+}
+
+#[test]
 fn each_way_of_speaking_is_its_own_kind_and_loses_what_editors_add() {
     let text = |text: &str| json!({ "type": "text", "text": text });
     let mut log = Log::new("s");
@@ -94,9 +126,9 @@ fn a_queued_prompt_counts_once_however_it_was_delivered() {
         .claude(queue("remove", Value::Null))
         .claude(queue("enqueue", "taken back".into()))
         .claude(queue("popAll", "taken back".into()))
-        .claude(queue("enqueue", "<task-notification>".into()))
+        .claude(queue("enqueue", "<task-notification></task-notification>".into()))
         .claude(queue("remove", Value::Null))
-        .claude(attached("<task-notification>", "prompt"))
+        .claude(attached("<task-notification></task-notification>", "prompt"))
         .claude(attached("finished", "task-notification"))
         .user("End");
 
