@@ -20,6 +20,7 @@ mod tapes;
 pub mod transcripts;
 mod validate;
 mod watch;
+mod yard;
 
 pub use config::ConfigSpec;
 pub use demo::Demo;

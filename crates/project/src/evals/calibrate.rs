@@ -10,9 +10,9 @@ use tackroom_core::{Diagnostic, Digest, Redactor, Spanned, text};
 use tackroom_eval::calibrate::{self, Calibration, Judge, Record, Score, Setting};
 use tackroom_eval::{Meter, Outcome, Suite};
 use tackroom_flow::Flow;
-use tackroom_host::{Shell, Site};
 use tokio_util::sync::CancellationToken;
 
+use crate::yard::Yard;
 use crate::{ConfigSpec, Error, Project, Result, Runs};
 
 #[derive(Debug)]
@@ -71,21 +71,9 @@ impl Runs {
         meter: &Meter,
         interrupt: &CancellationToken,
     ) -> Result<(Vec<Score>, Option<&'static str>)> {
-        let (dir, lock) = self.home.yard(&(self.machine.new_id)()).await?;
-        let host =
-            self.machine.host.clone().withholding(project.models.key_variables()).holding(&lock);
-        let [workspace, scratch, private] = ["empty", "scratch", "agent"].map(|it| dir.join(it));
-        for folder in [&workspace, &scratch, &private] {
-            std::fs::create_dir_all(folder).map_err(Error::writing(folder))?;
-        }
-        let site = Site {
-            workspace: &workspace,
-            checkout: &project.root,
-            state: self.home.path(),
-            scratch: &scratch,
-            sandbox: &project.rig.sandbox,
-        };
-        let shell = Shell::new(&host, site).map_err(|error| Error::Unusable(error.to_string()))?;
+        let yard = Yard::open(&self.machine, None).await?;
+        let host = self.machine.host.clone().withholding(project.models.key_variables());
+        let shell = yard.shell(&host, &project.root, &project.rig)?;
         let (redactor, stopped) = (Redactor::new(host.secrets()), std::sync::OnceLock::new());
 
         let ask = async |specimen: Specimen<'_>| {
@@ -93,10 +81,11 @@ impl Runs {
                 stopped.get_or_init(|| "it reached its cost cap");
                 return None;
             }
-            // Calls run side by side, and an agent's files have fixed names.
-            let private = private.join((self.machine.new_id)().as_str());
-            std::fs::create_dir(&private).ok();
-            let opinion = project.rig.opinion(specimen, &shell, &private, &redactor);
+            let Ok(private) = yard.apart(&(self.machine.new_id)()) else {
+                stopped.get_or_init(|| "it cannot write to the state folder");
+                return None;
+            };
+            let opinion = project.rig.opinion(specimen, &shell, &private.0, &redactor);
             let Some((finding, cost)) = interrupt.run_until_cancelled(opinion).await else {
                 stopped.get_or_init(|| "it was interrupted");
                 return None;
@@ -109,8 +98,6 @@ impl Runs {
             scores.push(calibrate::examine(judge, order.trials, order.jobs, &ask).await);
         }
         shell.settled().await;
-        // What is left is swept up by the next eval.
-        std::fs::remove_dir_all(&dir).ok();
         Ok((scores, stopped.get().copied()))
     }
 

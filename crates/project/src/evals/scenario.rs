@@ -15,7 +15,8 @@ use tackroom_host::git::Desk;
 use tackroom_tape::Caller;
 
 use super::bench::{Effort, Order};
-use crate::chat::{Chat, lay_out};
+use crate::chat::Chat;
+use crate::yard::lay_out;
 use crate::{Machine, Project};
 
 const STEP: &str = "chat";

@@ -1,17 +1,18 @@
 //! The model that labels and sorts: the project's `model`, or outside a project, claude.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use serde_json::Value;
 use tackroom_core::{Cost, Redactor, Source, Spanned};
 use tackroom_eval::Meter;
-use tackroom_host::{Lock, Shell, Site};
+use tackroom_host::Shell;
 use tackroom_transcript::Request;
 use tokio_util::sync::CancellationToken;
 
 use crate::config::FOLDER;
-use crate::{ConfigSpec, Error, Home, Machine, Project, Result};
+use crate::yard::Yard;
+use crate::{ConfigSpec, Error, Machine, Project, Result};
 
 /// How often an outage is waited out, and for how long at most.
 const WAITS: u32 = 3;
@@ -29,7 +30,7 @@ pub(super) struct Adviser<'a> {
     machine: &'a Machine,
     project: Project,
     shell: Shell,
-    yard: (PathBuf, Lock),
+    yard: Yard,
     interrupt: CancellationToken,
     pub(super) redactor: Redactor,
     pub(super) meter: Meter,
@@ -69,16 +70,9 @@ pub(super) async fn settings(machine: &Machine) -> Result<Option<(PathBuf, Confi
 
 impl<'a> Adviser<'a> {
     pub(super) async fn call(machine: &'a Machine, asking: &Asking) -> Result<Self> {
-        let home = Home::open(&machine.state)?;
-        let (dir, lock) = home.yard(&(machine.new_id)()).await?;
-        let [workspace, scratch] = ["empty", "scratch"].map(|name| dir.join(name));
-        [&workspace, &scratch]
-            .into_iter()
-            .try_for_each(std::fs::create_dir_all)
-            .map_err(Error::writing(&dir))?;
-
-        let (root, mut config) =
-            settings(machine).await?.unwrap_or_else(|| (workspace.clone(), ConfigSpec::default()));
+        let yard = Yard::open(machine, None).await?;
+        let outside = || (yard.workspace.clone(), ConfigSpec::default());
+        let (root, mut config) = settings(machine).await?.unwrap_or_else(outside);
         let named = |value: String| Spanned { span: Source::new("--model", &value).whole(), value };
         config.model = asking.model.clone().map(named).or(config.model);
         let project = Project::new(config, &root, machine.host.environment(), None)?;
@@ -90,15 +84,12 @@ impl<'a> Adviser<'a> {
             )));
         }
 
-        let host = machine.host.clone().withholding(project.models.key_variables()).holding(&lock);
-        let (state, sandbox) = (home.path(), &project.rig.sandbox);
-        let site =
-            Site { workspace: &workspace, checkout: &root, state, scratch: &scratch, sandbox };
+        let host = machine.host.clone().withholding(project.models.key_variables());
         Ok(Self {
             machine,
-            shell: Shell::new(&host, site).map_err(|error| Error::Unusable(error.to_string()))?,
+            shell: yard.shell(&host, &root, &project.rig)?,
             project,
-            yard: (dir, lock),
+            yard,
             interrupt: asking.interrupt.clone(),
             redactor: Redactor::new(host.secrets()),
             meter: Meter::new(asking.max_cost_usd),
@@ -113,19 +104,13 @@ impl<'a> Adviser<'a> {
         if self.meter.left() <= 0.0 {
             return Err(NoAdvice::Stopped("it reached its cost cap".to_owned()));
         }
-        // Calls run side by side, and an agent's files have fixed names.
-        let private = self.yard.0.join((self.machine.new_id)().as_str());
-        std::fs::create_dir(&private).map_err(|error| NoAdvice::Stopped(error.to_string()))?;
-        let advice = self.interrupt.run_until_cancelled(self.persist(request, &private)).await;
-        std::fs::remove_dir_all(&private).ok();
+        let private = self.yard.apart(&(self.machine.new_id)());
+        let private = private.map_err(|error| NoAdvice::Stopped(error.to_string()))?;
+        let advice = self.interrupt.run_until_cancelled(self.persist(request, &private.0)).await;
         advice.unwrap_or_else(|| Err(NoAdvice::Stopped("it was interrupted".to_owned())))
     }
 
-    async fn persist(
-        &self,
-        request: &Request,
-        private: &std::path::Path,
-    ) -> Result<Advice, NoAdvice> {
+    async fn persist(&self, request: &Request, private: &Path) -> Result<Advice, NoAdvice> {
         let mut waits = 0;
         loop {
             let (prompt, schema, began) =
@@ -159,7 +144,5 @@ impl<'a> Adviser<'a> {
 
     pub(super) async fn dismiss(self) {
         self.shell.settled().await;
-        // What is left is swept up with the folders of evals.
-        std::fs::remove_dir_all(&self.yard.0).ok();
     }
 }
