@@ -25,7 +25,8 @@ mod transcript;
 mod turn;
 
 pub use corpus::{
-    Bill, Conversation, Corpus, Detail, Filter, Nested, Note, Project, Spending, Tally, named_for,
+    Bill, Conversation, Corpus, Detail, Filter, Nested, Note, Project, Spending, Stamp, Surveyor,
+    Tally, named_for,
 };
 pub use damage::Damage;
 pub use exchange::Exchange;

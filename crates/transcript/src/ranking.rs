@@ -17,6 +17,30 @@ pub enum Measure {
     Recent,
 }
 
+impl Measure {
+    pub const ALL: [Self; 7] = [
+        Self::Trouble,
+        Self::Cost,
+        Self::Time,
+        Self::Failures,
+        Self::Interrupts,
+        Self::Corrections,
+        Self::Recent,
+    ];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Trouble => "trouble",
+            Self::Cost => "cost",
+            Self::Time => "time",
+            Self::Failures => "failures",
+            Self::Interrupts => "interrupts",
+            Self::Corrections => "corrections",
+            Self::Recent => "recent",
+        }
+    }
+}
+
 #[derive(Debug, Serialize)]
 pub struct Ranked<'a> {
     #[serde(flatten)]

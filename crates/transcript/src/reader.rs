@@ -128,7 +128,7 @@ impl Output<'_> {
 }
 
 /// Measures how long the agent worked: from a prompt to its response, and on from each to the next.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct Clock(Option<Timestamp>);
 
 impl Clock {

@@ -44,9 +44,11 @@ pub enum Kind {
 }
 
 impl Kind {
-    /// Whether it is a prompt that a person typed.
+    /// The prompts that a person typed.
+    pub const HUMAN: [Self; 2] = [Self::Prompt, Self::Queued];
+
     pub fn is_human(self) -> bool {
-        matches!(self, Self::Prompt | Self::Queued)
+        Self::HUMAN.contains(&self)
     }
 
     pub fn name(self) -> &'static str {

@@ -9,12 +9,12 @@ use tackroom_project::Machine;
 use tackroom_project::transcripts::{
     self, Asking, Direction, Labelling, ScoreOrder, Selection, Standing, Trigger,
 };
-use tackroom_transcript::{Corpus, Detail, Question, Turn};
+use tackroom_transcript::{Corpus, Detail, Labels, Question, Turn};
 use tokio_util::sync::CancellationToken;
 
 use super::eval_tools::warn;
 use crate::args::transcripts::{
-    Answerer, FamiliesArgs, LabelArgs, ListArgs, ModelArgs, ScoreArgs, TranscriptsArgs,
+    Answerer, FamiliesArgs, LabelArgs, LabelsFile, ListArgs, ModelArgs, ScoreArgs, TranscriptsArgs,
     TranscriptsCommand, TrendArgs,
 };
 use crate::exit::Exit;
@@ -75,13 +75,18 @@ impl Command {
         Ok(corpus)
     }
 
+    fn labels(&self, given: &LabelsFile, question: Question) -> anyhow::Result<Labels> {
+        let labels = transcripts::labels(&self.machine, given.file.as_deref(), question)?;
+        warn(labels.warnings(), self.terminal);
+        Ok(labels)
+    }
+
     fn places(&self) -> Places<'_> {
         Places(&self.machine.dir)
     }
 
     fn list(&self, args: ListArgs) -> anyhow::Result<()> {
-        let labels =
-            transcripts::labels(&self.machine, args.labels.file.as_deref(), Question::Redirect)?;
+        let labels = self.labels(&args.labels, Question::Redirect)?;
         // An id opens a conversation only in the usual folders.
         let by_file = (!args.which.paths.is_empty()).then(|| self.places());
         let corpus = self.survey(args.which, Detail::Counts)?;
@@ -99,6 +104,7 @@ impl Command {
         let (corpus, kinds) = (self.survey(args.which, Detail::Words)?, Vec::from(args.kinds));
         let (file, question) = (args.labels.file.as_deref(), args.question.into());
         let mut labelling = Labelling::open(&self.machine, &corpus, &kinds, file, question)?;
+        warn(labelling.labels().warnings(), self.terminal);
         let mut turns = if args.review { labelling.unreviewed() } else { labelling.unlabelled() };
         turns.truncate(args.limit.unwrap_or(usize::MAX));
         if args.by == Answerer::Person {
@@ -118,7 +124,7 @@ impl Command {
     fn ask_person(&self, labelling: &mut Labelling<'_>, turns: &[&Turn]) -> anyhow::Result<()> {
         let (mut keys, mut at) = (std::io::stdin().lines(), 0);
         if !turns.is_empty() {
-            self.terminal.say(&view::question(labelling.question()));
+            self.terminal.say(&view::question(labelling.labels().question()));
         }
         while let Some(turn) = turns.get(at) {
             self.terminal.say(&view::card(turn, at + 1, turns.len(), self.places()));
@@ -142,8 +148,7 @@ impl Command {
     }
 
     async fn families(&self, args: FamiliesArgs) -> anyhow::Result<()> {
-        let labels =
-            transcripts::labels(&self.machine, args.labels.file.as_deref(), Question::Redirect)?;
+        let labels = self.labels(&args.labels, Question::Redirect)?;
         let (corpus, asking) = (self.survey(args.which, Detail::Words)?, self.asking(args.model)?);
         let (files, bar) = ((&labels, args.families.as_deref()), Bar::new("calls"));
         let progress = |done, all| bar.show(done, all);
@@ -155,8 +160,7 @@ impl Command {
     }
 
     async fn score(&self, args: ScoreArgs) -> anyhow::Result<Exit> {
-        let labels =
-            transcripts::labels(&self.machine, args.labels.file.as_deref(), args.question.into())?;
+        let labels = self.labels(&args.labels, args.question.into())?;
         let corpus = self.survey(args.which, Detail::Words)?;
         let (timeout, jobs) = (Duration::from_secs(args.timeout.into()), args.jobs.into());
         let order = ScoreOrder {
@@ -191,12 +195,8 @@ impl Command {
     }
 
     fn trend(&self, args: TrendArgs) -> anyhow::Result<Exit> {
-        let labels =
-            transcripts::labels(&self.machine, args.labels.file.as_deref(), Question::Redirect)?;
-        let mut selection = Selection::from(args.which);
-        let change =
-            std::mem::replace(&mut selection.since, args.from).context("--since is missing")?;
-        let since = change.start(&selection.zone)?;
+        let labels = self.labels(&args.labels, Question::Redirect)?;
+        let (selection, since) = Selection::from(args.which).around_change(args.from)?;
         let trend = transcripts::trend(&self.survey(selection, Detail::Counts)?, &labels, since);
         self.terminal.result(&trend, view::trend)?;
         Ok(if trend.verdict == Direction::Inconclusive { Exit::Undecided } else { Exit::Done })

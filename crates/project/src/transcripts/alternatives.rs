@@ -105,10 +105,10 @@ impl Classifier {
     }
 
     /// Of the model that answered last.
-    fn of(labels: &[Label]) -> Option<Self> {
-        let timed = labels.iter().filter(|label| label.latency_ms.is_some());
-        let model = timed.clone().next_back()?.model.clone();
-        let own: Vec<_> = timed.filter(|label| label.model == model).collect();
+    fn of<'a>(labels: impl IntoIterator<Item = &'a Label>) -> Option<Self> {
+        let mut own: Vec<_> = labels.into_iter().filter(|it| it.latency_ms.is_some()).collect();
+        let model = own.last()?.model.clone();
+        own.retain(|label| label.model == model);
         let cost = own.iter().map(|label| label.cost_usd).sum::<Option<f64>>();
         Some(Self {
             model,

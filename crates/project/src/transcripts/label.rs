@@ -27,7 +27,7 @@ pub fn labels(machine: &Machine, file: Option<&Path>, question: Question) -> Res
     Ok(Labels::read(&path, question)?)
 }
 
-fn path(machine: &Machine, file: Option<&Path>) -> PathBuf {
+pub(super) fn path(machine: &Machine, file: Option<&Path>) -> PathBuf {
     file.map_or(machine.state.join("transcripts/labels.jsonl"), |file| absolute(machine, file))
 }
 
@@ -77,8 +77,13 @@ impl<'a> Labelling<'a> {
         Ok(Self { labels, turns, added: 0, failed: 0, cost: Cost::ZERO, stopped: None })
     }
 
-    pub fn question(&self) -> &Question {
-        self.labels.question()
+    pub fn labels(&self) -> &Labels {
+        &self.labels
+    }
+
+    /// All of them, in the order in which they are asked about.
+    pub fn turns(&self) -> &[&'a Turn] {
+        &self.turns
     }
 
     pub fn unlabelled(&self) -> Vec<&'a Turn> {
@@ -96,12 +101,30 @@ impl<'a> Labelling<'a> {
 
     /// Records a person's answer, in place of any earlier one.
     pub fn answer(&mut self, turn: &Turn, answer: bool) -> Result<()> {
-        self.add(turn, Label { answer, labeller: Labeller::Person, ..Label::default() })
+        let label = Label::by_person(answer);
+        // Said twice, it would have to be taken back twice.
+        if self.labels.get(turn) == Some(&label) { Ok(()) } else { self.add(turn, label) }
+    }
+
+    /// The turn that a person answered about last, with the answer's number and the answer.
+    pub fn latest(&self) -> Option<(&'a Turn, usize, bool)> {
+        let answered = self.turns.iter().filter_map(|turn| {
+            let (number, label) = self.labels.numbered(turn)?;
+            label.is_by_person().then_some((*turn, number, label.answer))
+        });
+        answered.max_by_key(|(_, number, _)| *number)
+    }
+
+    /// Takes back the answer of that `number`, unless it no longer holds.
+    pub fn undo(&mut self, turn: &Turn, number: usize) -> Result<()> {
+        if self.labels.numbered(turn).is_some_and(|(holding, _)| holding == number) {
+            self.labels.undo(turn).map_err(Error::writing(self.labels.file()))?;
+        }
+        Ok(())
     }
 
     fn add(&mut self, turn: &Turn, label: Label) -> Result<()> {
-        let file = self.labels.file().to_owned();
-        self.labels.add(turn, label).map_err(Error::writing(&file))?;
+        self.labels.add(turn, label).map_err(Error::writing(self.labels.file()))?;
         self.added += 1;
         Ok(())
     }
@@ -131,7 +154,7 @@ impl<'a> Labelling<'a> {
         jobs: usize,
         progress: Progress<'_>,
     ) -> Result<()> {
-        let (question, halt) = (self.question().clone(), OnceCell::new());
+        let (question, halt) = (self.labels.question().clone(), OnceCell::new());
         // Calls under way are paid for, so they are let finish.
         let begun = turns.iter().take_while(|_| halt.get().is_none());
         let calls = begun.map(async |turn| (*turn, classify(adviser, &question, turn).await));
@@ -164,7 +187,7 @@ impl<'a> Labelling<'a> {
         let by = |labeller| labels.iter().filter(|label| label.labeller == labeller).count();
         Labelled {
             file: self.labels.file().to_owned(),
-            question: self.question().to_string(),
+            question: self.labels.question().to_string(),
             turns: self.turns.len(),
             labelled: labels.len(),
             positives: labels.iter().filter(|label| label.answer).count(),

@@ -6,6 +6,7 @@ mod adviser;
 mod alternatives;
 mod families;
 mod label;
+mod library;
 mod open;
 mod rate;
 mod score;
@@ -17,6 +18,7 @@ pub use adviser::Asking;
 pub use alternatives::{Alternatives, Classifier, Primer};
 pub use families::{Drift, FamilyCount, families};
 pub use label::{Labelled, Labelling, labels};
+pub use library::{Freshness, Library};
 pub use open::{Outline, Subject, open, outline};
 pub use score::{
     Counts, Coverage, Example, HookScore, PatternScore, Score, ScoreOrder, SetAside, Standing,

@@ -60,6 +60,11 @@ impl Day {
 }
 
 impl Selection {
+    /// All that is in `paths`.
+    pub fn of(paths: Vec<PathBuf>, zone: TimeZone) -> Self {
+        Self { paths, project: None, agent: None, since: None, until: None, zone }
+    }
+
     pub fn filter(&self, machine: &Machine) -> Result<Filter> {
         let project = self.project.clone().map(|name| {
             let folder = machine.dir.join(&name);
@@ -79,24 +84,46 @@ impl Selection {
     }
 
     pub fn survey(&self, machine: &Machine, detail: Detail) -> Result<Corpus> {
-        let (paths, present) = match self.paths.is_empty() {
-            true => {
-                let usual = usual_folders(machine, self.agent);
-                (usual.clone(), existing(usual))
-            }
-            false => {
-                let given: Vec<_> = self.paths.iter().map(|path| absolute(machine, path)).collect();
-                (given.clone(), given)
-            }
-        };
-        let corpus = Corpus::survey(&present, &self.filter(machine)?, detail)?;
+        let corpus = Corpus::survey(&self.present(machine), &self.filter(machine)?, detail)?;
         if corpus.files == 0 && corpus.notes.is_empty() {
-            let places: Vec<_> = paths.iter().take(5).map(|it| it.display().to_string()).collect();
+            let places = self.places(machine);
+            let places: Vec<_> = places.iter().take(5).map(|it| it.display().to_string()).collect();
             let none =
                 Diagnostic::new(format!("there are no transcripts in {}", places.join(", ")));
             return Err(none.help("name the files or folders that hold them").into());
         }
         Ok(corpus)
+    }
+
+    /// Where to look.
+    pub(super) fn places(&self, machine: &Machine) -> Vec<PathBuf> {
+        match self.paths.is_empty() {
+            true => usual_folders(machine, self.agent),
+            false => self.paths.iter().map(|path| absolute(machine, path)).collect(),
+        }
+    }
+
+    /// A usual folder may be missing, but it is a mistake if a path that was given is.
+    pub(super) fn present(&self, machine: &Machine) -> Vec<PathBuf> {
+        let places = self.places(machine);
+        if self.paths.is_empty() { existing(places) } else { places }
+    }
+
+    /// For a trend, where `since` is the change: all that is compared, and the change's moment.
+    pub fn around_change(self, from: Option<Day>) -> Result<(Self, Timestamp)> {
+        let change = self.since.ok_or_else(|| Error::invalid("--since is missing"))?;
+        let change = change.start(&self.zone)?;
+        let empty = |how: &str, period: &str| {
+            let error = format!("{how} --since, which leaves no period {period} the change");
+            Err(Error::invalid(error))
+        };
+        if from.map(|day| day.start(&self.zone)).transpose()?.is_some_and(|from| from >= change) {
+            return empty("--from is not before", "before");
+        }
+        if self.until.map(|day| day.end(&self.zone)).transpose()?.is_some_and(|end| end <= change) {
+            return empty("--until is before", "after");
+        }
+        Ok((Self { since: from, ..self }, change))
     }
 }
 

@@ -19,7 +19,7 @@ pub(super) const TITLE_CHARS: usize = 80;
 /// More would only wait for the disk.
 const MOST_THREADS: usize = 8;
 
-#[derive(Default)]
+#[derive(Clone, Debug, Default)]
 pub(super) struct Digest {
     pub(super) file: PathBuf,
     pub(super) agent: Option<Agent>,
@@ -35,6 +35,7 @@ pub(super) struct Digest {
     clock: Clock,
 }
 
+#[derive(Clone, Debug)]
 pub(super) struct Response {
     pub(super) key: Key,
     pub(super) at: When,
@@ -45,13 +46,14 @@ pub(super) struct Response {
     pub(super) is_nested: bool,
 }
 
+#[derive(Clone, Debug)]
 pub(super) struct Mark {
     pub(super) key: Key,
     pub(super) at: When,
     pub(super) what: What,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) enum What {
     Call,
     NestedCall,
@@ -61,7 +63,7 @@ pub(super) enum What {
 }
 
 /// A time, if there is one, in a third of the room.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug)]
 pub(super) struct When(i64);
 
 impl When {

@@ -7,7 +7,7 @@ use jiff::tz::TimeZone;
 
 use crate::Agent;
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Filter {
     pub agent: Option<Agent>,
     pub project: Option<Project>,
@@ -19,7 +19,7 @@ pub struct Filter {
 }
 
 /// Selects the conversations that ran in `folder`, or in a folder called `name`, or below either.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Project {
     pub name: PathBuf,
     pub folder: PathBuf,

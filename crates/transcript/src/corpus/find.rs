@@ -17,15 +17,17 @@ pub struct Note {
     pub written: Option<Timestamp>,
 }
 
-#[derive(Default)]
+#[derive(Clone, Debug, Default)]
 pub(super) struct Found {
+    /// The paths that it was found under.
+    pub(super) given: Vec<PathBuf>,
     pub(super) files: Vec<PathBuf>,
     pub(super) notes: Vec<Note>,
     pub(super) warnings: Vec<Diagnostic>,
 }
 
 pub(super) fn find(paths: &[PathBuf]) -> Result<Found, Diagnostic> {
-    let mut found = Found::default();
+    let mut found = Found { given: paths.to_vec(), ..Found::default() };
     for entry in paths.iter().flat_map(|path| WalkDir::new(path).follow_links(true)) {
         let entry = match entry {
             Ok(entry) if entry.file_type().is_dir() => continue,

@@ -4,6 +4,7 @@ mod digest;
 mod filter;
 mod find;
 mod merge;
+mod surveyor;
 mod tally;
 
 use std::collections::HashSet;
@@ -18,7 +19,9 @@ use crate::lines::uncompressed;
 use crate::{Agent, Damage, Kind, Turn};
 use digest::Digest;
 pub use filter::{Filter, Project};
+use find::Found;
 pub use find::{Note, named_for};
+pub use surveyor::{Stamp, Surveyor};
 pub use tally::{Bill, Nested, Spending, Tally};
 
 #[derive(Debug)]
@@ -70,10 +73,18 @@ pub enum Detail {
 impl Corpus {
     /// Reads the files among `paths`, and every `.jsonl` file, compressed or not, in the folders.
     pub fn survey(paths: &[PathBuf], filter: &Filter, detail: Detail) -> Result<Self, Diagnostic> {
-        let find::Found { files, mut notes, mut warnings } = find::find(paths)?;
-        let mut digests = digest::digests(&files, detail);
+        let found = find::find(paths)?;
+        let digests = digest::digests(&found.files, detail);
+        Self::assemble(found, digests, filter)
+    }
 
-        let (named, mut damaged) = (HashSet::<_>::from_iter(paths), Vec::new());
+    fn assemble(
+        found: Found,
+        mut digests: Vec<Digest>,
+        filter: &Filter,
+    ) -> Result<Self, Diagnostic> {
+        let Found { given, mut notes, mut warnings, .. } = found;
+        let (named, mut damaged) = (HashSet::<_>::from_iter(given), Vec::new());
         let mut refusal = None;
         for Digest { file, agent, damage, .. } in &mut digests {
             if agent.is_none() && named.contains(file) {

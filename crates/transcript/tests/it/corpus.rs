@@ -1,6 +1,8 @@
 use jiff::tz::{self, TimeZone};
 use serde_json::json;
-use tackroom_transcript::{Agent, Corpus, Detail, Filter, Labels, Measure, Project, Question};
+use tackroom_transcript::{
+    Agent, Corpus, Detail, Filter, Labels, Measure, Project, Question, Surveyor,
+};
 
 use crate::logs::{Folder, Log, bash};
 
@@ -135,4 +137,30 @@ fn other_files_are_passed_over_in_a_folder_and_refused_by_name() {
         |path| Corpus::survey(&[path], &Filter::default(), Detail::Counts).unwrap_err().to_string();
     assert!(refusal(other).contains("history.jsonl holds no conversation"));
     assert!(refusal(folder.path().join("typo")).contains("cannot read"));
+}
+
+#[test]
+fn a_surveyor_agrees_with_a_fresh_survey_as_files_come_grow_and_go() {
+    let (mut first, mut surveyor) = (Log::new("first"), Surveyor::default());
+    first.user("One").says("m1", "Done");
+    let mut resumed = Log { id: "resumed".into(), ..first.clone() };
+    resumed.user("Two").says("m2", "Done");
+    let folder = Folder::of(&[&first]);
+    let later = Filter { since: Some(first.now), ..Filter::default() };
+    let mut turns = || {
+        surveyor.refresh(&[folder.path().to_owned()]).unwrap();
+        for filter in [&later, &Filter::default()] {
+            let kept = surveyor.corpus(filter).unwrap();
+            assert_eq!(format!("{kept:?}"), format!("{:?}", folder.filtered(filter)));
+        }
+        surveyor.corpus(&Filter::default()).unwrap().turns().count()
+    };
+
+    assert_eq!([turns(), turns()], [1, 1]);
+    folder.add("1.jsonl", resumed.text());
+    assert_eq!(turns(), 2);
+    let grown = folder.add("1.jsonl", resumed.user("Three").text());
+    assert_eq!(turns(), 3);
+    std::fs::remove_file(grown).unwrap();
+    assert_eq!(turns(), 1);
 }

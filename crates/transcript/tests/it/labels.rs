@@ -68,6 +68,51 @@ fn a_label_outlasts_a_move_a_person_outranks_a_model_and_questions_stay_apart() 
 }
 
 #[test]
+fn a_label_that_was_cut_off_at_any_byte_costs_no_other() {
+    let folder = Folder::of(&[Log::new("s").user("One").user("Two").user("Three")]);
+    let (file, turns) = (folder.path().join("labels.txt"), turns(&folder));
+    let question = || Question::Other("Is it \"grob\" or höflich?".into());
+    let add = |turn: usize| {
+        Labels::read(&file, question()).unwrap().add(&turns[turn], Label::by_person(true)).unwrap();
+        std::fs::read(&file).unwrap()
+    };
+    let (one, two) = (add(0), add(1));
+
+    for cut in one.len() + 1..two.len() - 1 {
+        std::fs::write(&file, &two[..cut]).unwrap();
+        assert_eq!(answers(&file, question(), &turns), [Some(true), None, None], "{cut}");
+    }
+    add(2);
+    assert_eq!(answers(&file, question(), &turns), [Some(true), None, Some(true)]);
+    let labels = Labels::read(&file, question()).unwrap();
+    let [warning] = labels.warnings() else { panic!("{:?}", labels.warnings()) };
+    assert!(warning.render(false).contains("labels.txt:2"));
+}
+
+#[test]
+fn undo_takes_back_a_persons_answers_one_by_one_and_never_a_models() {
+    let folder = Folder::of(&[Log::new("s").user("One").user("Two")]);
+    let (file, turns) = (folder.path().join("labels.txt"), turns(&folder));
+    let rude = || Question::Other("Is it rude?".into());
+    Labels::read(&file, rude()).unwrap().add(&turns[0], Label::by_person(true)).unwrap();
+    let mut labels = Labels::read(&file, Question::Redirect).unwrap();
+    for label in [by(Labeller::Model, false), Label::by_person(true), Label::by_person(false)] {
+        labels.add(&turns[0], label).unwrap();
+    }
+    labels.add(&turns[1], Label::by_person(true)).unwrap();
+
+    let model = by(Labeller::Model, false);
+    for holding in [Label::by_person(true), model.clone(), model] {
+        labels.undo(&turns[0]).unwrap();
+        assert_eq!(labels.get(&turns[0]), Some(&holding));
+        assert_eq!(Labels::read(&file, Question::Redirect).unwrap().get(&turns[0]), Some(&holding));
+    }
+    labels.undo(&turns[1]).unwrap();
+    assert_eq!(answers(&file, Question::Redirect, &turns), [Some(false), None]);
+    assert_eq!(answers(&file, rude(), &turns), [Some(true), None]);
+}
+
+#[test]
 fn a_line_that_is_no_label_is_pointed_at() {
     let folder = Folder::new();
     for (line, why) in [
@@ -79,6 +124,9 @@ fn a_line_that_is_no_label_is_pointed_at() {
         let error = Labels::read(&file, Question::Redirect).unwrap_err().render(false);
         assert!(error.contains(why) && error.contains("labels.txt:2"), "{error}");
     }
+    let file = folder.add("labels.txt", b"{\"file\": \"\xe4\", \"line\": 1, \"redirect\": true}");
+    let error = Labels::read(&file, Question::Redirect).unwrap_err().render(false);
+    assert!(error.contains("not UTF-8"), "{error}");
 }
 
 #[test]

@@ -30,6 +30,22 @@ fn classifier(request: &Received) -> Reply {
 }
 
 #[test]
+fn a_cut_off_last_label_is_skipped_with_a_warning_and_asked_for_again() {
+    let world = World::with_transcripts();
+    world.label_by_keys("y\ny\n", &[]);
+    let file = world.scratch.state().join("transcripts/labels.jsonl");
+    let whole = fs::read_to_string(&file).unwrap();
+    fs::write(&file, &whole[..whole.len() - 30]).unwrap();
+
+    let listed = world.ask(&["transcripts", "list"]).exits(0);
+    assert_has(&listed.stderr, "cut off");
+    let redirects = each(&listed.json, "redirects");
+    assert_eq!(redirects.as_array().unwrap().iter().filter_map(Value::as_u64).sum::<u64>(), 1);
+    assert_eq!(world.label_by_keys("y\n", &[]).json["labelled"], 2);
+    assert_eq!(world.label_by_keys("", &[]).json["labelled"], 2);
+}
+
+#[test]
 fn a_person_labels_from_the_keyboard_and_goes_on_where_they_stopped() {
     let world = World::with_transcripts();
     let counts = |ran: Ran| fields(&ran.json, "labelled positives by_person");

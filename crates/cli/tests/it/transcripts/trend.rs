@@ -46,3 +46,13 @@ fn a_side_with_too_little_gives_no_verdict() {
     assert_has(&ran.exits(3).stdout, "labelled turns in 0 conversations before and 6 after");
     assert_has(&world.say(&["transcripts", "trend"]).exits(2).stderr, "--since");
 }
+
+#[test]
+fn a_period_that_ends_before_it_begins_is_refused() {
+    for (option, day) in
+        [("--from", "2026-04-02"), ("--from", "2026-04-01"), ("--until", "2026-03-31")]
+    {
+        assert_has(&trend(4, 1, &[option, day]).1.exits(2).stderr, option);
+    }
+    trend(4, 1, &["--from", "2026-03-10", "--until", "2026-04-01"]).1.exits(0);
+}

@@ -191,7 +191,7 @@ pub async fn score(
         warnings: Vec::new(),
     };
     (score.verdict, score.reason) = verdict::of(&score, order);
-    if score.counts.labelled == 0 && !labels.all().is_empty() {
+    if score.counts.labelled == 0 && labels.all().next().is_some() {
         let stray = format!("no label in {} is of a turn that was scored", labels.file().display());
         let help = "a label's `file` is relative to the labels file, and its `line` counts from 1";
         score.warnings.push(Diagnostic::new(stray).help(help).as_warning());
