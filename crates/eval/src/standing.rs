@@ -1,12 +1,9 @@
 //! What a case means for its eval's verdict.
 
-use serde::{Deserialize, Serialize};
-
 use crate::{CaseReport, Change, Outcome};
 
 /// The most pressing first.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Standing {
     Regressed,
     Failed,

@@ -1,16 +1,18 @@
-//! Evals and their trials. What a result or a report holds is the business of whoever stores it.
+//! The trials of evals. What a result holds is the business of whoever stores it.
 
 use std::collections::HashSet;
 use std::path::Path;
 
-use jiff::Timestamp;
 use sqlx::Row;
-use tackroom_core::{Event, RunId};
+use tackroom_core::{Event, EventKind, RunId};
 
-use crate::cell::cells;
+use crate::cell::{Cell, cells};
 use crate::insert::{insert, with_rows};
 use crate::trace::{EVENTS, INSERT_RUNS, event_rows};
 use crate::{Progress, Result, Store};
+
+/// How many cases' trials one statement asks for.
+const CASES_AT_ONCE: usize = 100;
 
 /// A trial that has ended.
 #[derive(Debug)]
@@ -23,23 +25,6 @@ pub struct TrialRow {
 }
 
 impl Store {
-    pub async fn begin_eval(&self, eval: &str, resume_key: &str, at: Timestamp) -> Result<()> {
-        let sql = "INSERT INTO evals (id, machine, resume_key, started_us) VALUES ($1, $2, $3, $4) \
-                   ON CONFLICT DO NOTHING";
-        self.pool.execute(sql, &cells![eval, &self.machine.id, resume_key, at]).await
-    }
-
-    /// This machine's latest eval with this key that began after `since` and has no verdict.
-    pub async fn unfinished_eval(
-        &self,
-        resume_key: &str,
-        since: Timestamp,
-    ) -> Result<Option<String>> {
-        let sql = "SELECT id FROM evals WHERE resume_key = $1 AND machine = $2 AND started_us > $3 \
-                   ORDER BY started_us DESC LIMIT 1";
-        Ok(self.pool.column(sql, &cells![resume_key, &self.machine.id, since]).await?.pop())
-    }
-
     /// Stores trials with their traces: all of them durably, or none. Of two with one id, the
     /// first stays, whole.
     pub async fn add_trials(&self, eval: &str, trials: &[TrialRow]) -> Result<()> {
@@ -55,11 +40,11 @@ impl Store {
             for TrialRow { run, trace, result, .. } in trials {
                 if new.remove(run.as_str()) {
                     events.extend(event_rows(run, 0, trace)?);
-                    results.push(cells![eval, run, result]);
+                    results.push(cells![eval, case_of(trace), run, result]);
                 }
             }
             insert(&mut transaction, EVENTS, &events).await?;
-            insert(&mut transaction, "trials (eval, run, result)", &results).await?;
+            insert(&mut transaction, "trials (eval, case_id, run, result)", &results).await?;
             Ok(transaction.commit().await?)
         });
         added.await
@@ -71,6 +56,26 @@ impl Store {
         self.pool.column(sql, &cells![eval]).await
     }
 
+    /// The results of the trials of some of an eval's cases, as JSON.
+    pub async fn trial_results_of(&self, eval: &str, cases: &[&str]) -> Result<Vec<String>> {
+        let mut results = Vec::new();
+        for cases in cases.chunks(CASES_AT_ONCE) {
+            let slots = Vec::from_iter((2..cases.len() + 2).map(|number| format!("${number}")));
+            let sql = format!(
+                "SELECT result FROM trials WHERE eval = $1 AND case_id IN ({}) ORDER BY case_id, run",
+                slots.join(", ")
+            );
+            let values = [eval].into_iter().chain(cases.iter().copied()).map(Cell::from);
+            results.extend(self.pool.column::<String>(&sql, &Vec::from_iter(values)).await?);
+        }
+        Ok(results)
+    }
+
+    pub async fn count_trials(&self, eval: &str) -> Result<u64> {
+        let sql = "SELECT COUNT(*) FROM trials WHERE eval = $1";
+        Ok(self.pool.column(sql, &cells![eval]).await?.pop().map_or(0, i64::unsigned_abs))
+    }
+
     /// The results of the latest trials in this machine's `checkout` that failed, as JSON, newest first.
     pub async fn failed_trials(&self, checkout: &Path, limit: u32) -> Result<Vec<String>> {
         let sql = "SELECT result FROM trials JOIN runs ON runs.id = trials.run \
@@ -79,10 +84,11 @@ impl Store {
                    ORDER BY runs.started_us DESC LIMIT $3";
         self.pool.column(sql, &cells![&self.machine.id, checkout, limit]).await
     }
+}
 
-    /// Gives an eval its report, as JSON. None of its trials is ever used again.
-    pub async fn finish_eval(&self, eval: &str, report: String) -> Result<()> {
-        let sql = "UPDATE evals SET resume_key = NULL, report = $1 WHERE id = $2";
-        self.pool.execute(sql, &cells![report, eval]).await
+fn case_of(trace: &[Event]) -> &str {
+    match trace.first().map(|event| &event.kind) {
+        Some(EventKind::RunStarted(start)) => start.case.as_deref().unwrap_or_default(),
+        _ => "",
     }
 }

@@ -4,7 +4,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use anyhow::Context;
-use tackroom_eval::{Report, Selection, render};
+use tackroom_eval::{Selection, render};
 use tackroom_project::{Audience, EvalOrder, Replaying, Runs};
 
 use crate::args::eval::EvalArgs;
@@ -34,8 +34,15 @@ pub(super) async fn eval(runs: &Runs, args: EvalArgs, terminal: Terminal) -> any
     if terminal.json {
         terminal.say(&view::eval_verdict(&report));
     }
-    write(args.junit.as_deref(), &report, render::junit)?;
-    write(args.markdown.as_deref(), &report, render::markdown)?;
+    if let Some(file) = &args.junit {
+        write(file, &render::junit(&report))?;
+    }
+    if let Some(file) = &args.markdown {
+        write(file, &render::markdown(&report))?;
+    }
+    if let Some(file) = &args.html {
+        write(file, &tackroom_web::eval_report(runs, &report.eval).await?)?;
+    }
     Ok(Exit::from(report.verdict).unless_interrupted(interrupted))
 }
 
@@ -55,14 +62,9 @@ pub(super) async fn attend<T>(
     Ok((done?, audience.interrupt.is_cancelled()))
 }
 
-fn write(
-    file: Option<&Path>,
-    report: &Report,
-    render: fn(&Report) -> String,
-) -> anyhow::Result<()> {
-    let Some(file) = file else { return Ok(()) };
+fn write(file: &Path, text: &str) -> anyhow::Result<()> {
     let folder = file.parent().into_iter().try_for_each(std::fs::create_dir_all);
     folder
-        .and_then(|()| std::fs::write(file, render(report)))
+        .and_then(|()| std::fs::write(file, text))
         .with_context(|| format!("cannot write {}", file.display()))
 }

@@ -94,3 +94,10 @@ impl<'a> History<'a> {
         history
     }
 }
+
+impl Point<'_> {
+    /// Whether every case ran live, and every trial was judged.
+    pub fn is_whole(&self) -> bool {
+        self.replayed == 0 && self.tally.errors == 0
+    }
+}

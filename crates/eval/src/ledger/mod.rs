@@ -3,7 +3,6 @@
 mod history;
 mod sheet;
 
-use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use jiff::Timestamp;
@@ -11,11 +10,11 @@ use serde::{Deserialize, Serialize};
 use tackroom_core::{Harness, RunId};
 
 pub use history::{History, Point};
-pub use sheet::{Row, Sheet, Sieve};
+pub use sheet::{Group, Row, Sheet};
 
+use crate::Report;
 use crate::blame::Blame;
 use crate::compare::Lineup;
-use crate::{Report, Standing};
 
 /// An eval at a glance.
 #[derive(Debug)]
@@ -35,7 +34,6 @@ pub struct Heading {
     /// The first line of the message of the harness's commit.
     pub subject: String,
     /// Of the part that is under way, or was last: its replays, or its live trials.
-    pub cases: usize,
     pub least_trials: u32,
     pub most_trials: u32,
     pub is_replaying: bool,
@@ -63,6 +61,10 @@ pub enum Course {
     Interrupted {
         trials: u64,
     },
+    /// It has not ended, and only the machine that it began on knows if it still runs.
+    Elsewhere {
+        trials: u64,
+    },
     Ended(Ending),
 }
 
@@ -70,25 +72,21 @@ pub enum Course {
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Ending {
-    /// The report has no cases, which are stored apart. `counts` says how they stand.
-    Eval {
-        report: Box<Report>,
-        counts: BTreeMap<Standing, usize>,
-    },
+    /// Without its cases, which are stored apart.
+    Eval(Box<Report>),
     Compare(Lineup),
     Blame(Box<Blame>),
     /// Its trials were the means to a new case.
     Split,
 }
 
-impl Ending {
-    pub fn of(report: &Report) -> Self {
-        let mut counts = BTreeMap::new();
-        for case in &report.cases {
-            *counts.entry(Standing::of(case, report.is_gated())).or_default() += 1;
+impl Purpose {
+    /// The git ref whose harness the reference arm has.
+    pub fn against(&self) -> Option<&str> {
+        match self {
+            Self::Eval { against } => against.as_deref(),
+            _ => None,
         }
-        let report = Report { cases: Vec::new(), regressed: Vec::new(), ..report.clone() };
-        Self::Eval { report: report.into(), counts }
     }
 }
 
@@ -96,7 +94,7 @@ impl Entry {
     /// Without its cases.
     pub fn report(&self) -> Option<&Report> {
         match &self.course {
-            Course::Ended(Ending::Eval { report, .. }) => Some(report),
+            Course::Ended(Ending::Eval(report)) => Some(report),
             _ => None,
         }
     }

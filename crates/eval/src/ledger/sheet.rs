@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 
 use indexmap::IndexMap;
+use serde::Deserialize;
 use tackroom_core::{RunId, Verdict};
 
 use super::Entry;
@@ -16,13 +17,45 @@ pub struct Sheet {
     pub cases: Vec<CaseReport>,
 }
 
-/// Which cases to show. The default lets all through.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Sieve<'a> {
-    pub standing: Option<Standing>,
-    pub change: Option<Change>,
-    /// Each must be in the case's id, suite, tags or reason, in any case of letters.
-    pub words: &'a str,
+/// Cases that a reader may want to see by themselves. A case can be in several.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Group {
+    Regressed,
+    Failed,
+    Unjudged,
+    /// Its tape did not fit, whether or not it then ran live.
+    Stale,
+    /// It both passed and failed under today's harness.
+    Flaky,
+    Improved,
+    New,
+    Passed,
+}
+
+impl Group {
+    pub const ALL: [Self; 8] = {
+        use Group::*;
+        [Regressed, Failed, Unjudged, Stale, Flaky, Improved, New, Passed]
+    };
+
+    /// What it is read from.
+    pub fn key(self) -> String {
+        format!("{self:?}").to_lowercase()
+    }
+
+    pub fn holds(self, case: &CaseReport) -> bool {
+        match self {
+            Self::Regressed => case.change == Some(Change::Regressed),
+            Self::Failed => case.verdict == Outcome::Fail,
+            Self::Unjudged => case.verdict == Outcome::Error,
+            Self::Stale => case.stale.is_some(),
+            Self::Flaky => (1..case.tally.trials).contains(&case.tally.passes),
+            Self::Improved => case.change == Some(Change::Improved),
+            Self::New => case.change == Some(Change::New),
+            Self::Passed => case.verdict == Outcome::Pass,
+        }
+    }
 }
 
 /// One case with its trials: in each arm its replay, and then its live trials in order.
@@ -51,18 +84,17 @@ impl Sheet {
         Standing::of(case, self.entry.report().is_some_and(|report| report.is_gated()))
     }
 
-    pub fn sift(&self, sieve: Sieve<'_>) -> Vec<&CaseReport> {
-        let words = sieve.words.to_lowercase();
+    /// The cases that have each of `words` in their id, suite, tags or reason, in any case of letters.
+    pub fn search(&self, words: &str) -> Vec<&CaseReport> {
+        let words = words.to_lowercase();
         let has = |case: &CaseReport, word| {
             let mut texts = [&case.id, &case.suite, &case.reason].into_iter().chain(&case.tags);
             texts.any(|text| text.to_lowercase().contains(word))
         };
-        let passes = |case: &&CaseReport| {
-            sieve.standing.is_none_or(|wanted| self.standing(case) == wanted)
-                && sieve.change.is_none_or(|wanted| case.change == Some(wanted))
-                && words.split_whitespace().all(|word| has(case, word))
-        };
-        self.cases.iter().filter(passes).collect()
+        self.cases
+            .iter()
+            .filter(|case| words.split_whitespace().all(|word| has(case, word)))
+            .collect()
     }
 
     /// Each reason why tapes did not fit, with its cases. The commonest is first.

@@ -46,10 +46,7 @@ impl Habits {
 
     /// Nothing says that a transcript's turn ended well, so it counts as unfinished.
     pub fn of_turn(trace: &[Activity], seconds: f64, tests: &Tests, cwd: &Path) -> Self {
-        let costs = trace.iter().filter_map(|activity| match activity {
-            Activity::Spent(spend) => Some(spend.cost),
-            _ => None,
-        });
+        let costs = trace.iter().filter_map(Activity::spend).map(|spend| spend.cost);
         let used = costs.clone().next().map(|_| (costs.sum(), seconds));
         Self::of(trace, tests, cwd, used, false)
     }

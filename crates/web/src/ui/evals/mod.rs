@@ -1,9 +1,89 @@
-//! The pages under `/evals`.
+//! The pages under `/evals`, and an eval's report as one file.
+
+mod case;
+mod cases;
+mod eval;
+mod facing;
+mod figures;
+mod file;
+mod inquiry;
+mod list;
+mod plot;
+mod side_by_side;
+mod trends;
+mod verdict;
 
 use axum::Router;
+use axum::routing::get;
+use tackroom_eval::ledger::{Entry, Purpose, Sheet};
+use tackroom_project::Runs;
 
-use super::Ui;
+pub use self::file::eval_report;
+use super::{Address, Problem, Result, Ui};
 
 pub(super) fn routes() -> Router<Ui> {
     Router::new()
+        .route("/", get(list::page))
+        .route("/trends", get(trends::page))
+        .route("/compare", get(side_by_side::page))
+        .route("/{eval}", get(eval::page))
+        .route("/{eval}/report.html", get(file::download))
+        .route("/{eval}/case", get(case::page))
+        .route("/{eval}/difference", get(case::difference))
+}
+
+/// Where markup will be read. A file has no other page to lead to.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Medium {
+    Site,
+    File,
+}
+
+fn address(eval: &Entry) -> Address {
+    Address::new("/evals").join(&eval.id)
+}
+
+/// A case's id may be any text, even `..`, so it is no part of the path.
+fn case_address(eval: &Entry, case: &str) -> Address {
+    address(eval).join("case").with("id", case)
+}
+
+/// What an eval is called, with backquotes around code.
+fn title(eval: &Entry) -> String {
+    match &eval.heading.purpose {
+        Purpose::Eval { against: Some(revision) } => format!("Eval against `{revision}`"),
+        Purpose::Eval { against: None } if eval.heading.is_replaying => "Replay".to_owned(),
+        Purpose::Eval { against: None } => {
+            match eval.report().and_then(|it| it.compared.as_ref()) {
+                Some(_) => "Eval against the baseline".to_owned(),
+                None => "Eval".to_owned(),
+            }
+        }
+        Purpose::Compare { step } => format!("Variants of step `{step}`"),
+        Purpose::Blame { case } => format!("Blame for `{case}`"),
+        Purpose::Split { case } => format!("Split of `{case}`"),
+    }
+}
+
+fn plain_title(eval: &Entry) -> String {
+    title(eval).replace('`', "")
+}
+
+async fn sheet(runs: &Runs, eval: &str) -> Result<Sheet> {
+    runs.sheet(eval).await?.ok_or_else(|| Problem::not_found(format!("There is no eval `{eval}`.")))
+}
+
+/// One page of `items`, counted from 1, and the way to those around it. Past the end is the last.
+fn paged<T>(
+    items: &[T],
+    (page, size): (usize, usize),
+    address: impl Fn() -> Address,
+) -> (&[T], maud::Markup) {
+    let last = items.len().div_ceil(size).max(1);
+    let page = page.clamp(1, last);
+    let (start, end) = ((page - 1) * size, items.len().min(page * size));
+    let [from, to, of] = [start + 1, end, items.len()].map(|it| super::parts::number(it as u64));
+    let step = |page| (1..=last).contains(&page).then(|| address().with("page", page));
+    let place = format!("{from} to {to} of {of}");
+    (&items[start..end], super::parts::pager(step(page - 1), &place, step(page + 1)))
 }

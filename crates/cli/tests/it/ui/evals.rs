@@ -1,0 +1,139 @@
+//! The pages of evals and the HTML report, over HTTP.
+
+use serde_json::{Value, json};
+
+use super::Site;
+use crate::world::{Ran, World, assert_has};
+
+/// The agent answers with the rules file, and each case wants its own id of that.
+pub(super) fn ruled(words: &[&str]) -> World {
+    let wanting = |word: &&str| json!({"id": word, "prompt": "Go", "must_include": [word]});
+    let world = World::with_cases(&Vec::from_iter(words.iter().map(wanting)), "cat AGENTS.md");
+    world.repo.write("AGENTS.md", &words.join("\n"));
+    world.repo.commit();
+    world
+}
+
+pub(super) fn address(ran: &Ran) -> String {
+    format!("/evals/{}", ran.text("eval"))
+}
+
+/// What stands between each `start` and the next `end`.
+fn all<'a>(page: &'a str, start: &str, end: &str) -> Vec<&'a str> {
+    page.split(start).skip(1).map(|rest| rest.split(end).next().unwrap()).collect()
+}
+
+fn cases(page: &str) -> Vec<&str> {
+    all(page, "id=\"case-", "\"")
+}
+
+#[tokio::test]
+async fn cases_come_a_page_at_a_time_with_the_failures_first_and_can_be_searched() {
+    let ids: Vec<_> = (0..103).map(|number| format!("c{number:03}")).collect();
+    let world = ruled(&Vec::from_iter(ids.iter().map(String::as_str)));
+    world.repo.write("AGENTS.md", &ids[..101].join("\n"));
+    world.configure("agent: { kind: command, run: cat AGENTS.md }");
+    let (eval, site) = (address(&world.ask(&["eval"]).exits(1)), Site::start(&world));
+
+    let first = site.page(&eval).await;
+    assert_has(&first, "fail: 2 of 103 cases failed");
+    assert_eq!((cases(&first).len(), &cases(&first)[..3]), (100, &["c101", "c102", "c000"][..]));
+    for (query, expected) in [
+        ("page=2", vec!["c098", "c099", "c100"]),
+        ("page=99", vec!["c098", "c099", "c100"]),
+        ("show=failed", vec!["c101", "c102"]),
+        ("show=passed&q=C10", vec!["c100"]),
+        ("q=nowhere", vec![]),
+    ] {
+        assert_eq!(cases(&site.page(&format!("{eval}?{query}")).await), expected, "{query}");
+    }
+    for missing in ["/evals/none", &format!("{eval}/case?id=none"), "/evals/compare?left=a&right=b"]
+    {
+        assert_eq!(site.get(missing).await.0, 404, "{missing}");
+    }
+}
+
+#[tokio::test]
+async fn a_case_that_fell_below_its_baseline_is_put_beside_its_pass_in_an_earlier_eval() {
+    let world = ruled(&["ant", "bee"]);
+    let then = world.eval(&["--save-baseline", "--trials", "2"]).exits(0);
+    world.repo.write("AGENTS.md", "ant");
+    let now = world.eval(&[]).exits(1);
+    // The failing case was tried again and again, and still counts as one case in two.
+    assert!(now.json["cases"][1]["trials"].as_u64().unwrap() > 2);
+    assert_eq!(
+        [&now.json["sample"]["trials"], &now.json["sample"]["rate"]["estimate"]],
+        [2.0, 0.5]
+    );
+
+    let site = Site::start(&world);
+    let (status, beside) = site.get(&format!("{}/difference?id=bee", address(&now))).await;
+    assert_eq!(status, 303);
+    assert_has(&beside, &format!("left={}-", then.text("eval")));
+    assert_has(&beside, &format!("right={}", now.json["cases"][1]["run"].as_str().unwrap()));
+    let nothing = site.page(&format!("{}/difference?id=ant", address(&now))).await;
+    assert_has(&nothing, "Nothing to put side by side");
+}
+
+#[tokio::test]
+async fn a_plot_joins_only_evals_of_the_same_cases_and_draws_no_unknown_cost() {
+    let world = ruled(&["ant", "bee"]);
+    world.eval(&[]).exits(0);
+    world.eval(&["--id", "ant"]).exits(0);
+    world.eval(&["--replay"]).exits(3);
+    world.repo.write("AGENTS.md", "ant");
+    world.eval(&[]).exits(1);
+    let page = Site::start(&world).page("/evals/trends").await;
+
+    let [rate, cost, _time] = all(&page, "<figure", "</figure>")[..] else { panic!("{page}") };
+    let joins = all(rate, "<line class=\"join", ">");
+    assert_eq!(joins, ["\" x1=\"16.67%\" y1=\"0.0\" x2=\"83.33%\" y2=\"110.0\""]);
+    assert_eq!(all(rate, "<a class=\"point", "\""), ["", " other", ""]);
+    assert_eq!((cost.matches("<circle").count(), cost.matches(">?<").count()), (0, 3));
+    assert_has(rate, "*</text>");
+    assert_has(&page, "nothing ran live: 1 replay");
+}
+
+#[tokio::test]
+async fn an_eval_that_goes_on_after_its_replays_and_a_stop_is_still_one_eval() {
+    let world = ruled(&["ant", "bee", "cat"]);
+    let agent = world.scratch.path().join("agent.sh");
+    world.configure(&format!(
+        "agent: {{ kind: command, run: sh {}, cost_usd: 1 }}",
+        agent.display()
+    ));
+    let stopped = world.eval(&["--changed", "--max-cost", "1"]).exits(3);
+    let site = Site::start(&world);
+    assert_has(&site.page(&address(&stopped)).await, "reached its cost cap");
+
+    assert_eq!(address(&world.eval(&["--changed"]).exits(0)), address(&stopped));
+    assert_eq!(all(&site.page("/evals").await, "id=\"eval-", "\""), [stopped.text("eval")]);
+    let page = site.page(&address(&stopped)).await;
+    assert_eq!(all(&page, "aria-label=\"Trial ", "\""), ["1, pass"; 3]);
+    assert_has(&page, "it has no tape");
+}
+
+#[tokio::test]
+async fn the_list_holds_this_repositorys_evals_unless_all_are_asked_for() {
+    let (world, mut other) = (ruled(&["ant"]), ruled(&["bee"]));
+    other.set("TACKROOM_HOME", world.scratch.state());
+    let theirs = other.eval(&[]).exits(0);
+    let site = Site::start(&world);
+    assert_has(&site.page("/evals").await, "No evals yet");
+    assert_has(&site.page("/evals/trends").await, "Nothing to plot yet");
+    assert_has(&site.page("/evals?all=true").await, &address(&theirs));
+}
+
+#[tokio::test]
+async fn blame_shows_the_lines_that_it_found() {
+    let world = ruled(&["ant", "bee"]);
+    world.repo.write("AGENTS.md", "ant\nwasp");
+    let ran = world.ask(&["eval", "blame", "bee", "--against", "HEAD", "--jobs", "1"]).exits(0);
+    assert_eq!(ran.json["verdict"], Value::from("found"));
+    let site = Site::start(&world);
+    let list = site.page("/evals").await;
+    let page = site.page(&format!("/evals/{}", all(&list, "id=\"eval-", "\"")[0])).await;
+    for part in ["AGENTS.md:2", "<code>-bee</code>", "<code>+wasp</code>"] {
+        assert_has(&page, part);
+    }
+}

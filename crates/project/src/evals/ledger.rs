@@ -1,0 +1,70 @@
+//! Writes down what an eval sets out to do, and what it comes to.
+
+use std::ops::RangeInclusive;
+
+use tackroom_eval::ledger::{Ending, Heading, Purpose};
+use tackroom_eval::sampling::Arm;
+use tackroom_eval::{CaseReport, Report};
+use tackroom_store::Beginning;
+
+use super::{Conductor, Replies};
+use crate::{Result, Runs};
+
+impl Conductor<'_> {
+    /// Enters an eval of so many `trials`, or takes up the one that is `resumed`. Gives its id.
+    /// All trials on one bench are one eval, so its live trials join its replays.
+    pub(super) async fn enter(
+        &self,
+        purpose: Purpose,
+        trials: RangeInclusive<u32>,
+        resume_key: &str,
+        resumed: Option<String>,
+    ) -> Result<String> {
+        let (checkout, yard) = (&self.bench.yard.checkout, &self.bench.id);
+        let harness = self.bench.arms[&Arm::Candidate].0.harness.clone();
+        // A repository with no commit yet has no subject.
+        let subject = checkout.subject(&harness.commit).await.unwrap_or_default();
+        let heading = Heading {
+            purpose,
+            harness,
+            subject: self.bench.redactor.text(&subject).into_owned(),
+            least_trials: *trials.start(),
+            most_trials: *trials.end(),
+            is_replaying: matches!(self.replies, Replies::Replayed),
+            yard: yard.clone(),
+        };
+        let id = resumed.unwrap_or_else(|| yard.to_string());
+        let beginning = Beginning {
+            id: &id,
+            checkout: checkout.root(),
+            resume_key,
+            at: (self.runs.machine.clock)(),
+            heading: json(&heading),
+            absorbs: yard.as_str(),
+        };
+        self.runs.store.enter_eval(&beginning).await?;
+        Ok(id)
+    }
+}
+
+impl Runs {
+    /// Unless it `is_finished`, the same command can still go on with it.
+    pub(super) async fn file_report(&self, report: &mut Report, is_finished: bool) -> Result<()> {
+        let cases = std::mem::take(&mut report.cases);
+        // The regressed cases say so themselves, and their checks are in their trials.
+        let ending = Ending::Eval(Report { regressed: Vec::new(), ..report.clone() }.into());
+        report.cases = cases;
+        let cases = report.cases.iter().map(|case| {
+            (case.id.as_str(), json(&CaseReport { checks: Vec::new(), ..case.clone() }))
+        });
+        Ok(self.store.end_eval(&report.eval, &json(&ending), cases, is_finished).await?)
+    }
+
+    pub(super) async fn file_ending(&self, eval: &str, ending: &Ending) -> Result<()> {
+        Ok(self.store.end_eval(eval, &json(ending), [], true).await?)
+    }
+}
+
+fn json(record: &impl serde::Serialize) -> String {
+    serde_json::to_string(record).unwrap_or_default()
+}

@@ -1,0 +1,143 @@
+//! Rates, ratios and trials, drawn small.
+
+use maud::{Markup, html};
+use tackroom_core::{Harness, RunId, Verdict};
+use tackroom_eval::sampling::Interval;
+use tackroom_eval::{Outcome, Tally, Trial};
+
+use super::Medium;
+use crate::ui::parts::{self, Tone};
+use crate::ui::{Address, Text};
+
+/// A ratio is drawn from a quarter to four times.
+const RATIO_REACH: f64 = 4.0;
+
+impl From<Outcome> for Tone {
+    fn from(outcome: Outcome) -> Self {
+        match outcome {
+            Outcome::Pass => Self::Good,
+            Outcome::Fail => Self::Bad,
+            Outcome::Error | Outcome::Inconclusive | Outcome::Stale => Self::Warn,
+        }
+    }
+}
+
+/// Only all is 100%, and only none is 0%.
+pub(super) fn percent(share: f64) -> String {
+    match share * 100.0 {
+        high if high > 99.0 && high < 100.0 => format!("{:.1}%", high.min(99.9)),
+        low if low > 0.0 && low < 1.0 => format!("{:.1}%", low.max(0.1)),
+        other => format!("{other:.0}%"),
+    }
+}
+
+pub(super) fn bounds(rate: Interval) -> String {
+    format!("{} to {}", percent(rate.low), percent(rate.high))
+}
+
+pub(super) fn rate_in_words(rate: Interval) -> String {
+    format!("{} (95% interval {})", percent(rate.estimate), bounds(rate))
+}
+
+pub(super) fn score(tally: Tally) -> String {
+    format!("{}/{}", tally.passes, tally.trials)
+}
+
+/// `1,200 cases`.
+pub(super) fn count(number: usize, noun: &str) -> String {
+    format!("{} {noun}{}", parts::number(number as u64), if number == 1 { "" } else { "s" })
+}
+
+/// A place across an SVG of any width.
+pub(super) fn across(share: f64) -> String {
+    format!("{:.2}%", share.clamp(0.0, 1.0) * 100.0)
+}
+
+/// A pass rate on a line from none to all. An `earlier` one is hollow.
+pub(super) fn rate(rate: Interval, is_earlier: bool) -> Markup {
+    interval([rate.low, rate.estimate, rate.high], is_earlier, &rate_in_words(rate))
+}
+
+/// Now over then, on a line whose middle is no change.
+pub(super) fn ratio(ratio: Interval) -> Markup {
+    let Interval { estimate, low, high } = ratio;
+    let places = [low, estimate, high].map(|it| 0.5 + it.log(RATIO_REACH) / 2.0);
+    interval(places, false, &format!("{estimate:.2} times (95% interval {low:.2} to {high:.2})"))
+}
+
+fn interval(places: [f64; 3], is_earlier: bool, words: &str) -> Markup {
+    let [low, estimate, high] = places.map(across);
+    html! {
+        svg.interval.earlier[is_earlier] role="img" {
+            title { (words) }
+            line.track x2="100%" y1="7" y2="7" {}
+            line.track x1="50%" x2="50%" y1="2" y2="12" {}
+            line.reach x1=(low) x2=(high) y1="7" y2="7" {}
+            circle cx=(estimate) cy="7" r="4" {}
+        }
+    }
+}
+
+/// A square for one trial, which leads to its trace.
+pub(super) fn cell(verdict: Verdict, run: Option<&RunId>, words: &str, is_replay: bool) -> Markup {
+    let (tone, words) = (Tone::from(verdict), Text(words));
+    html! {
+        @if let Some(run) = run {
+            a.trial.(tone).replay[is_replay] href=(Address::run(run)) title=(words) aria-label=(words) {}
+        } @else {
+            span.trial.(tone).replay[is_replay] role="img" title=(words) {}
+        }
+    }
+}
+
+pub(super) fn trial_name(trial: &Trial) -> String {
+    if trial.replayed { "Replay".to_owned() } else { format!("Trial {}", trial.index + 1) }
+}
+
+pub(super) fn trial_cell(trial: &Trial, medium: Medium) -> Markup {
+    let verdict = if trial.stale { Outcome::Stale } else { trial.verdict.into() };
+    let why = if trial.reason.is_empty() { "" } else { ": " };
+    let words = format!("{}, {verdict}{why}{}", trial_name(trial), trial.reason);
+    let run = trial.run.as_ref().filter(|_| medium == Medium::Site);
+    cell(trial.verdict, run, &words, trial.replayed)
+}
+
+pub(super) fn legend() -> Markup {
+    let kinds = [
+        (Tone::Good, false, "passed"),
+        (Tone::Bad, false, "failed"),
+        (Tone::Warn, false, "not judged"),
+        (Tone::Plain, true, "replayed from a tape"),
+    ];
+    html! {
+        p.legend {
+            @for (tone, is_replay, words) in kinds {
+                span { span.trial.(tone).replay[is_replay] {} (words) }
+            }
+        }
+    }
+}
+
+pub(super) fn commit(harness: &Harness) -> &str {
+    harness.commit.as_str().get(..7).unwrap_or("no commit")
+}
+
+/// The commit that a harness was at, with the start of its message.
+pub(super) fn harness(harness: &Harness, subject: &str) -> Markup {
+    html! {
+        span.harness title={ (Text(subject)) "\nHarness " (Text(&harness.hash)) } {
+            code { (Text(commit(harness))) } " " span.muted { (Text(subject)) }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn one_failure_in_ten_thousand_is_not_rounded_away() {
+        let shown = [1.0, 0.9999, 0.995, 0.666, 0.0001, 0.0].map(percent);
+        assert_eq!(shown, ["100%", "99.9%", "99.5%", "67%", "0.1%", "0%"]);
+    }
+}

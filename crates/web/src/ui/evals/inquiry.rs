@@ -1,0 +1,88 @@
+//! What `eval compare` and `eval blame` found.
+
+use maud::{Markup, html};
+use tackroom_core::{Verdict, text};
+use tackroom_eval::blame::{Blame, Conclusion, Suspect};
+use tackroom_eval::compare::{Column, Lineup, Take};
+
+use super::figures::{self, score};
+use super::side_by_side;
+use crate::ui::parts::{self, sentence};
+use crate::ui::{Address, Text, diff};
+
+const OUTPUT_BYTES: usize = 4000;
+
+/// The recorded step, and each variant beside it.
+pub(super) fn lineup(lineup: &Lineup) -> Markup {
+    html! {
+        .lineup { @for column in &lineup.columns { (variant(lineup, column)) } }
+        (figures::legend())
+    }
+}
+
+fn variant(lineup: &Lineup, column: &Column) -> Markup {
+    let failure = column.takes.iter().find(|take| take.verdict != Verdict::Pass);
+    let output = column.shown().map(|take| match &take.output {
+        Some(output) => format!("{output:#}"),
+        None => take.answer.trim_end().to_owned(),
+    });
+    let run = |take: &Take| take.run.clone().filter(|run| *run != lineup.run);
+    let failed = column.takes.iter().find(|take| take.verdict == Verdict::Fail);
+    let beside = failed.or(column.shown()).and_then(run).map(|run| {
+        side_by_side::address(&lineup.run, &run)
+            .with("step", &lineup.step)
+            .with("visit", lineup.visit)
+    });
+    let is_judged = column.seconds.is_some();
+    html! {
+        section.card.padded.stack.tight {
+            h2.prose { (Text(&column.name)) }
+            span.squares {
+                @for (index, take) in column.takes.iter().enumerate() {
+                    @let words = format!("Trial {}, {} {}", index + 1, take.verdict, take.reason);
+                    (figures::cell(take.verdict, take.run.as_ref(), words.trim_end(), false))
+                }
+            }
+            @if let Some(rate) = column.rate { (figures::rate(rate, false)) }
+            (parts::facts([
+                ("Passed", html! { (score(column.tally)) }),
+                ("Cost", html! { @if is_judged { (parts::cost(column.cost)) } }),
+                ("Time", html! { @if let Some(seconds) = column.seconds { (parts::duration(seconds)) } }),
+            ]))
+            @if let Some(output) = output.filter(|it| !it.is_empty()) { (parts::block(&text::clip(&output, OUTPUT_BYTES))) }
+            @if let Some(take) = failure { p.small.prose { (parts::status(take.verdict)) " " (sentence(&take.reason)) } }
+            @match beside {
+                Some(address) => a.button href=(address) data-row { "Beside the recorded step" },
+                None if column.takes.iter().any(|take| take.run.is_some()) => {
+                    a.button href=(Address::run(&lineup.run)) data-row { "Open the run" }
+                },
+                None => {},
+            }
+        }
+    }
+}
+
+/// The hunks of the harness that are to blame, or may be.
+pub(super) fn blame(blame: &Blame) -> Markup {
+    html! {
+        @if blame.verdict == Conclusion::Found {
+            p {
+                code { (Text(&blame.case)) } " passed " (score(blame.with)) " with what follows, and "
+                (score(blame.without)) " without. "
+                @if let Some(run) = &blame.run { a href=(Address::run(run)) { "Open a trial that failed" } }
+            }
+        }
+        @for Suspect { hunk, chance } in blame.culprits.iter().chain(&blame.suspects) {
+            @let signed = [('-', &hunk.removed), ('+', &hunk.added)].map(|(sign, lines)| {
+                lines.iter().map(move |line| format!("{sign}{line}\n")).collect::<String>()
+            });
+            details.card.diff open {
+                summary.line {
+                    span.name.mono { (Text(hunk.file.display())) ":" (hunk.line) }
+                    span.gist { (figures::percent(chance.min(0.99))) " likely" }
+                }
+                (diff::hunks(&format!("@@ -{0} +{0} @@\n{1}", hunk.line, signed.concat())))
+            }
+        }
+    }
+}
