@@ -43,7 +43,7 @@ fn parse(arguments: &[OsString]) -> Cli {
 fn run(cli: Cli, terminal: Terminal) -> anyhow::Result<Exit> {
     let machine = machine::this_one()?;
     let mut builder = match cli.command {
-        Command::Serve(_) | Command::Ui(_) => Builder::new_multi_thread(),
+        Command::Serve(_) | Command::Ui(_) | Command::Worker(_) => Builder::new_multi_thread(),
         _ => Builder::new_current_thread(),
     };
     let runtime = builder.enable_all().build()?;

@@ -30,6 +30,18 @@ impl Meter {
         *self.spent() += cost;
     }
 
+    /// Takes in a total that was counted elsewhere, unless it is older news than ours.
+    pub fn raise_to(&self, total: Cost) {
+        let mut spent = self.spent();
+        if total.usd().is_none_or(|usd| spent.usd().is_some_and(|ours| usd >= ours)) {
+            *spent = total;
+        }
+    }
+
+    pub fn cap(&self) -> Option<f64> {
+        self.cap
+    }
+
     pub fn total(&self) -> Cost {
         *self.spent()
     }

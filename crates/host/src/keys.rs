@@ -29,6 +29,7 @@ pub(crate) const OWN_TOKENS: &[&str] = &[
     "LINEAR_API_KEY",
     "TACKROOM_DB",
     "TACKROOM_TOKEN",
+    "TEMPORAL_API_KEY",
 ];
 
 /// Covers the keys that vendors add under their own prefix, such as `ANTHROPIC_FOUNDRY_API_KEY`.

@@ -1,7 +1,9 @@
 //! A repository's `.tackroom/`: loads it, wires the parts together, and offers what the commands do.
 
 mod backlog;
+mod chart;
 pub mod chat;
+pub mod cluster;
 mod config;
 mod demo;
 mod doctor;
@@ -16,12 +18,17 @@ mod manage;
 mod project;
 mod recorded;
 mod records;
+mod shared_store;
+mod sift;
 mod tapes;
+mod timeline;
 pub mod transcripts;
+mod trees;
 mod validate;
 mod watch;
 mod yard;
 
+pub use chart::Chart;
 pub use config::ConfigSpec;
 pub use demo::Demo;
 pub use doctor::{Health, Item, doctor};
@@ -37,7 +44,11 @@ pub use launch::{Attendant, Order};
 pub use manage::Cleaned;
 pub use project::Project;
 pub use records::{Listed, Record, Runs};
+pub use sift::{Found, Search};
+pub use tackroom_store::Sort;
 pub use tackroom_tracker::Ready;
+pub use timeline::{Attempt, Changes, Stay};
+pub use tackroom_store::Copied;
 pub use validate::{Validation, validate};
 pub use watch::{Ending, Handled, Lookout, Sighting, Tally, WatchOrder};
 

@@ -64,6 +64,7 @@ impl Runs {
             tokio::time::timeout(STOPPING, stopped).await.ok();
         }
         let lock = self.lock(run).await?;
+        self.rejoin(run, true, &Attendant::absent()).await?;
         if self.record(run).await?.state.is_done() {
             return Err(Error::invalid(format!(
                 "run {run} is done, so there is nothing to cancel"

@@ -4,12 +4,13 @@ use std::path::PathBuf;
 
 use jiff::Timestamp;
 use serde::Serialize;
-use tackroom_core::{Cost, Diagnostic, Event, EventKind, RunId, TreeId};
-use tackroom_flow::{Report, Standing, State, in_effect};
+use tackroom_core::{Cost, Diagnostic, Event, EventKind, RunId};
+use tackroom_flow::{Report, Standing, State};
 use tackroom_host::Lock;
 use tackroom_host::git::Repository;
 use tackroom_store::{Filter, RunRow, Store};
 
+use crate::cluster::Dispatch;
 use crate::{Home, Machine, Result};
 
 /// Every run in the store, and all that can be done with one.
@@ -18,6 +19,7 @@ pub struct Runs {
     pub(crate) machine: Machine,
     pub(crate) home: Home,
     pub(crate) store: Store,
+    pub(crate) dispatch: Dispatch,
 }
 
 /// A run at a glance.
@@ -50,7 +52,7 @@ impl Runs {
     pub async fn open(machine: Machine) -> Result<Self> {
         let home = Home::open(&machine.state)?;
         let store = home.store(&machine).await?;
-        Ok(Self { machine, home, store })
+        Ok(Self { machine, home, store, dispatch: Dispatch::default() })
     }
 
     pub async fn close(self) {
@@ -65,7 +67,7 @@ impl Runs {
         Ok(self.store.runs(filter, limit).await?.into_iter().map(|row| self.listed(row)).collect())
     }
 
-    fn listed(&self, row: RunRow) -> Listed {
+    pub(crate) fn listed(&self, row: RunRow) -> Listed {
         let stopped = row.progress.status.map(|status| (status, row.progress.reason));
         let is_held = || row.whereabouts.is_held_afar || self.is_held(&row.id);
         let (status, reason) = Standing::of(stopped, is_held);
@@ -135,12 +137,23 @@ impl Runs {
         let whereabouts = self.store.whereabouts(run).await?;
         let trace = self.store.events(run).await?;
         let state = State::of(run, &trace)?;
-        let report = Report::new(&state, || whereabouts.is_held_afar || self.is_held(run));
+        let mut report = Report::new(&state, || whereabouts.is_held_afar || self.is_held(run));
+        if state.stopped.is_some() && self.is_lent(run) && !self.is_held(run) {
+            report.reason += &format!(
+                "\n\nA worker left it so. `tackroom resume {run}` brings its work to the branch."
+            );
+        }
         Ok(Record { trace, state, report })
     }
 
-    /// The repository that the run was started in.
+    /// The repository that the run was started in, with every tree that `state` names.
     pub async fn repository(&self, state: &State) -> Result<Repository> {
+        let checkout = self.checkout_of(state).await?;
+        self.fetch_lent(&state.start.run, &checkout).await?;
+        Ok(checkout)
+    }
+
+    pub(crate) async fn checkout_of(&self, state: &State) -> Result<Repository> {
         self.unless_elsewhere(&state.start.run).await?;
         Ok(Repository::discover(&self.machine.host, &state.start.checkout).await?)
     }
@@ -167,32 +180,5 @@ impl Record {
             _ => None,
         });
         self.report.case.as_ref().map(|_| diff.unwrap_or_default())
-    }
-
-    /// The trees before and after the whole run, or the last visit to `step`. Unchecked work counts.
-    pub fn trees(&self, step: Option<&str>) -> Result<(TreeId, TreeId)> {
-        let Some(step) = step else {
-            return Ok((self.state.base_tree.clone(), self.state.tree.clone()));
-        };
-        let mut trees = None;
-        let mut steps = Vec::new();
-        for (_, event) in in_effect(&self.trace) {
-            let Some(place) = &event.place else { continue };
-            match &event.kind {
-                EventKind::VisitStarted { before, .. } if place.step.as_str() == step => {
-                    trees = Some((before.clone(), self.state.tree.clone()));
-                }
-                EventKind::VisitStarted { .. } if place.visit == 1 => {
-                    steps.push(place.step.as_str())
-                }
-                EventKind::VisitEnded { tree, .. } if place.step.as_str() == step => {
-                    trees = trees.map(|(before, _)| (before, tree.clone()));
-                }
-                _ => {}
-            }
-        }
-        Ok(trees.ok_or_else(|| {
-            Diagnostic::new(format!("the run never came to step `{step}`")).suggest(step, steps)
-        })?)
     }
 }

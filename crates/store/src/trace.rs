@@ -90,8 +90,13 @@ impl Store {
 
     /// The whole trace of `run`, in order.
     pub async fn events(&self, run: &RunId) -> Result<Vec<Event>> {
-        let sql = "SELECT seq, body FROM events WHERE run = $1 ORDER BY seq";
-        let rows = self.pool.rows(sql, &cells![run]).await?;
+        self.events_from(run, 0).await
+    }
+
+    /// Its trace without the `first` so many events.
+    pub async fn events_from(&self, run: &RunId, first: usize) -> Result<Vec<Event>> {
+        let sql = "SELECT seq, body FROM events WHERE run = $1 AND seq >= $2 ORDER BY seq";
+        let rows = self.pool.rows(sql, &cells![run, first as i64]).await?;
         let read = |(seq, row): (i64, sqlx::any::AnyRow)| {
             let damaged = |cause: String| StoreError::Damaged { run: run.clone(), seq, cause };
             if row.try_get::<i64, _>("seq")? != seq {
@@ -100,7 +105,7 @@ impl Store {
             let body: &str = row.try_get("body").map_err(|error| damaged(error.to_string()))?;
             serde_json::from_str(body).map_err(|error| damaged(error.to_string()))
         };
-        (0..).zip(rows).map(read).collect()
+        (first as i64..).zip(rows).map(read).collect()
     }
 
     pub(crate) fn run_row(

@@ -7,9 +7,11 @@ mod postgres;
 mod provider;
 mod repo;
 mod scratch;
+mod temporal;
 
 pub use github::*;
 pub use postgres::*;
 pub use provider::*;
 pub use repo::*;
 pub use scratch::*;
+pub use temporal::*;

@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use clap::builder::ArgPredicate;
 use clap::{Args, Subcommand, value_parser};
 use tackroom_eval::Shard;
 
@@ -52,6 +53,11 @@ pub(crate) struct EvalArgs {
     /// Write the report as Markdown too, for a pull request
     #[arg(long, value_name = "FILE")]
     pub(crate) markdown: Option<PathBuf>,
+    /// Write the report as one HTML file too, with the traces of what failed
+    #[arg(long, value_name = "FILE")]
+    pub(crate) html: Option<PathBuf>,
+    #[command(flatten)]
+    pub(crate) cluster: super::cluster::ClusterArgs,
 }
 
 #[derive(Debug, Args)]
@@ -59,8 +65,9 @@ pub(crate) struct EffortArgs {
     /// Try each case N times; with --against, at most N pairs on average
     #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..=10_000))]
     pub(crate) trials: Option<u32>,
-    /// How many trials run at once
+    /// How many trials run at once; with --cluster, 256 by default
     #[arg(long, short, value_name = "N", default_value_t = 4, value_parser = value_parser!(u32).range(1..=1024))]
+    #[arg(default_value_if("cluster", ArgPredicate::IsPresent, "256"))]
     pub(crate) jobs: u32,
     /// Start no trial once this many US dollars are spent
     #[arg(long, value_name = "USD", value_parser = dollars)]

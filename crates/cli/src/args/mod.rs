@@ -1,12 +1,14 @@
 //! The command line.
 
 pub(crate) mod chat;
+pub(crate) mod cluster;
 pub(crate) mod eval;
 pub(crate) mod hook;
 pub(crate) mod init;
 pub(crate) mod promote;
 pub(crate) mod runs;
 pub(crate) mod serve;
+pub(crate) mod store;
 pub(crate) mod transcripts;
 pub(crate) mod ui;
 pub(crate) mod watch;
@@ -26,7 +28,8 @@ const EXIT_CODES: &str = "Exit codes:
   4    paused for a person's approval
   130  interrupted
 
-State is kept in the platform's usual folder, or in $TACKROOM_HOME.";
+State is kept in the platform's usual folder, or in $TACKROOM_HOME.
+$TACKROOM_DB names a Postgres database for runs, evals and conversations.";
 
 /// Runs coding agents through flows whose gates are code.
 #[derive(Debug, Parser)]
@@ -72,6 +75,11 @@ pub(crate) enum Command {
         /// Take the flows and settings as the checkout has them now
         #[arg(long)]
         reload: bool,
+        /// Go on on this machine with a run that was sent to a cluster
+        #[arg(long, conflicts_with = "cluster")]
+        here: bool,
+        #[command(flatten)]
+        cluster: cluster::ClusterArgs,
     },
     /// Work through the tracker's ready issues
     Watch(watch::WatchArgs),
@@ -100,6 +108,11 @@ pub(crate) enum Command {
     Chat(chat::ChatArgs),
     /// Serve the project's use cases over HTTP
     Serve(serve::ServeArgs),
+    /// Do the trials and runs that are sent to a cluster
+    Worker(cluster::WorkerArgs),
+    /// Move runs, evals and conversations to Postgres
+    #[command(subcommand)]
+    Store(store::StoreCommand),
     /// Print a script that completes tackroom's commands in a shell
     Completions { shell: clap_complete::Shell },
 }
@@ -126,8 +139,10 @@ pub(crate) struct RunArgs {
     #[arg(long)]
     pub(crate) fresh: bool,
     /// Keep a tape of the model's replies; agents leave your personal rules and hooks out
-    #[arg(long)]
+    #[arg(long, conflicts_with = "cluster")]
     pub(crate) record: bool,
+    #[command(flatten)]
+    pub(crate) cluster: cluster::ClusterArgs,
 }
 
 fn share(text: &str) -> Result<f64, &'static str> {

@@ -28,4 +28,6 @@ pub(crate) struct WatchArgs {
     /// Use this agent in place of the project's default one
     #[arg(long, value_name = "NAME")]
     pub(crate) agent: Option<String>,
+    #[command(flatten)]
+    pub(crate) cluster: super::cluster::ClusterArgs,
 }

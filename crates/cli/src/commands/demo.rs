@@ -26,7 +26,8 @@ pub(super) async fn demo(
 ) -> anyhow::Result<Exit> {
     let demo = Demo::create(&machine, dir.as_deref(), agent).await?;
     terminal.say(&view::demo_opening(&demo));
-    with_runs(Machine { dir: demo.dir.clone(), ..machine }, async |runs| {
+    let machine = Machine { dir: demo.dir.clone(), ..machine };
+    with_runs((machine, Default::default()), terminal, async |runs| {
         let (run, exit) =
             drive::watch(terminal, async |attendant| runs.run(&demo.order, attendant).await)
                 .await?;

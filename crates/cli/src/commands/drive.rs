@@ -14,7 +14,7 @@ use crate::terminal::Terminal;
 use crate::view::{self, Live};
 
 pub(super) async fn run(runs: &Runs, args: RunArgs, terminal: Terminal) -> anyhow::Result<Exit> {
-    let RunArgs { flow, task, task_file, issue, agent, dirty, fresh, record } = args;
+    let RunArgs { flow, task, task_file, issue, agent, dirty, fresh, record, .. } = args;
     let task = task_file.as_deref().map(read_task).transpose()?.or(task).unwrap_or_default();
     let order = Order { flow, task, issue, base_branch: None, agent, dirty, fresh, record };
     attend(terminal, async |attendant| runs.run(&order, attendant).await).await

@@ -16,7 +16,7 @@ pub(super) async fn watch(
     args: WatchArgs,
     terminal: Terminal,
 ) -> anyhow::Result<Exit> {
-    let WatchArgs { flow, jobs, max_cost, fresh, once, every, agent } = args;
+    let WatchArgs { flow, jobs, max_cost, fresh, once, every, agent, .. } = args;
     let every = (!once).then(|| Duration::from_secs(every));
     let order = WatchOrder { flow, agent, jobs, max_cost_usd: max_cost, fresh, every };
     let observer = Arc::new(move |sighting: Sighting<'_>| {

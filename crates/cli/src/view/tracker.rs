@@ -59,6 +59,7 @@ impl Tracker {
                 self.terminal.say(&format!("Replaying {}", text::count(cases, "case")));
                 self.begin(0, cases);
             }
+            Happening::Note(text) => self.bar.suspend(|| self.terminal.say(&text::printable(text))),
             Happening::Ended { trial, spent } => {
                 seen.failed += usize::from(trial.verdict == Verdict::Fail);
                 seen.errors += usize::from(trial.verdict == Verdict::Error && !trial.stale);

@@ -5,6 +5,8 @@ mod approvals;
 mod backlog;
 mod chat;
 mod checkout;
+#[cfg(feature = "cluster")]
+mod cluster;
 mod composing;
 mod crashes;
 mod demo;
@@ -13,9 +15,13 @@ mod flows;
 mod generated;
 mod hook;
 mod ignored;
+mod inputs;
 mod limits;
 mod managing;
 mod manual;
+mod postgres;
+#[cfg(not(feature = "cluster"))]
+mod no_cluster;
 mod real_agents;
 mod repositories;
 mod resuming;

@@ -61,12 +61,16 @@ impl Suite {
             }
             files.extend(found);
         }
-        let suite = |file: PathBuf| Self {
-            path: file.strip_prefix(root).unwrap_or(&file).to_owned(),
+        Ok(files.iter().map(|file| Arc::new(Self::at(root, file))).collect())
+    }
+
+    /// The suite in `file`, of the repository at `root`.
+    pub fn at(root: &Path, file: &Path) -> Self {
+        Self {
+            path: file.strip_prefix(root).unwrap_or(file).to_owned(),
             folder: file.parent().unwrap_or(root).to_owned(),
             root: root.to_owned(),
-        };
-        Ok(files.into_iter().map(suite).map(Arc::new).collect())
+        }
     }
 
     /// The cases of all `suites`, whose ids must differ.

@@ -1,6 +1,6 @@
 //! Takes a run's files from its checkout to a worker and back, by way of a remote.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::BTreeSet;
 
 use tackroom_core::{CommitId, Event, EventKind, Globs, TreeId};
 use tackroom_host::Host;
@@ -8,6 +8,8 @@ use tackroom_host::git::{Depot, GitError, Repository};
 
 use super::{Folders, Journal, Run, RunError};
 use crate::State;
+
+type Named = (BTreeSet<TreeId>, BTreeSet<CommitId>);
 
 /// Where a journal puts the trees and commits that its events name, before it stores the events.
 #[derive(Debug)]
@@ -17,7 +19,7 @@ pub(super) struct Outlet {
     repository: Repository,
     /// What is on the shelf, which each later parcel holds on to.
     last: Option<CommitId>,
-    sent: (HashSet<TreeId>, HashSet<CommitId>),
+    sent: Named,
 }
 
 impl Outlet {
@@ -27,7 +29,14 @@ impl Outlet {
     }
 
     pub(super) async fn send(&mut self, events: &[Event], now: &State) -> Result<(), GitError> {
-        let (mut trees, mut commits) = named(events);
+        self.send_named(named(events), now).await
+    }
+
+    async fn send_named(
+        &mut self,
+        (mut trees, mut commits): Named,
+        now: &State,
+    ) -> Result<(), GitError> {
         trees.retain(|tree| !self.sent.0.contains(tree));
         commits.retain(|commit| !self.sent.1.contains(commit));
         if trees.is_empty() && commits.is_empty() {
@@ -45,11 +54,16 @@ impl Outlet {
 }
 
 impl Run {
-    /// Stores what is noted, and puts all that the trace names on a shelf of `depot`.
-    pub async fn pack(&mut self, depot: Depot, shelf: &str) -> Result<(), RunError> {
-        let trace = self.journal.trace().await?;
+    /// Puts all that the trace names on a shelf of a depot, together with the tree `beside`.
+    pub async fn pack(
+        &mut self,
+        (depot, shelf): (Depot, &str),
+        beside: &TreeId,
+    ) -> Result<(), RunError> {
+        let mut named = named(&self.journal.trace().await?);
+        named.0.insert(beside.clone());
         let mut outlet = Outlet::new(depot, shelf, self.desk.repository());
-        Ok(outlet.send(&trace, self.state()).await?)
+        Ok(outlet.send_named(named, self.state()).await?)
     }
 
     /// Takes a run up on a worker, whose `repository` has what `depot` holds. From here on, nothing
@@ -62,8 +76,7 @@ impl Run {
         (depot, shelf): (Depot, &str),
     ) -> Result<Self, RunError> {
         let mut outlet = Outlet::new(depot, shelf, repository);
-        let (trees, commits) = named(&journal.trace().await?);
-        outlet.sent = (trees.into_iter().collect(), commits.into_iter().collect());
+        outlet.sent = named(&journal.trace().await?);
         journal.send_through(outlet);
         let worktree = folders.run.join("worktree");
         let mut run =
@@ -103,7 +116,7 @@ impl Run {
 }
 
 /// The trees and commits that `events` name.
-fn named(events: &[Event]) -> (BTreeSet<TreeId>, BTreeSet<CommitId>) {
+fn named(events: &[Event]) -> Named {
     use EventKind as E;
     let (mut trees, mut commits) = (BTreeSet::new(), BTreeSet::new());
     for event in events {

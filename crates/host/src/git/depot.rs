@@ -9,8 +9,9 @@ use tackroom_core::{CommitId, TreeId};
 
 use super::cli::{self, Git};
 use super::error::cannot;
-use super::workspace::borrower::{SHA256_HEX, borrow_objects};
-use super::{Entry, GitError, Mode, Repository, Result, disk};
+use super::index::SHA256_HEX;
+use super::workspace::borrower::borrow_objects;
+use super::{Entry, Mode, Repository, Result, disk};
 use crate::Host;
 
 /// Outside `refs/heads`, so that no clone fetches them and no branch is ever moved.
@@ -125,8 +126,13 @@ impl Repository {
         git.call("update-ref refs/tackroom/latest").arg(commit.as_str()).run().await.map(drop)
     }
 
-    /// Stores the files at `paths` under `root` as they are, following links, in one call.
-    pub async fn store_files(&self, root: &Path, paths: Vec<PathBuf>) -> Result<Vec<Entry>> {
+    /// The tree of the files at `paths` under `root`, as they are and with links followed.
+    pub async fn store_files(
+        &self,
+        root: &Path,
+        paths: Vec<PathBuf>,
+        scratch: &Path,
+    ) -> Result<TreeId> {
         let line = |path: &PathBuf| [cli::quoted(cli::bytes(&root.join(path))), vec![b'\n']];
         let lines: Vec<_> = paths.iter().flat_map(line).flatten().collect();
         let git = self.git();
@@ -135,9 +141,12 @@ impl Repository {
             let found = root.join(&path).metadata().map_err(cannot("read", &path))?;
             let is_executable = found.permissions().mode() & 0o100 != 0;
             let mode = if is_executable { Mode::Executable } else { Mode::File };
-            Ok::<_, GitError>(Entry { path, mode, id: id.to_owned() })
+            Ok(Entry { path, mode, id: id.to_owned() })
         };
-        paths.into_iter().zip(ids.lines()).map(entry).collect()
+        let entries = paths.into_iter().zip(ids.lines()).map(entry).collect::<Result<Vec<_>>>()?;
+        let (_folder, index) = self.index_of("--empty", scratch).await?;
+        index.put(&entries).await?;
+        index.write_tree().await
     }
 }
 

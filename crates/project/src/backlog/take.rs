@@ -164,8 +164,9 @@ impl Runs {
         Ok(Tracker::open(kind, &self.machine.host, repository, remote, herald).await?)
     }
 
+    /// On a cluster, it is the workers that need the agents.
     pub(crate) fn is_equipped(&self, project: &Project, flow: &tackroom_flow::Flow) -> Result<()> {
-        let mut agents = flow.agents(&project.rig);
+        let mut agents = flow.agents(&project.rig).filter(|_| self.cluster().is_none());
         agents.try_for_each(|agent| agent.available(&self.machine.host)).map_err(Error::Unusable)
     }
 
@@ -175,8 +176,8 @@ impl Runs {
 
     /// Tells of a run at rest what a crash or an outage kept from being told. Says whether all is.
     pub(crate) async fn catch_up(&self, run: &RunId, attendant: &Attendant) -> Result<bool> {
-        let _lock = self.lock(run).await?;
-        let record = self.record(run).await?;
+        let lock = self.lock(run).await?;
+        let record = self.at_home(run, &lock, attendant).await?;
         if record.report.status == Standing::Stopped(Status::Error) {
             return Ok(true);
         }

@@ -31,17 +31,81 @@ use crate::{Error, Home, Machine, Project, Result};
 pub(crate) struct Bench {
     pub(super) yard: Yard,
     pub(super) arms: BTreeMap<Arm, (Version, Arc<Project>)>,
-    grounds: HashMap<Stage, (Ground, [OnceCell<Seed>; 2])>,
+    pub(super) grounds: Grounds,
+    /// The one that trials are listed under, which on a worker is not the yard's.
+    pub(super) checkout: PathBuf,
     /// Takes the place of the default agent.
-    agent: Option<String>,
+    pub(super) agent: Option<String>,
     machine: Machine,
-    id: RunId,
+    pub(super) id: RunId,
     begun: AtomicU32,
     state: PathBuf,
     host: Host,
     pub(super) redactor: Redactor,
     shell: Shell,
     _lock: Lock,
+}
+
+/// Each with the commit that it makes with either arm, once a trial has needed that.
+type Grounds = HashMap<Stage, (Ground, [OnceCell<Seed>; 2])>;
+
+/// A yard that is locked, and waits for its harness.
+pub(super) struct Footing<'a> {
+    pub(super) yard: Yard,
+    machine: &'a Machine,
+    home: &'a Home,
+    id: RunId,
+    lock: Lock,
+}
+
+impl<'a> Footing<'a> {
+    pub(super) async fn lay(
+        machine: &'a Machine,
+        home: &'a Home,
+        checkout: Repository,
+        globs: Globs,
+    ) -> Result<Self> {
+        let id = (machine.new_id)();
+        let (dir, lock) = home.yard(&id).await?;
+        let checkout = checkout.with_host(&machine.host.clone().holding(&lock));
+        let nursery = Nursery::open(&checkout, &dir.join("nursery")).await?;
+        Ok(Self { yard: Yard { checkout, nursery, dir, globs }, machine, home, id, lock })
+    }
+
+    pub(super) fn bench(
+        self,
+        candidate: Version,
+        agent: Option<&str>,
+        grounds: Grounds,
+    ) -> Result<Bench> {
+        let Self { yard, machine, home, id, lock } = self;
+        let frozen = Project::load(&candidate.root, machine.host.environment(), agent)?;
+        let host = machine.host.clone().withholding(frozen.models.key_variables()).holding(&lock);
+        let (state, scratch) = (home.path().to_owned(), yard.dir.join("scratch"));
+        let site = Site {
+            workspace: &scratch,
+            checkout: yard.checkout.root(),
+            state: &state,
+            scratch: &scratch,
+            sandbox: &frozen.rig.sandbox,
+        };
+        let shell = Shell::new(&host, site).map_err(|error| Error::Unusable(error.to_string()))?;
+        Ok(Bench {
+            arms: BTreeMap::from([(Arm::Candidate, (candidate, frozen.into()))]),
+            checkout: yard.checkout.root().to_owned(),
+            yard,
+            grounds,
+            agent: agent.map(str::to_owned),
+            machine: machine.clone(),
+            id,
+            begun: AtomicU32::new(0),
+            state,
+            redactor: Redactor::new(host.secrets()),
+            host,
+            shell,
+            _lock: lock,
+        })
+    }
 }
 
 /// One trial to make.
@@ -95,12 +159,8 @@ impl Bench {
         agent: Option<&str>,
         cases: &mut [Case],
     ) -> Result<Self> {
-        let id = (machine.new_id)();
-        let (dir, lock) = home.yard(&id).await?;
-        let host = machine.host.clone().withholding(project.models.key_variables()).holding(&lock);
-        let checkout = checkout.with_host(&host);
-        let nursery = Nursery::open(&checkout, &dir.join("nursery")).await?;
-        let yard = Yard { checkout, nursery, dir, globs: project.harness.clone() };
+        let footing = Footing::lay(machine, home, checkout, project.harness.clone()).await?;
+        let yard = &footing.yard;
 
         let mut suites: Vec<_> = cases.iter().map(|case| case.suite.clone()).collect();
         suites.dedup_by(|a, b| Arc::ptr_eq(a, b));
@@ -121,31 +181,12 @@ impl Bench {
                 .to_owned();
         }
 
-        let version = yard.candidate().await?;
-        let frozen = Project::load(&version.root, host.environment(), agent)?;
-        let (state, scratch) = (home.path().to_owned(), yard.dir.join("scratch"));
-        let site = Site {
-            workspace: &scratch,
-            checkout: yard.checkout.root(),
-            state: &state,
-            scratch: &scratch,
-            sandbox: &frozen.rig.sandbox,
-        };
-        let shell = Shell::new(&host, site).map_err(|error| Error::Unusable(error.to_string()))?;
-        Ok(Self {
-            arms: BTreeMap::from([(Arm::Candidate, (version, frozen.into()))]),
-            yard,
-            grounds,
-            agent: agent.map(str::to_owned),
-            machine: machine.clone(),
-            id,
-            begun: AtomicU32::new(0),
-            state,
-            redactor: Redactor::new(host.secrets()),
-            host,
-            shell,
-            _lock: lock,
-        })
+        let candidate = yard.candidate().await?;
+        footing.bench(candidate, agent, grounds)
+    }
+
+    pub(super) fn ground(&self, case: &Case) -> &Ground {
+        &self.grounds[&case.stage].0
     }
 
     /// Adds the harness at `revision` as the reference arm.
@@ -212,11 +253,7 @@ impl Bench {
     pub(super) fn digest(&self, cases: &[Case]) -> Digest {
         let harnesses = self.arms.values().map(|(version, _)| version.tree.as_str());
         let cases = cases.iter().flat_map(|case| {
-            self.grounds[&case.stage]
-                .0
-                .trees()
-                .map(|tree| tree.as_str())
-                .chain([case.digest.as_str()])
+            self.ground(case).trees().map(|tree| tree.as_str()).chain([case.digest.as_str()])
         });
         harnesses.chain(self.agent.as_deref()).chain(cases).fold(Digest::default(), Digest::part)
     }
@@ -266,7 +303,7 @@ impl Bench {
             run,
             flow: flow.name.clone(),
             work,
-            checkout: self.yard.checkout.root().to_owned(),
+            checkout: self.checkout.clone(),
             base: seed.base().clone(),
             base_tree: seed.base_tree().clone(),
             issue: None,

@@ -7,10 +7,12 @@ use futures::future::join_all;
 use tackroom_eval::Case;
 use tackroom_eval::Meter;
 use tackroom_eval::blame::{self, Blame, Blended, Diff, FileChange, Inquiry, MOST_HUNKS, Probe};
+use tackroom_eval::ledger::{Ending, Purpose};
 use tackroom_eval::sampling::{Arm, Ticket};
 use tackroom_host::git::{Change, Entry, Graft, Mode};
 
 use super::bench::Blend;
+use super::executor::Executor;
 use super::{Audience, Bench, CaseOrder, Conductor, Replies};
 use crate::{Error, Result, Runs};
 
@@ -28,8 +30,18 @@ impl Runs {
         let (cases, bench) = &self.bench_for(order).await?;
         let mixer = Mixer::new(bench, against).await?;
         let (meter, replies) = (&Meter::new(order.max_cost_usd), Replies::Live);
-        let conductor = Conductor { runs: self, bench, cases, meter, audience, replies };
-        let eval = conductor.improvise(order.most_trials).await?;
+        let conductor = Conductor {
+            runs: self,
+            bench,
+            cases,
+            meter,
+            audience,
+            replies,
+            executor: &Executor::Here,
+        };
+        let eval = conductor
+            .improvise(Purpose::Blame { case: order.id.clone() }, order.most_trials)
+            .await?;
 
         let (mut harnesses, mut made) = (HashMap::new(), 0);
         let try_all = async |blends: &[blame::Blend]| {
@@ -59,7 +71,7 @@ impl Runs {
             Inquiry { case: &order.id, against, hunks: &mixer.diff.hunks, most_trials, jobs };
         let mut blame = inquiry.hold(try_all).await;
         blame.cost = meter.total();
-        self.store.finish_eval(&eval, serde_json::to_string(&blame).unwrap_or_default()).await?;
+        self.file_ending(&eval, &Ending::Blame(blame.clone().into())).await?;
         Ok(blame)
     }
 }

@@ -5,11 +5,13 @@ use std::path::{Component, Path};
 use tackroom_core::yaml::WordOr;
 use tackroom_core::{Cost, Diagnostic, RunId, Source, Spanned, Status, Verdict, text};
 use tackroom_eval::compare::{Column, Lineup, Take};
+use tackroom_eval::ledger::{Ending, Purpose};
 use tackroom_eval::sampling::{Arm, Plan};
 use tackroom_eval::{Findings, Meter};
 use tackroom_flow::{Report, Standing, StepSpec, VisitReport};
 
 use super::drafting::Drafter;
+use super::executor::Executor;
 use super::{Audience, Bench, Conductor, Replies};
 use crate::{Error, Project, Result, Runs};
 
@@ -68,9 +70,11 @@ impl Runs {
             meter: &meter,
             audience,
             replies: Replies::Live,
+            executor: &Executor::Here,
         };
-        let (eval, findings) =
-            conductor.conduct(Plan::Fixed { trials: order.trials }, order.jobs, true).await?;
+        let purpose = Purpose::Compare { step: order.step.clone() };
+        let plan = Plan::Fixed { trials: order.trials };
+        let (eval, findings) = conductor.conduct(purpose, plan, order.jobs, true).await?;
         let mut columns =
             vec![Column::new("recorded".to_owned(), vec![as_recorded(&record.report, recorded)])];
         for (number, name) in order.variants.iter().enumerate() {
@@ -85,7 +89,7 @@ impl Runs {
             cut_short: findings.cut_short,
             cost: meter.total(),
         };
-        self.store.finish_eval(&eval, serde_json::to_string(&lineup).unwrap_or_default()).await?;
+        self.file_ending(&eval, &Ending::Compare(lineup.clone())).await?;
         Ok(lineup)
     }
 

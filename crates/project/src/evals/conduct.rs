@@ -1,19 +1,21 @@
 //! Carries an eval's plan out on a bench, and stores each trial as it ends.
 
+use std::cell::OnceCell;
 use std::collections::{BTreeMap, HashMap};
-use std::sync::Arc;
 use std::time::Duration;
 
 use jiff::SignedDuration;
-use tackroom_core::{Activity, EventKind, RunId, Verdict};
+use tackroom_core::Verdict;
+use tackroom_eval::ledger::Purpose;
 use tackroom_eval::sampling::{Plan, Ticket};
 use tackroom_eval::{Campaign, Case, Findings, Meter, Trial};
-use tackroom_flow::{Observer, Report, State};
 use tackroom_store::TrialRow;
 use tokio::sync::mpsc;
 use tokio_util::sync::CancellationToken;
 
-use super::bench::{Bench, Blend, Effort, Order};
+use super::bench::{Bench, Blend};
+use super::executor::Executor;
+use super::making::{Made, Playing, Request};
 use super::shelf::Shelf;
 use super::{Audience, Happening};
 use crate::{Result, Runs};
@@ -32,6 +34,7 @@ pub(crate) struct Conductor<'a> {
     pub(crate) meter: &'a Meter,
     pub(crate) audience: &'a Audience,
     pub(super) replies: Replies<'a>,
+    pub(super) executor: &'a Executor<'a>,
 }
 
 /// Where trials get the model's replies.
@@ -47,33 +50,35 @@ impl Conductor<'_> {
     /// unless `fresh`, and what it found.
     pub(crate) async fn conduct(
         &self,
+        purpose: Purpose,
         plan: Plan,
         jobs: usize,
         fresh: bool,
     ) -> Result<(String, Findings)> {
         let (store, now) = (&self.runs.store, (self.runs.machine.clock)());
         let replies = std::mem::discriminant(&self.replies);
-        let key = self.bench.digest(self.cases).part(format!("{plan:?} {replies:?}")).finish();
+        let key = self
+            .bench
+            .digest(self.cases)
+            .part(format!("{plan:?} {replies:?}"))
+            .part(self.executor.name())
+            .finish();
         let unfinished =
             store.unfinished_eval(&key, now - CONTINUES_WITHIN).await?.filter(|_| !fresh);
-        let (eval, trials) = match unfinished {
-            Some(eval) => (eval.clone(), self.judged_so_far(&eval).await?),
-            None => {
-                let eval = (self.runs.machine.new_id)().to_string();
-                store.begin_eval(&eval, &key, now).await?;
-                (eval, BTreeMap::new())
-            }
+        let trials = match &unfinished {
+            Some(eval) => self.judged_so_far(eval).await?,
+            None => BTreeMap::new(),
         };
         let cases = self.cases.len();
-        (self.audience.observer)(match self.replies {
-            Replies::Replayed => Happening::Replaying { cases },
-            _ => Happening::Planned {
-                cases,
-                least: plan.least_runs(cases),
-                most: plan.most_runs(cases),
-                earlier: trials.len(),
-            },
-        });
+        let (least, most) = (plan.least_runs(cases), plan.most_runs(cases));
+        let eval = self.enter(purpose, least..=most, &key, unfinished).await?;
+        // An eval's replays and its live trials have the same tickets, so each has its own batch.
+        let (happening, batch) = match self.replies {
+            Replies::Replayed => (Happening::Replaying { cases }, format!("{eval}-replay")),
+            _ => (Happening::Planned { cases, least, most, earlier: trials.len() }, eval.clone()),
+        };
+        (self.audience.observer)(happening);
+        self.executor.open(&batch, self.cases).await?;
 
         let interrupt = self.audience.interrupt.child_token();
         let campaign = Campaign {
@@ -85,27 +90,31 @@ impl Conductor<'_> {
             trials,
         };
         let (ended, to_store) = mpsc::channel(BATCH);
-        let stop = &interrupt;
+        let failure = OnceCell::new();
+        let (stop, failed) = (&interrupt, &failure);
         let run = async move {
             let execute = async |ticket| {
-                let (trial, row) = self.trial(ticket, None, stop).await?;
+                let made = self.trial(ticket, None, stop).await.map_err(|why| failed.set(why));
+                let (trial, row) = made.inspect_err(|_| stop.cancel()).ok()??;
                 ended.send((trial.clone(), row)).await.ok()?;
                 Some(trial)
             };
-            campaign.run(execute).await
+            tokio::select! {
+                findings = campaign.run(execute) => findings,
+                never = self.executor.vigil(self.meter) => match never {},
+            }
         };
         let store = async {
             let _stop_if_this_fails = interrupt.drop_guard_ref();
             self.store(&eval, to_store).await
         };
         let (findings, stored) = tokio::join!(run, store);
-        stored.map(|()| (eval, findings))
+        failure.into_inner().map_or(stored, Err).map(|()| (eval, findings))
     }
 
     /// Begins an eval whose trials follow no plan, for [`Self::one`] to make.
-    pub(super) async fn improvise(&self, most: u32) -> Result<String> {
-        let (eval, now) = ((self.runs.machine.new_id)().to_string(), (self.runs.machine.clock)());
-        self.runs.store.begin_eval(&eval, "", now).await?;
+    pub(super) async fn improvise(&self, purpose: Purpose, most: u32) -> Result<String> {
+        let eval = self.enter(purpose, 1..=most, "", None).await?;
         let cases = self.cases.len();
         (self.audience.observer)(Happening::Planned { cases, least: 1, most, earlier: 0 });
         Ok(eval)
@@ -120,7 +129,7 @@ impl Conductor<'_> {
     ) -> Result<Result<Trial, String>> {
         let interrupt = &self.audience.interrupt;
         let may_start = self.meter.left() > 0.0 && !interrupt.is_cancelled();
-        let made = if may_start { self.trial(ticket, blend, interrupt).await } else { None };
+        let made = if may_start { self.trial(ticket, blend, interrupt).await? } else { None };
         let Some((trial, row)) = made else {
             let why =
                 if interrupt.is_cancelled() { "was interrupted" } else { "reached its cost cap" };
@@ -141,86 +150,38 @@ impl Conductor<'_> {
             Some(Ticket { case: *numbers.get(&trial.case)?, arm: trial.arm, index: trial.index })
         };
         Ok(trials
-            .filter(|trial| trial.verdict != Verdict::Error)
+            .filter(|trial| trial.verdict != Verdict::Error && !trial.replayed)
             .filter_map(|trial| Some((ticket(&trial)?, trial)))
             .collect())
     }
 
-    /// Nothing if the eval stopped it half way. It has no row if it could not even begin.
+    /// Nothing if the eval stopped it half way.
     async fn trial(
         &self,
         ticket: Ticket,
         blend: Option<&Blend>,
         interrupt: &CancellationToken,
-    ) -> Option<(Trial, Option<TrialRow>)> {
-        let (case, stop) = (&self.cases[ticket.case], interrupt.child_token());
-        let order = Order {
-            case,
-            arm: ticket.arm,
-            blend,
-            checks: case.checks.clone(),
-            effort: Effort::Real,
-            observer: self.metering(&stop),
-            interrupt: &stop,
+    ) -> Result<Option<(Trial, Option<TrialRow>)>> {
+        let case = &self.cases[ticket.case];
+        let (playing, shelf) = match self.replies {
+            Replies::Live => (Playing::Live, None),
+            Replies::Recorded(shelf) => (Playing::Recorded, Some(shelf)),
+            Replies::Replayed => (Playing::Replayed, None),
         };
-        let replayed = matches!(self.replies, Replies::Replayed);
-        let unbegun = |why: &str| Trial { replayed, ..Trial::never_begun(&case.id, ticket, why) };
-        let played = match self.replies {
-            Replies::Live => self.bench.live(&order, false).await,
-            Replies::Recorded(_) => self.bench.live(&order, true).await,
-            Replies::Replayed => match self.bench.tape_of(case) {
-                Ok(tape) => self.bench.replay(&order, tape).await,
-                Err(why) => return Some((Trial { stale: true, ..unbegun(&why) }, None)),
-            },
-        };
-        let begun = played.and_then(|it| Ok((State::of(&RunId::new(&case.id), &it.trace)?, it)));
-        let (state, played) = match begun {
-            Ok(begun) => begun,
-            Err(why) => return Some((unbegun(&why.to_string()), None)),
-        };
-        let report = Report::new(&state, || false);
-        let mut trial = Trial { replayed, ..Trial::new(&case.id, ticket, report, &played.trace) };
-        if trial.verdict == Verdict::Error && stop.is_cancelled() {
-            return None;
-        }
-        if let Replies::Recorded(shelf) = self.replies {
-            shelf.offer(self.bench, &order, &played).await;
-        }
-        if let Some(recording) = played.recording.filter(|_| !replayed) {
-            trial.model_calls = trial.model_calls.saturating_sub(recording.played());
-        }
-        // Only one of its calls is ever paid for.
-        if replayed && case.decision.is_some() {
-            trial.model_calls = trial.model_calls.min(1);
-        }
-        if let Some(misfit) = played.misfit {
-            (trial.reason, trial.stale) = misfit;
-            trial.edits = played.edits;
-        }
-        let row = TrialRow {
-            run: state.start.run.clone(),
-            progress: state.progress(),
-            result: serde_json::to_string(&trial).ok()?,
-            trace: played.trace,
-        };
-        Some((trial, Some(row)))
-    }
-
-    /// Past the cap, a trial may still be judged on what is paid for, but may ask for no more.
-    fn metering(&self, stop: &CancellationToken) -> Observer {
-        if let Replies::Replayed = self.replies {
-            return Arc::new(|_, _| {});
-        }
-        let (meter, stop) = (self.meter.clone(), stop.clone());
-        Arc::new(move |_, event| match &event.kind {
-            EventKind::AttemptStarted { agent: Some(_), .. }
-            | EventKind::Agent(Activity::ToolCall(_))
-                if meter.left() <= 0.0 =>
-            {
-                stop.cancel()
+        let wants_tape = |verdict| shelf.is_some_and(|it| it.wants(case, ticket.arm, verdict));
+        let request = Request { case, ticket, blend, playing, meter: self.meter };
+        let made = match self.executor {
+            Executor::Here => {
+                let meter = self.meter.clone();
+                self.bench.make(request, move |cost| meter.add(cost), wants_tape, interrupt).await
             }
-            kind => kind.spend().into_iter().for_each(|spend| meter.add(spend.cost)),
-        })
+            Executor::Cluster(consignor) => Box::pin(consignor.make(request, interrupt)).await?,
+        };
+        let Some(Made { trial, row, tape }) = made else { return Ok(None) };
+        if let Some((shelf, tape)) = shelf.zip(tape).filter(|_| wants_tape(trial.verdict)) {
+            shelf.keep(self.bench, case, tape);
+        }
+        Ok(Some((trial, row)))
     }
 
     async fn store(

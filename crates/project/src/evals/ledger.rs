@@ -7,6 +7,7 @@ use tackroom_eval::sampling::Arm;
 use tackroom_eval::{CaseReport, Report};
 use tackroom_store::Beginning;
 
+use super::version::{Version, Yard};
 use super::{Conductor, Replies};
 use crate::{Result, Runs};
 
@@ -21,13 +22,17 @@ impl Conductor<'_> {
         resumed: Option<String>,
     ) -> Result<String> {
         let (checkout, yard) = (&self.bench.yard.checkout, &self.bench.id);
-        let harness = self.bench.arms[&Arm::Candidate].0.harness.clone();
-        // A repository with no commit yet has no subject.
-        let subject = checkout.subject(&harness.commit).await.unwrap_or_default();
+        let (version, _) = &self.bench.arms[&Arm::Candidate];
+        // Neither can be had in a repository with no commit yet.
+        let (subject, is_committed) = tokio::join!(
+            checkout.subject(&version.harness.commit),
+            self.bench.yard.is_committed(version)
+        );
         let heading = Heading {
             purpose,
-            harness,
-            subject: self.bench.redactor.text(&subject).into_owned(),
+            harness: version.harness.clone(),
+            subject: self.bench.redactor.text(&subject.unwrap_or_default()).into_owned(),
+            is_edited: !is_committed.unwrap_or(false),
             least_trials: *trials.start(),
             most_trials: *trials.end(),
             is_replaying: matches!(self.replies, Replies::Replayed),
@@ -44,6 +49,15 @@ impl Conductor<'_> {
         };
         self.runs.store.enter_eval(&beginning).await?;
         Ok(id)
+    }
+}
+
+impl Yard {
+    /// Whether the files of a harness are those of its commit.
+    async fn is_committed(&self, version: &Version) -> Result<bool> {
+        let all = self.checkout.entries(&self.checkout.tree(&version.harness.commit).await?).await?;
+        let committed = all.iter().filter(|entry| self.is_harness(&entry.path));
+        Ok(committed.map(|it| (&it.path, &it.id)).eq(version.entries.iter().map(|it| (&it.path, &it.id))))
     }
 }
 

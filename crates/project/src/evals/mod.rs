@@ -7,9 +7,14 @@ mod carry;
 mod compare;
 mod conduct;
 mod drafting;
+mod executor;
 mod idle;
+mod ledger;
+mod making;
+mod parcel;
 mod patches;
 mod promote;
+mod results;
 mod scenario;
 mod seeds;
 mod session;
@@ -35,6 +40,7 @@ pub(crate) use bench::Bench;
 pub use calibrate::CalibrateOrder;
 pub use compare::CompareOrder;
 use conduct::{Conductor, Replies};
+pub(crate) use parcel::{Manifest, TrialTask, Unpacked};
 pub use promote::{PromoteOrder, Promotion};
 use session::Session;
 pub use single::CaseOrder;
@@ -93,6 +99,8 @@ pub enum Happening<'a> {
     Replaying { cases: usize },
     /// Before anything is spent. `earlier` trials were made before an interruption.
     Planned { cases: usize, least: u32, most: u32, earlier: usize },
+    /// Of a cluster: where the files go, or that no worker is there.
+    Note(&'a str),
     /// A trial has ended and is stored.
     Ended { trial: &'a Trial, spent: Cost },
 }
@@ -178,13 +186,7 @@ impl Runs {
             tapes.never_loaded = bench.never_loaded(all.map(|it| (it, fresh.contains(&it.id))));
         }
         report.seconds = began.elapsed().as_secs_f64();
-        if is_finished {
-            // What each case came to is in its trials already.
-            let cases = std::mem::take(&mut report.cases);
-            let verdict = serde_json::to_string(&report).unwrap_or_default();
-            self.store.finish_eval(&report.eval, verdict).await?;
-            report.cases = cases;
-        }
+        self.file_report(&mut report, is_finished).await?;
         Ok(report)
     }
 }

@@ -39,6 +39,12 @@ impl Runs {
         Ok(Row::all(cases, all(eval, &self.store.trial_results_of(eval, &ids).await?)?))
     }
 
+    /// The eval that a run is a trial in, and its case.
+    pub async fn eval_of(&self, run: &RunId) -> Result<Option<(String, String)>> {
+        let Some(case) = self.record(run).await?.report.case else { return Ok(None) };
+        Ok(self.store.eval_of(run, &case).await?.map(|eval| (eval, case)))
+    }
+
     /// What one case came to in the latest evals that had it, the newest first.
     pub async fn results_of(
         &self,

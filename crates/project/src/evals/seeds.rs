@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use ignore::WalkBuilder;
+use serde::{Deserialize, Serialize};
 use tackroom_core::{Diagnostic, Digest, TreeId};
 use tackroom_eval::{Fixture, Stage, Suite};
 use tackroom_host::git::{Graft, Seed};
@@ -12,7 +13,7 @@ use crate::harness::is_measure;
 use crate::{Error, Result};
 
 /// A stage with no harness in it yet.
-#[derive(Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(super) struct Ground {
     tree: TreeId,
     /// With what earlier steps did.

@@ -4,9 +4,11 @@ use std::collections::BTreeMap;
 
 use futures::{StreamExt, TryStreamExt, stream};
 use tackroom_core::{Cost, Verdict};
+use tackroom_eval::ledger::Purpose;
 use tackroom_eval::sampling::{Arm, Conclusion, Plan, Ticket};
 use tackroom_eval::{Baseline, Case, Findings, Meter, Replays, Report, Summary, Yardstick};
 
+use super::executor::Executor;
 use super::shelf::Shelf;
 use super::{Audience, Bench, Conductor, EvalOrder, Happening, Replies};
 use crate::{Result, Runs};
@@ -21,11 +23,21 @@ pub(super) struct Session<'a> {
 impl Session<'_> {
     /// Plays each case's tape once. Gives the id that the replays are stored under too.
     pub(super) async fn replay(&self, cases: &[Case]) -> Result<(String, Replays)> {
+        let executor = Executor::new(self.runs, self.bench, cases, self.audience).await?;
+        let played = self.replay_with(&executor, cases).await;
+        executor.close(true).await.and(played)
+    }
+
+    async fn replay_with(
+        &self,
+        executor: &Executor<'_>,
+        cases: &[Case],
+    ) -> Result<(String, Replays)> {
         let Self { runs, bench, order, audience } = *self;
         let (meter, replies) = (&Meter::new(None), Replies::Replayed);
-        let conductor = Conductor { runs, bench, cases, meter, audience, replies };
+        let conductor = Conductor { runs, bench, cases, meter, audience, replies, executor };
         let (eval, findings) =
-            conductor.conduct(Plan::Fixed { trials: 1 }, order.jobs, true).await?;
+            conductor.conduct(order.purpose(), Plan::Fixed { trials: 1 }, order.jobs, true).await?;
         let trial = |case| findings.trials.get(&Ticket { case, arm: Arm::Candidate, index: 0 });
         let mut replays = Replays::new(cases.iter().zip((0..).map(trial)));
         // Whoever asks for new tapes wants one in place of a tape that cannot be judged too.
@@ -64,14 +76,17 @@ impl Session<'_> {
         if order.max_cost_usd.is_some() {
             bench.check_prices(cases)?;
         }
+        let executor = &Executor::new(runs, bench, cases, audience).await?;
         price(cases, baseline).into_iter().for_each(&*audience.observer);
 
         let (plan, meter) = (order.plan(cases, baseline), &Meter::new(order.max_cost_usd));
         let shelf = Shelf::default();
         let replies = if order.record { Replies::Recorded(&shelf) } else { Replies::Live };
-        let conductor = Conductor { runs, bench, cases, meter, audience, replies };
-        let (eval, findings) = conductor.conduct(plan.clone(), order.jobs, order.fresh).await?;
-        let is_finished = findings.cut_short.is_none();
+        let conductor = Conductor { runs, bench, cases, meter, audience, replies, executor };
+        let conducted =
+            conductor.conduct(order.purpose(), plan.clone(), order.jobs, order.fresh).await;
+        let is_finished = conducted.as_ref().is_ok_and(|(_, found)| found.cut_short.is_none());
+        let (eval, findings) = executor.close(is_finished).await.and(conducted)?;
         let (harness, cost) = (bench.arms[&Arm::Candidate].0.harness.clone(), meter.total());
         let mut report = Summary { eval, cases, findings, harness, yardstick, cost, plan }.report();
         if order.record {
@@ -98,6 +113,12 @@ impl Session<'_> {
 }
 
 impl EvalOrder {
+    fn purpose(&self) -> Purpose {
+        let suites = self.suites.iter().map(|suite| suite.display().to_string());
+        let chosen = suites.chain(self.selection.words()).collect();
+        Purpose::Eval { chosen, against: self.against.clone() }
+    }
+
     fn plan(&self, cases: &[Case], baseline: Option<&Baseline>) -> Plan {
         match (&self.against, self.trials, baseline) {
             (Some(_), pairs, _) => Plan::Gate {

@@ -9,8 +9,7 @@ use tackroom_eval::sampling::Arm;
 use tackroom_eval::{Case, Outcome, Report};
 use tackroom_tape::Tape;
 
-use super::bench::{Bench, Order};
-use super::taped::Played;
+use super::bench::Bench;
 use crate::Result;
 use crate::config::FOLDER;
 use crate::tapes::write_whole;
@@ -41,17 +40,17 @@ impl Shelf {
         tape.cloned().ok_or_else(|| format!("the passing run cannot be recorded: {}", why()))
     }
 
-    /// A case's first tape is written at once, so that an interruption loses none.
-    pub(super) async fn offer(&self, bench: &Bench, order: &Order<'_>, played: &Played) {
-        let (case, verdict) = (order.case, played.verdict());
+    /// Whether it has use for the tape of a trial that ended so.
+    pub(super) fn wants(&self, case: &Case, arm: Arm, verdict: Verdict) -> bool {
         let has = |tapes: &Vec<Tape>| tapes.iter().any(|tape| tape.verdict() == verdict);
-        let is_wanted = order.arm == Arm::Candidate || self.only_holds;
-        if !is_wanted || self.made.borrow().get(&case.id).is_some_and(has) {
-            return;
-        }
-        let made = bench.tape(order, played).await.map_err(|error| error.to_string());
-        let kept = made.and_then(|made| {
-            let (tape, mut all) = (made?, self.made.borrow_mut());
+        (arm == Arm::Candidate || self.only_holds)
+            && !self.made.borrow().get(&case.id).is_some_and(has)
+    }
+
+    /// A case's first tape is written at once, so that an interruption loses none.
+    pub(super) fn keep(&self, bench: &Bench, case: &Case, made: Result<Tape, String>) {
+        let kept = made.and_then(|tape| {
+            let mut all = self.made.borrow_mut();
             if !self.only_holds && !all.contains_key(&case.id) {
                 bench.write_tape(case, &tape).map_err(|error| error.to_string())?;
             }

@@ -7,6 +7,7 @@ use std::sync::Arc;
 use serde::Serialize;
 use serde_json::{Value, json};
 use tackroom_core::{Cost, Event, EventKind, RunId, Source, Verdict};
+use tackroom_eval::ledger::{Ending, Purpose};
 use tackroom_eval::promote::Draft;
 use tackroom_eval::sampling::{Arm, Ticket};
 use tackroom_eval::split::{Fork, failed_checks};
@@ -14,6 +15,7 @@ use tackroom_eval::{Case, Meter, Suite, Trial};
 use tackroom_tape::Tape;
 
 use super::bench::Order;
+use super::executor::Executor;
 use super::shelf::Shelf;
 use super::{Audience, Bench, CaseOrder, Conductor, Replies};
 use crate::tapes::write_whole;
@@ -68,7 +70,15 @@ impl Runs {
         if pair.passing.is_none() || pair.failing.is_none() {
             let shelf = Shelf::unwritten();
             let replies = Replies::Recorded(&shelf);
-            let conductor = Conductor { runs: self, bench, cases, meter, audience, replies };
+            let conductor = Conductor {
+                runs: self,
+                bench,
+                cases,
+                meter,
+                audience,
+                replies,
+                executor: &Executor::Here,
+            };
             self.complete(&mut pair, &conductor, &shelf, order).await?;
         }
         let (Some(tape), Some((failing_run, failing))) = (pair.passing, pair.failing) else {
@@ -162,7 +172,9 @@ impl Runs {
         shelf: &Shelf,
         order: &CaseOrder,
     ) -> Result<()> {
-        let eval = conductor.improvise(order.most_trials).await?;
+        let eval = conductor
+            .improvise(Purpose::Split { case: order.id.clone() }, order.most_trials)
+            .await?;
         while (pair.passing.is_none() || pair.failing.is_none())
             && pair.agent_runs < order.most_trials
         {
@@ -187,7 +199,7 @@ impl Runs {
                 _ => {}
             }
         }
-        Ok(self.store.finish_eval(&eval, String::new()).await?)
+        self.file_ending(&eval, &Ending::Split).await
     }
 }
 

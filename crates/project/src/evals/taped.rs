@@ -31,7 +31,7 @@ impl Bench {
 
     /// The case's tape as far as the case goes, or why it has none.
     pub(super) fn tape_of(&self, case: &Case) -> Result<Tape, String> {
-        let tape = tapes::read(self.yard.checkout.root(), &case.tape_file());
+        let tape = tapes::read(&case.suite.root, &case.tape_file());
         let tape = tape.map_err(|error| error.message)?.ok_or("it has no tape")?;
         match case.decision {
             Some(last) if tape.replies().len() < last => {

@@ -1,6 +1,6 @@
 //! One version of the harness, as trials run it: the working tree's, or the one at a git ref.
 
-use std::os::unix::ffi::{OsStrExt, OsStringExt};
+use std::os::unix::ffi::OsStringExt;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
@@ -8,9 +8,10 @@ use tackroom_core::{CommitId, Diagnostic, Globs, Harness, TreeId};
 use tackroom_flow::Flow;
 use tackroom_host::git::{Entry, Graft, Mode, Nursery, Repository};
 
+use crate::Result;
 use crate::config::{ConfigSpec, FOLDER};
 use crate::harness::{is_measure, own_files};
-use crate::{Error, Result};
+use crate::trees::extract;
 
 /// A harness in the nursery, with a copy on disk to load its project from.
 #[derive(Debug)]
@@ -70,7 +71,7 @@ impl Yard {
             );
         }
         let settings = self.dir.join("settings");
-        self.extract(&entries, &settings).await?;
+        extract(self.nursery.repository(), &entries, &settings).await?;
         let named = named_files(&settings);
         entries.extend(all.into_iter().filter(|entry| named.contains(&entry.path)));
         let files = entries.into_iter().map(|entry| (entry.path.clone(), Graft::Entry(entry)));
@@ -88,7 +89,7 @@ impl Yard {
         let tree = self.graft(tree, edits).await?;
         let (mut entries, root) =
             (self.nursery.repository().entries(&tree).await?, self.dir.join(name));
-        self.extract(&entries, &root).await?;
+        extract(self.nursery.repository(), &entries, &root).await?;
         entries.retain(|entry| self.is_harness(&entry.path));
         Ok(Version {
             harness: Harness { hash: tree.as_str()[..16].to_owned(), commit },
@@ -104,29 +105,6 @@ impl Yard {
         edits: Vec<(PathBuf, Graft)>,
     ) -> Result<TreeId> {
         Ok(self.nursery.repository().graft(tree, edits, &self.dir).await?)
-    }
-
-    async fn extract(&self, entries: &[Entry], root: &Path) -> Result<()> {
-        let files: Vec<_> = entries.iter().filter(|entry| entry.mode != Mode::Submodule).collect();
-        let blobs = self.nursery.repository().blobs(&files).await?;
-        std::fs::create_dir_all(root.join(FOLDER)).map_err(Error::writing(root))?;
-        for (entry, content) in files.into_iter().zip(blobs) {
-            let path = root.join(&entry.path);
-            let write = || {
-                path.parent().into_iter().try_for_each(std::fs::create_dir_all)?;
-                match entry.mode {
-                    Mode::Symlink => {
-                        std::os::unix::fs::symlink(std::ffi::OsStr::from_bytes(&content), &path)
-                    }
-                    Mode::Executable => std::fs::write(&path, content).and_then(|()| {
-                        std::fs::set_permissions(&path, PermissionsExt::from_mode(0o700))
-                    }),
-                    Mode::File | Mode::Submodule => std::fs::write(&path, content),
-                }
-            };
-            write().map_err(Error::writing(&path))?;
-        }
-        Ok(())
     }
 }
 

@@ -91,9 +91,12 @@ impl Runs {
             case: None,
             version: env!("CARGO_PKG_VERSION").to_owned(),
         };
+        if let Some(cluster) = self.cluster() {
+            self.post_to(&id, cluster)?;
+        }
         let journal = Journal::begin(self.store.clone(), recorder, start, key).await?;
         let run = Run::open(journal, host, repository, folders, project.copy.clone()).await?;
-        Ok(Held { run, project, _lock: lock })
+        Ok(Held { run, project, lock })
     }
 }
 

@@ -1,19 +1,21 @@
 //! Takes a stored run into this process's hands.
 
-use tackroom_core::{Diagnostic, Harness, Redactor, RunId, Start};
+use std::path::Path;
+
+use tackroom_core::{Diagnostic, Event, Harness, Redactor, RunId};
 use tackroom_flow::{Journal, Recorder, Run, State, in_effect};
 use tackroom_host::git::Repository;
 use tackroom_host::{Host, Lock, LockError};
 
 use super::Attendant;
 use crate::harness::Frozen;
-use crate::{Error, Project, Result, Runs};
+use crate::{Error, Project, Record, Result, Runs};
 
 /// A run that this process holds, with the frozen project that it is judged by.
 pub(crate) struct Held {
     pub(crate) run: Run,
     pub(crate) project: Project,
-    pub(super) _lock: Lock,
+    pub(crate) lock: Lock,
 }
 
 impl Runs {
@@ -25,23 +27,61 @@ impl Runs {
         reloaded: Option<&Harness>,
         attendant: &Attendant,
     ) -> Result<Held> {
-        let record = self.record(id).await?;
-        let root = self.home.frozen(id, &reloaded.unwrap_or(&record.state.harness).hash);
-        let Start { agent, checkout, .. } = &record.state.start;
-        let mut project = self.project(&root, agent.as_deref())?.guarding_issues(checkout)?;
-        project.rig.is_isolated = self.tapes_of(id).exists();
-        project.models.continue_after(
-            in_effect(&record.trace).into_iter().filter_map(|(_, event)| event.kind.spend()),
-        );
+        let (run, project) = self.open_run(id, &lock, reloaded, attendant).await?;
+        Ok(Held { run, project, lock })
+    }
 
-        let (host, recorder) = self.equip(&project, &lock, attendant);
-        let repository = self.repository(&record.state).await?;
+    async fn open_run(
+        &self,
+        id: &RunId,
+        lock: &Lock,
+        reloaded: Option<&Harness>,
+        attendant: &Attendant,
+    ) -> Result<(Run, Project)> {
+        let Record { state, trace, .. } = self.record(id).await?;
+        let root = self.home.frozen(id, &reloaded.unwrap_or(&state.harness).hash);
+        let project = self.project_after(&state, &trace, &root)?;
+        let mut project = project.guarding_issues(&state.start.checkout)?;
+        project.rig.is_isolated = self.tapes_of(id).exists();
+
+        self.end_loan(&state).await?;
+        let (host, recorder) = self.equip(&project, lock, attendant);
         let taken = self.store.take_over(id).await?;
         let journal = Journal::resume(self.store.clone(), recorder, id, taken)?;
-        let run =
-            Run::open(journal, host, &repository, self.home.folders(id), project.copy.clone())
-                .await?;
-        Ok(Held { run, project, _lock: lock })
+        let repository = self.repository(journal.state()).await?;
+        let (folders, copy) = (self.home.folders(id), project.copy.clone());
+        let mut run = Run::open(journal, host, &repository, folders, copy).await?;
+        self.take_back(&mut run, &repository, attendant).await?;
+        if self.is_moving_here(id) {
+            run.forget_setup();
+        }
+        Ok((run, project))
+    }
+
+    /// The record of a run at rest, once the checkout has whatever workers did to it.
+    pub(crate) async fn at_home(
+        &self,
+        id: &RunId,
+        lock: &Lock,
+        attendant: &Attendant,
+    ) -> Result<Record> {
+        if self.is_lent(id) {
+            Box::pin(self.open_run(id, lock, None, attendant)).await?;
+        }
+        self.record(id).await
+    }
+
+    /// The project at `root`, whose scripted models go on from where `trace` left them.
+    pub(crate) fn project_after(
+        &self,
+        state: &State,
+        trace: &[Event],
+        root: &Path,
+    ) -> Result<Project> {
+        let project = self.project(root, state.start.agent.as_deref())?;
+        let spends = in_effect(trace).into_iter().filter_map(|(_, event)| event.kind.spend());
+        project.models.continue_after(spends);
+        Ok(project)
     }
 
     /// Freezes the checkout's harness anew for a run.
@@ -90,7 +130,7 @@ impl Runs {
         self.project(&root, state.start.agent.as_deref())
     }
 
-    pub(crate) fn project(&self, root: &std::path::Path, agent: Option<&str>) -> Result<Project> {
+    pub(crate) fn project(&self, root: &Path, agent: Option<&str>) -> Result<Project> {
         Ok(Project::load(root, self.machine.host.environment(), agent)?)
     }
 

@@ -8,13 +8,14 @@ mod naming;
 use tackroom_core::{Diagnostic, Digest, RunId, Start, Status};
 use tackroom_flow::{Flow, Post, Report, State};
 use tackroom_host::git::Repository;
-use tackroom_store::Filter;
+use tackroom_store::{Filter, RunRow};
 
 pub use self::attendant::Attendant;
 pub(crate) use self::attendant::INTERRUPTED;
 pub(crate) use self::begin::Plan;
 pub(crate) use self::hold::Held;
 pub(crate) use self::naming::{slug, title};
+use crate::cluster::Cargo;
 use crate::config::FOLDER;
 use crate::harness::Frozen;
 use crate::{Error, Project, Result, Runs};
@@ -46,6 +47,7 @@ impl Runs {
         let flow = project.flow(&order.flow)?;
         flow.can_start()?;
         let plan = Plan { order, project: &project, flow: &flow, repository: &repository };
+        self.check_venue(&plan).await?;
         if let Some(issue) = &order.issue {
             return Box::pin(self.run_issue(&plan, issue, attendant)).await;
         }
@@ -63,6 +65,13 @@ impl Runs {
             .finish();
 
         let held = match self.unfinished(&key).await?.filter(|_| !order.fresh) {
+            Some(State { start, .. }) if self.is_lent(&start.run) => {
+                let run = &start.run;
+                (attendant.herald)(format!(
+                    "this command has run {run} with the cluster, and follows it; `--fresh` starts a new one"
+                ));
+                return Box::pin(self.resume(run, false, attendant)).await;
+            }
             Some(state) => self.go_on(&state, &project, &flow, &repository, attendant).await?,
             None => None,
         };
@@ -88,8 +97,12 @@ impl Runs {
     /// Goes on with a run. With `reload`, by the flows and settings that the checkout has now.
     pub async fn resume(&self, run: &RunId, reload: bool, attendant: &Attendant) -> Result<Report> {
         let lock = self.lock(run).await?;
-        let record = self.record(run).await?;
-        if record.state.is_done() {
+        let was_lent = Box::pin(self.rejoin(run, reload, attendant)).await?;
+        let record = self.at_home(run, &lock, attendant).await?;
+        // Nobody has been told yet how it came to rest on a worker.
+        let is_news =
+            was_lent && record.state.stopped.is_some() && !reload && !self.is_moving_here(run);
+        if record.state.is_done() || is_news {
             if let Ok(project) = self.frozen_project(&record.state) {
                 self.announce(&project, &record, attendant).await;
             }
@@ -121,15 +134,10 @@ impl Runs {
     }
 
     pub(crate) async fn drive(&self, mut held: Held, attendant: &Attendant) -> Result<Report> {
-        let Start { run, flow, .. } = held.run.state().start.clone();
-        let stop = match held.project.flow(&flow) {
-            Ok(flow) => tokio::select! {
-                stop = Box::pin(held.run.drive(Post::Alone, &flow, &held.project.rig, &attendant.interrupt)) => stop?,
-                never = self.heed_cancel(&run, attendant) => match never {},
-            },
-            Err(mistakes) => {
-                Some((Status::Error, format!("its frozen flow cannot be read: {mistakes}")))
-            }
+        let run = held.run.state().start.run.clone();
+        let stop = tokio::select! {
+            stop = Box::pin(self.advance(&mut held, attendant)) => stop?,
+            never = self.heed_cancel(&run, attendant) => match never {},
         };
         if let Some((status, reason)) = stop {
             held.run.stop(status, reason).await?;
@@ -140,12 +148,56 @@ impl Runs {
         Ok(record.report)
     }
 
+    /// Drives a run, here and on workers by turns if it has a cluster. Says what to stop it with,
+    /// unless a worker has stopped it.
+    async fn advance(
+        &self,
+        held: &mut Held,
+        attendant: &Attendant,
+    ) -> Result<Option<(Status, String)>> {
+        let Start { run, flow, .. } = held.run.state().start.clone();
+        let flow = match held.project.flow(&flow) {
+            Ok(flow) => flow,
+            Err(why) => {
+                return Ok(Some((Status::Error, format!("its frozen flow cannot be read: {why}"))));
+            }
+        };
+        let interrupt = &attendant.interrupt;
+        let Some(cluster) = self.cluster_of(&run)? else {
+            let stop = held.run.drive(Post::Alone, &flow, &held.project.rig, interrupt).await?;
+            self.forget_cluster(&run);
+            return Ok(stop);
+        };
+        loop {
+            let stop = held.run.drive(Post::Checkout, &flow, &held.project.rig, interrupt).await?;
+            if stop.is_some() {
+                return Ok(stop);
+            }
+            let failure = Box::pin(self.lend(held, &cluster, attendant)).await?;
+            if held.run.state().stopped.is_some() {
+                return Ok(None);
+            }
+            if let Some(why) = failure {
+                return Ok(Some((Status::Error, why)));
+            }
+        }
+    }
+
+    /// Refuses at once an order that the command's cluster could not carry out.
+    pub(crate) async fn check_venue(&self, plan: &Plan<'_>) -> Result<()> {
+        let Some(cluster) = self.cluster() else { return Ok(()) };
+        let Plan { project, repository: checkout, .. } = *plan;
+        let head = [checkout.tree(&checkout.head().await.map_err(Error::invalid)?).await?];
+        let cargo = Cargo { checkout, project, trees: (checkout, &head), is_a_run: true };
+        Box::pin(self.clear_for(cluster, cargo)).await.map(drop)
+    }
+
     /// The latest run of the order with this key, unless it is done, in other hands or unreadable.
     async fn unfinished(&self, key: &str) -> Result<Option<State>> {
         let latest = self.store.runs(Filter::CommandKey(key), 1).await?.pop();
-        match latest
-            .filter(|row| row.progress.status != Some(Status::Done) && !self.is_held(&row.id))
-        {
+        let is_over =
+            |row: &RunRow| row.progress.status == Some(Status::Done) && !self.is_lent(&row.id);
+        match latest.filter(|row| !is_over(row) && !self.is_held(&row.id)) {
             Some(row) => Ok(self.record(&row.id).await.ok().map(|record| record.state)),
             None => Ok(None),
         }

@@ -1,6 +1,6 @@
 //! `watch`: works through a tracker's ready issues, a few at a time.
 //!
-//! `queue` says which issue is next, `purse` what may still be spent, and an executor runs one.
+//! `queue` says which issue is next, and `purse` what may still be spent.
 
 mod purse;
 mod queue;
@@ -91,25 +91,17 @@ impl Lookout {
 }
 
 impl Runs {
-    /// Runs each issue in this process. Nobody is there to tidy, so a run that is done is cleaned.
-    pub async fn watch(&self, order: &WatchOrder, lookout: &Lookout) -> Result<Tally> {
-        let execute = async |order: &Order, attendant: &Attendant| {
-            let report = self.run(order, attendant).await?;
-            if report.status == Standing::Stopped(Status::Done) {
-                self.clean(vec![report.run.clone()]).await;
-            }
-            Ok(report)
-        };
-        self.watch_with(order, lookout, execute).await
+    /// Nobody is there to tidy, so a run that is done is cleaned.
+    async fn run_and_clean(&self, order: &Order, attendant: &Attendant) -> Result<Report> {
+        let report = self.run(order, attendant).await?;
+        if report.status == Standing::Stopped(Status::Done) {
+            self.clean(vec![report.run.clone()]).await;
+        }
+        Ok(report)
     }
 
-    /// `execute` does what [`Self::run`] does with an order for an issue, wherever it likes.
-    pub async fn watch_with(
-        &self,
-        order: &WatchOrder,
-        lookout: &Lookout,
-        execute: impl AsyncFn(&Order, &Attendant) -> Result<Report>,
-    ) -> Result<Tally> {
+    /// Each issue goes as `run --issue` would take it, here or on the command's cluster.
+    pub async fn watch(&self, order: &WatchOrder, lookout: &Lookout) -> Result<Tally> {
         let repository = self.repository_here().await?;
         let folder = Dockets::of(&self.home, repository.root()).watch_folder();
         let _lock = Lock::acquire(&folder).await.map_err(|error| match error {
@@ -127,8 +119,10 @@ impl Runs {
         purse.carried_over().into_iter().for_each(|text| lookout.note(&text));
 
         let start = |Job { issue, title, order }| {
-            let (attendant, execute) = (lookout.attendant(Some(&issue), &purse, &stop), &execute);
-            Box::pin(async move { Handled::new(issue, title, execute(&order, &attendant).await) })
+            let attendant = lookout.attendant(Some(&issue), &purse, &stop);
+            Box::pin(async move {
+                Handled::new(issue, title, self.run_and_clean(&order, &attendant).await)
+            })
         };
         let (mut running, mut issues) = (FuturesUnordered::new(), Vec::new());
         let (mut ending, mut was_idle) = (None, None);

@@ -88,7 +88,9 @@ impl<'a> Queue<'a> {
                 ))
             })?;
         }
-        Plan { order: &sample.order, project, flow, repository }.starting_point().await?;
+        let plan = Plan { order: &sample.order, project, flow, repository };
+        runs.check_venue(&plan).await?;
+        plan.starting_point().await?;
         Ok(queue)
     }
 

@@ -10,6 +10,13 @@ use super::Layout;
 use crate::git::error::cannot;
 use crate::git::{Repository, Result, disk};
 
+impl Repository {
+    /// The ignored files that `globs` name.
+    pub async fn ignored(&self, globs: &Globs) -> Result<Vec<PathBuf>> {
+        find(self, globs).await
+    }
+}
+
 /// An ignored folder is searched only if a pattern names it, so `**/.env` skips `node_modules`.
 pub(super) async fn find(repository: &Repository, globs: &Globs) -> Result<Vec<PathBuf>> {
     if globs.is_empty() {
