@@ -1,6 +1,7 @@
 //! Where output goes: results to stdout, as text or as one JSON value, and all else to stderr.
 
-use std::io::Write;
+use std::borrow::Cow;
+use std::io::{IsTerminal, Write};
 
 use serde::Serialize;
 use serde_json::json;
@@ -33,6 +34,9 @@ impl Terminal {
     }
 
     pub(crate) fn value(self, value: &impl Serialize) -> anyhow::Result<()> {
+        if std::io::stdout().is_terminal() {
+            return self.bytes(harmless(&serde_json::to_string_pretty(value)?).as_bytes());
+        }
         let mut stdout = std::io::BufWriter::new(std::io::stdout().lock());
         let written = serde_json::to_writer_pretty(&mut stdout, value).map_err(Into::into);
         quiet_if_closed(written.and_then(|()| writeln!(stdout)).and_then(|()| stdout.flush()))
@@ -41,7 +45,7 @@ impl Terminal {
     /// Prints bytes that another program may read, such as a patch. A terminal gets them as text.
     pub(crate) fn bytes(self, bytes: &[u8]) -> anyhow::Result<()> {
         let mut stdout = std::io::stdout();
-        quiet_if_closed(if std::io::IsTerminal::is_terminal(&stdout) {
+        quiet_if_closed(if stdout.is_terminal() {
             stdout.write_all(text::printable(&String::from_utf8_lossy(bytes)).as_bytes())
         } else {
             stdout.write_all(bytes)
@@ -50,6 +54,8 @@ impl Terminal {
 
     /// Says something beside the result. Nobody to hear it is no reason to stop a run.
     pub(crate) fn say(self, line: &str) {
+        // A mistake is rendered with its own colours, by a library that lets the 8-bit codes pass.
+        let line = line.replace(|c| matches!(c, '\u{80}'..='\u{9f}'), "\u{fffd}");
         writeln!(anstream::stderr(), "{line}").ok();
     }
 
@@ -76,10 +82,30 @@ impl Terminal {
     }
 }
 
+/// The same JSON, as a line. By itself it escapes only some of what a terminal would obey.
+fn harmless(json: &str) -> String {
+    let escaped = |c: char| match text::printable(c.encode_utf8(&mut [0; 4])) {
+        Cow::Borrowed(shown) => shown.to_owned(),
+        Cow::Owned(_) => format!("\\u{:04x}", u32::from(c)),
+    };
+    json.chars().chain(['\n']).map(escaped).collect()
+}
+
 /// A reader such as `head` may stop before we do.
 fn quiet_if_closed(written: std::io::Result<()>) -> anyhow::Result<()> {
     match written {
         Err(error) if error.kind() == std::io::ErrorKind::BrokenPipe => Ok(()),
         written => Ok(written?),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn json_for_a_terminal_has_the_same_value_and_nothing_to_obey() {
+        let text = "é\u{1b}\u{7f}\u{9b}2J\u{202e}";
+        let shown = super::harmless(&serde_json::to_string(text).unwrap());
+        assert_eq!(shown, "\"é\\u001b\\u007f\\u009b2J\\u202e\"\n");
+        assert_eq!(serde_json::from_str::<String>(&shown).unwrap(), text);
     }
 }

@@ -14,7 +14,9 @@ mod scope;
 mod shipping;
 mod state;
 
-pub use definition::{Flow, FlowSpec, Library, Outline, Setting, StepOutline, StepSpec};
+pub use definition::{
+    Exit, Flow, FlowSpec, Library, Node, Outline, Setting, Shape, StepOutline, StepSpec,
+};
 pub use limits::Limits;
 pub use report::{PartReport, Report, Standing, VisitReport};
 pub use run::{Folders, Journal, Observer, Point, Post, Recorder, Rig, Run, RunError, TrialRun};

@@ -2,6 +2,7 @@
 
 use std::fmt;
 use std::path::PathBuf;
+use std::str::FromStr;
 
 use serde::{Serialize, Serializer};
 use serde_json::Value;
@@ -20,6 +21,14 @@ pub enum Standing {
 }
 
 impl Standing {
+    pub const ALL: [Self; 5] = [
+        Self::Running,
+        Self::Stopped(Status::Paused),
+        Self::Stopped(Status::Blocked),
+        Self::Stopped(Status::Error),
+        Self::Stopped(Status::Done),
+    ];
+
     /// With the reason. A run that never stopped and has no live owner died with its process.
     pub fn of(stopped: Option<(Status, String)>, is_held: impl FnOnce() -> bool) -> (Self, String) {
         match stopped {
@@ -43,6 +52,16 @@ impl fmt::Display for Standing {
             Self::Running => f.pad("running"),
             Self::Stopped(status) => status.fmt(f),
         }
+    }
+}
+
+impl FromStr for Standing {
+    type Err = String;
+
+    fn from_str(name: &str) -> Result<Self, String> {
+        let all = || Self::ALL.map(|status| status.to_string()).join(", ");
+        let found = Self::ALL.into_iter().find(|status| status.to_string() == name);
+        found.ok_or_else(|| format!("a status is one of: {}", all()))
     }
 }
 

@@ -58,10 +58,12 @@ impl Store {
                 ("machine = $2 AND command_key = $3", &cells![limit, us, key])
             }
         };
-        let sql = format!(
-            "SELECT {} FROM runs WHERE {condition} ORDER BY started_us DESC, id LIMIT $1",
-            self.run_columns()
-        );
+        self.run_rows(&format!("{condition} ORDER BY started_us DESC, id LIMIT $1"), values).await
+    }
+
+    /// `clause` is all that follows `WHERE`.
+    pub(crate) async fn run_rows(&self, clause: &str, values: &[Cell]) -> Result<Vec<RunRow>> {
+        let sql = format!("SELECT {} FROM runs WHERE {clause}", self.run_columns());
         let rows = self.pool.rows(&sql, values).await?;
         Ok(rows.iter().map(|row| read(row, self.whereabouts_in(row))).collect())
     }

@@ -14,4 +14,4 @@ pub use log::{Log, Note, trouble_to};
 pub use server::Listener;
 pub use service::{Ending, Limits, Service};
 pub use token::Token;
-pub use ui::{Secrets, Ui};
+pub use ui::{Secrets, Ui, eval_report, export_html};

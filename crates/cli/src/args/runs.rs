@@ -1,6 +1,7 @@
 //! The arguments of `runs`.
 
 use clap::{Args, Subcommand, ValueEnum};
+use tackroom_flow::Standing;
 
 #[derive(Debug, Args)]
 pub(crate) struct WhichRun {
@@ -19,6 +20,15 @@ pub(crate) struct ListArgs {
     /// Include the runs of other repositories
     #[arg(long)]
     pub(crate) all: bool,
+    /// Only those that are running, paused, blocked, error or done
+    #[arg(long)]
+    pub(crate) status: Option<Standing>,
+    /// Only those of this flow
+    #[arg(long, value_name = "NAME")]
+    pub(crate) flow: Option<String>,
+    /// Only those with each of these words in the title, or at the start of the id
+    #[arg(long, value_name = "WORDS")]
+    pub(crate) search: Option<String>,
     /// The most runs to list [default: 20, or all with --json]
     #[arg(long, value_name = "N")]
     pub(crate) limit: Option<u32>,
@@ -40,9 +50,12 @@ pub(crate) enum RunsCommand {
     Diff {
         #[command(flatten)]
         run: WhichRun,
-        /// Only those of the last visit to this step
+        /// Only those of a visit to this step
         #[arg(long, value_name = "ID")]
         step: Option<String>,
+        /// Which visit to it [default: the last]
+        #[arg(long, value_name = "N", requires = "step")]
+        visit: Option<u32>,
         /// Count the changed lines of each file
         #[arg(long)]
         stat: bool,
@@ -108,4 +121,6 @@ pub(crate) enum Format {
     Atif,
     /// OpenTelemetry spans, as OTLP/JSON
     Otlp,
+    /// One page for a browser, with the checks and the changes too
+    Html,
 }

@@ -1,16 +1,17 @@
 //! `runs` and its subcommands.
 
 use serde_json::json;
-use tackroom_core::{Diagnostic, Diagnostics, Event};
+use tackroom_core::Event;
 use tackroom_eval::export;
 use tackroom_flow::Point;
 use tackroom_host::git::{Change, DiffStyle};
 use tackroom_project::transcripts::{Subject, outline};
-use tackroom_project::{Error, Record, Runs};
+use tackroom_project::{Changes, Error, Record, Runs, Search};
+use tackroom_web::export_html;
 
 use super::drive;
 use super::eval_tools::warn;
-use crate::args::runs::{Format, RunOrTranscript, RunsCommand, WhichRun};
+use crate::args::runs::{Format, ListArgs, RunOrTranscript, RunsCommand, WhichRun};
 use crate::exit::Exit;
 use crate::terminal::Terminal;
 use crate::view;
@@ -31,9 +32,17 @@ pub(super) async fn dispatch(
         anyhow::Ok(subject)
     };
     match command {
-        RunsCommand::List(list) => {
-            let limit = list.limit.unwrap_or(if terminal.json { u32::MAX } else { LISTED });
-            terminal.result(&runs.list(list.all, limit).await?, |listed| view::list(listed))?;
+        RunsCommand::List(args) => {
+            let limit = args.limit.unwrap_or(if terminal.json { u32::MAX } else { LISTED });
+            let ListArgs { all: everywhere, status, flow, search, .. } = args;
+            if status.is_none() && flow.is_none() && search.is_none() {
+                terminal.result(&runs.list(everywhere, limit).await?, |all| view::list(all))?;
+            } else {
+                let words = search.unwrap_or_default();
+                let search = Search { everywhere, words, flow, status, ..Search::default() };
+                let found = runs.search(&search, 0, limit).await?;
+                terminal.result(&found.runs, |_| view::found(&found))?;
+            }
         }
         RunsCommand::Show { which, trace } => match subject(which).await? {
             Subject::Run(record) => terminal.result(&record.report, |report| {
@@ -49,11 +58,14 @@ pub(super) async fn dispatch(
                 })?
             }
         },
-        RunsCommand::Diff { run, step, stat } => {
-            diff(runs, &record(run).await?, step.as_deref(), stat, terminal).await?
+        RunsCommand::Diff { run, step, visit, stat } => {
+            let record = record(run).await?;
+            let stay = step.map(|step| record.stay(&step, visit)).transpose()?;
+            let style = if stat { DiffStyle::Stat } else { DiffStyle::Patch };
+            diff(&record, runs.changes(&record, stay.as_ref(), style).await?, terminal)?
         }
         RunsCommand::Export { which, format } => {
-            export(&subject(which).await?.into_trace(), format, terminal)?
+            export(runs, subject(which).await?, format, terminal).await?
         }
         RunsCommand::Apply(which) => return apply(runs, &which, terminal).await,
         RunsCommand::Approve { run, reason } => {
@@ -82,44 +94,31 @@ pub(super) async fn dispatch(
     Ok(Exit::Done)
 }
 
-async fn diff(
-    runs: &Runs,
-    record: &Record,
-    step: Option<&str>,
-    stat: bool,
-    terminal: Terminal,
-) -> anyhow::Result<()> {
-    let (diff, files) = match record.trial_diff() {
-        Some(diff) if step.is_none() && !stat => (diff.into(), None),
-        Some(_) => {
-            return Err(Diagnostics::from(Diagnostic::new(
-                "of a trial, only the whole diff is kept",
-            ))
-            .into());
-        }
-        None => {
-            let ((from, to), repository) =
-                (record.trees(step)?, runs.repository(&record.state).await?);
-            let style = if stat { DiffStyle::Stat } else { DiffStyle::Patch };
-            (
-                repository.diff(&from, &to, style).await?,
-                Some(paths(&repository.changes(&from, &to).await?)),
-            )
-        }
-    };
-    match terminal.json {
-        true => terminal.value(&json!({ "run": record.report.run, "files": files, "diff": String::from_utf8_lossy(&diff) })),
-        false => terminal.bytes(&diff),
+fn diff(record: &Record, changes: Changes, terminal: Terminal) -> anyhow::Result<()> {
+    if !terminal.json {
+        return terminal.bytes(&changes.diff);
     }
+    let (files, diff) =
+        (changes.files.as_deref().map(paths), String::from_utf8_lossy(&changes.diff));
+    terminal.value(&json!({ "run": record.report.run, "files": files, "diff": diff }))
 }
 
-fn export(trace: &[Event], format: Format, terminal: Terminal) -> anyhow::Result<()> {
-    let line = |event| terminal.bytes((serde_json::to_string(event)? + "\n").as_bytes());
+async fn export(
+    runs: &Runs,
+    subject: Subject,
+    format: Format,
+    terminal: Terminal,
+) -> anyhow::Result<()> {
+    let line = |event: Event| terminal.bytes((serde_json::to_string(&event)? + "\n").as_bytes());
     match format {
-        Format::Jsonl if terminal.json => terminal.value(&trace),
-        Format::Jsonl => trace.iter().try_for_each(line),
-        Format::Atif => terminal.value(&export::atif(trace)),
-        Format::Otlp => terminal.value(&export::otlp(trace)),
+        Format::Jsonl if terminal.json => terminal.value(&subject.into_trace()),
+        Format::Jsonl => subject.into_trace().into_iter().try_for_each(line),
+        Format::Atif => terminal.value(&export::atif(&subject.into_trace())),
+        Format::Otlp => terminal.value(&export::otlp(&subject.into_trace())),
+        Format::Html => {
+            let html = export_html(runs, &subject).await;
+            terminal.result(&json!({ "html": html }), |_| html.clone())
+        }
     }
 }
 

@@ -33,7 +33,7 @@ pub(crate) fn scaffold(scaffold: &Scaffold) -> String {
         ],
     ]);
     let files = |verb: &str, paths: &[std::path::PathBuf]| {
-        paths.iter().map(|path| format!("{verb} {}\n", path.display())).collect::<String>()
+        paths.iter().map(|path| format!("{verb} {}\n", path.display().plain())).collect::<String>()
     };
     let next = if scaffold.lacks_tests() {
         format!(

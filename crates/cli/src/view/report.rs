@@ -3,7 +3,7 @@
 use jiff::tz::TimeZone;
 use tackroom_core::{RunId, Status, text};
 use tackroom_flow::{Report, Standing, VisitReport};
-use tackroom_project::{Cleaned, Listed};
+use tackroom_project::{Cleaned, Found, Listed};
 
 use super::narrator::left_out;
 use super::paint::{Paint, duration, excerpt, finding, indented, standing};
@@ -150,6 +150,18 @@ pub(crate) fn list(runs: &[Listed]) -> String {
     };
     let header = ["RUN", "STATUS", "FLOW", "STARTED", "TIME", "COST", "TASK"].map(Paint::faint);
     table([header].into_iter().chain(runs.iter().map(row)))
+}
+
+pub(crate) fn found(Found { runs, total, .. }: &Found) -> String {
+    match *total {
+        0 => "No run fits.".to_owned(),
+        total if total == runs.len() as u64 => list(runs),
+        total => format!(
+            "{}\n{}",
+            list(runs),
+            format!("{} of {total}; `--limit` shows more", runs.len()).faint()
+        ),
+    }
 }
 
 pub(crate) fn applied(files: &[String]) -> String {

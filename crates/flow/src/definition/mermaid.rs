@@ -1,18 +1,15 @@
 //! A drawing of a flow, with each step that holds others as a box around them.
 
-use tackroom_core::{StepId, text};
+use tackroom_core::StepId;
 
-use super::binding::Binding;
 use super::routes::Target;
-use super::{Call, Flow, Step, StepWork};
-
-const DETAIL_CHARS: usize = 48;
+use super::{Flow, Node, Shape};
 
 impl Flow {
     /// The flow as a Mermaid flowchart.
     pub fn mermaid(&self) -> String {
         let mut lines = vec!["flowchart TD".to_owned()];
-        lines.extend(self.steps.iter().flat_map(Step::nodes).map(indent));
+        lines.extend(self.chart().iter().flat_map(lines_of).map(indent));
         // An arrow that is written inside a box would draw both of its ends into it.
         for step in self.all_flows().flat_map(|flow| &flow.steps) {
             for (condition, target) in step.edges() {
@@ -30,41 +27,21 @@ impl Flow {
     }
 }
 
-impl Step {
-    fn nodes(&self) -> Vec<String> {
-        let (node, name) = (node_name(&self.id), self.id.name());
-        let detail = |doer: &str| {
-            label(&text::headline(self.description.as_deref().unwrap_or(doer), DETAIL_CHARS))
-        };
-        let shape = |open: &str, doer: &str, close: &str| {
-            vec![format!("{node}{open}\"{name}<br/>{}\"{close}", detail(doer))]
-        };
-        let around = |what: &str, end: Option<String>| {
-            let inner = self.inner().iter().flat_map(Self::nodes).chain(end).map(indent);
-            let opening = format!("subgraph {node} [\"{name}: {}\"]", detail(what));
-            [opening].into_iter().chain(inner).chain(["end".to_owned()]).collect()
-        };
-        match &self.work {
-            StepWork::Agent(work) => shape("[", &work.agent.name, "]"),
-            StepWork::Command(command) => shape("[[", command, "]]"),
-            StepWork::Approval(_) => shape("{{", "approval", "}}"),
-            StepWork::Deliver => shape("[[", "as the settings say", "]]"),
-            StepWork::Parallel(_) => around("at the same time", None),
-            StepWork::Flow(call) => {
-                around(&call.in_words(), Some(format!("{}([done])", end_of(self.id.as_str()))))
-            }
-        }
-    }
-}
-
-impl Call {
-    fn in_words(&self) -> String {
-        let name = &self.flow.name;
-        match self.for_each.as_ref().map(|list| &list.items) {
-            None => format!("flow {name}"),
-            Some(Binding::Computed(list)) => format!("flow {name} for each of {}", list.source()),
-            Some(_) => format!("flow {name} for each item"),
-        }
+fn lines_of(step: &Node) -> Vec<String> {
+    let (node, name, detail) = (node_name(&step.id), step.id.name(), label(&step.detail));
+    let shape =
+        |open: &str, close: &str| vec![format!("{node}{open}\"{name}<br/>{detail}\"{close}")];
+    let around = |end: Option<String>| {
+        let inner = step.inner.iter().flat_map(lines_of).chain(end).map(indent);
+        let opening = format!("subgraph {node} [\"{name}: {detail}\"]");
+        [opening].into_iter().chain(inner).chain(["end".to_owned()]).collect()
+    };
+    match step.shape {
+        Shape::Agent => shape("[", "]"),
+        Shape::Command => shape("[[", "]]"),
+        Shape::Approval => shape("{{", "}}"),
+        Shape::Parallel => around(None),
+        Shape::Flow => around(Some(format!("{}([done])", end_of(step.id.as_str())))),
     }
 }
 

@@ -3,6 +3,7 @@
 mod binding;
 mod call;
 mod case;
+mod chart;
 mod context;
 mod folder;
 mod graph;
@@ -28,6 +29,7 @@ use tackroom_core::{Diagnostic, Diagnostics, Globs, Place, Source, Spanned, Step
 
 pub(crate) use binding::as_text;
 pub(crate) use call::Call;
+pub use chart::{Exit, Node, Shape};
 pub(crate) use inputs::variable;
 pub use outline::{Outline, Setting, StepOutline};
 pub(crate) use routes::Target;

@@ -19,15 +19,18 @@ use std::time::Duration;
 
 use axum::routing::get;
 use axum::{Router, middleware};
-use tackroom_project::Runs;
+use tackroom_project::transcripts::Library;
+use tackroom_project::{Machine, Runs};
 use tokio::runtime::Handle;
 use tokio::sync::RwLock;
 use tokio_util::sync::CancellationToken;
 
 use self::address::Address;
+pub use self::evals::eval_report;
 pub use self::guard::Secrets;
 use self::page::{Page, Section};
 use self::problem::Problem;
+pub use self::runs::export as export_html;
 use self::text::Text;
 use crate::Listener;
 
@@ -40,6 +43,9 @@ type Result<T, E = Problem> = std::result::Result<T, E>;
 #[derive(Clone, Debug)]
 pub struct Ui {
     runs: Arc<Runs>,
+    library: Arc<Library>,
+    /// The chat pages open their project from it.
+    machine: Machine,
     /// Cancelled when the server is asked to stop.
     stop: CancellationToken,
     /// Read by all work that may outlive its request, so that the server can wait for it.
@@ -47,8 +53,8 @@ pub struct Ui {
 }
 
 impl Ui {
-    pub fn new(runs: Runs, stop: CancellationToken) -> Self {
-        Self { runs: Arc::new(runs), stop, busy: Arc::default() }
+    pub fn new(runs: Runs, library: Library, machine: Machine, stop: CancellationToken) -> Self {
+        Self { runs: runs.into(), library: library.into(), machine, stop, busy: Arc::default() }
     }
 
     /// Serves until asked to stop, and until every run that a page set going has come to rest.

@@ -124,12 +124,20 @@ pub(super) fn command(command: &str) -> Markup {
 
 /// A check's verdict, with its log open unless it passed.
 pub(super) fn finding(finding: &Finding) -> Markup {
+    check(finding, !finding.passed())
+}
+
+pub(super) fn folded_finding(finding: &Finding) -> Markup {
+    check(finding, false)
+}
+
+fn check(finding: &Finding, is_open: bool) -> Markup {
     let head = html! { (status(finding.verdict)) span.name { (Text(&finding.name)) } };
     html! {
         @if finding.log.trim().is_empty() {
             .finding { .line { (head) } }
         } @else {
-            details.finding open[!finding.passed()] {
+            details.finding open[is_open] {
                 summary.line {
                     (head) span.gist { (Text(text::headline(&finding.log, 160))) }
                 }

@@ -1,0 +1,133 @@
+//! A run at a glance: why it stands as it does, its way through the flow, and its checks.
+
+use axum::Extension;
+use axum::extract::{Path, State};
+use maud::{Markup, html};
+use tackroom_core::Finding;
+use tackroom_flow::Standing;
+use tackroom_project::{Record, Runs, Stay};
+
+use super::act::Errands;
+use super::head::{self, Tab};
+use super::{Links, changes, events, graph, outcome, record, timeline};
+use crate::ui::{Page, Result, Text, Ui, parts, trace};
+
+/// How many events are looked through for the latest lines of a run that goes on.
+const LATEST_EVENTS: usize = 60;
+const LATEST_LINES: usize = 8;
+
+pub(super) async fn page(
+    State(ui): State<Ui>,
+    Extension(errands): Extension<Errands>,
+    Path(name): Path<String>,
+) -> Result<Page> {
+    ui.aside(async move |runs| {
+        let record = record(runs, &name).await?;
+        let (report, stays) = (&record.report, record.timeline());
+        let links = Links::Pages(&report.run);
+        let next = outcome::next(&record, &errands.with(&report.run, |errand| errand.clone()));
+        let content = html! {
+            (outcome::notice(&record, &stays, links, next))
+            @if report.awaiting.is_some() {
+                #asked .stack.tight { (changes::shown(runs, &record, None, links).await) }
+            }
+            @if report.status == Standing::Running { (latest(&record)) }
+            (body(runs, &record, &stays, links))
+        };
+        Ok(head::page(&record, Tab::Overview, content))
+    })
+    .await
+}
+
+fn latest(record: &Record) -> Markup {
+    let from = record.trace.len().saturating_sub(LATEST_EVENTS);
+    let entries = trace::entries((from..).zip(&record.trace[from..]));
+    html! {
+        section #latest .stack.tight {
+            h2 { "Latest" }
+            (events::shown(record, &entries[entries.len().saturating_sub(LATEST_LINES)..], false))
+        }
+    }
+}
+
+pub(super) fn body(runs: &Runs, record: &Record, stays: &[Stay<'_>], links: Links<'_>) -> Markup {
+    let (report, start) = (&record.report, &record.state.start);
+    let chart = runs.chart(record);
+    html! {
+        #course .course {
+            .stack {
+                @if !stays.is_empty() { (timeline::section(record, stays, links)) }
+                (checks(record, stays, links))
+                @if !start.work.body.trim().is_empty() && start.work.body.trim() != report.title {
+                    section.stack.tight { h2 { "Task" } (task(&start.work.body, links)) }
+                }
+                section.stack.tight { h2 { "Details" } .card.padded { (details(record)) } }
+            }
+            @if !chart.nodes.is_empty() {
+                section.stack.tight {
+                    h2 { @if chart.is_whole { "Flow" } @else { "Path taken" } }
+                    .card.padded.scroll { (graph::draw(&chart, report, stays, links)) }
+                }
+            }
+        }
+    }
+}
+
+fn task(body: &str, links: Links<'_>) -> Markup {
+    let shown = tackroom_core::text::clip(body, 8 << 10);
+    html! {
+        .card { (parts::block(&shown)) }
+        @if shown != body { a href=(links.event(0)) { "The whole task is in the trace" } }
+    }
+}
+
+/// Those of the last visit to each step, and the flow's own.
+fn checks(record: &Record, stays: &[Stay<'_>], links: Links<'_>) -> Markup {
+    let mut steps = std::collections::HashSet::new();
+    let mut last: Vec<_> = stays.iter().rev().filter(|it| steps.insert(&it.place.step)).collect();
+    last.retain(|stay| !stay.report.checks.is_empty());
+    let group = |name: Markup, checks: &[Finding]| {
+        let passed = checks.iter().filter(|finding| finding.passed()).count();
+        html! {
+            h3.spread { (name) span.muted.small { (passed) " of " (checks.len()) " passed" } }
+            @for finding in checks { (parts::folded_finding(finding)) }
+        }
+    };
+    html! {
+        @if !last.is_empty() || !record.report.checks.is_empty() {
+            section.stack.tight {
+                h2 { "Checks" }
+                .card.checks {
+                    @for Stay { place, report, .. } in last.into_iter().rev() {
+                        (group(html! { a href=(links.visit(place)) { (Text(&place.step)) } }, &report.checks))
+                    }
+                    @if !record.report.checks.is_empty() {
+                        (group(html! { "On the final files" }, &record.report.checks))
+                    }
+                }
+            }
+        }
+    }
+}
+
+fn details(Record { report, state, .. }: &Record) -> Markup {
+    let code = |text: &str| html! { code { (Text(text)) } };
+    let usage = report.usage;
+    let tokens = [usage.input + usage.cache_write, usage.cache_read, usage.output];
+    let [input, cached, output] = tokens.map(parts::number);
+    let facts = [
+        Some(("Tokens", html! { (input) " in, " (cached) " cached, " (output) " out" })),
+        report.issue.as_ref().map(|issue| ("Issue", html! { (Text(&issue.id)) })),
+        report.case.is_none().then(|| ("Branch", code(&report.branch))),
+        report.case.is_none().then(|| ("Base", code(report.base.short()))),
+        Some(("Harness", code(&report.harness.hash))),
+        Some(("tackroom", html! { (Text(&state.start.version)) })),
+        (report.left_out > 0).then(|| {
+            (
+                "Left out",
+                html! { (tackroom_core::text::count(report.left_out, "uncommitted change")) },
+            )
+        }),
+    ];
+    parts::facts(facts.into_iter().flatten())
+}
