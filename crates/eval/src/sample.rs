@@ -11,6 +11,7 @@ use crate::{Case, Tally, Trial};
 /// How an eval's live cases did as a whole, in the trials that no result called for.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Sample {
+    /// Those that were tried: an eval that was cut short may have had more.
     pub cases: usize,
     /// Equal for samples of the same cases, none of them edited.
     pub digest: String,
@@ -29,12 +30,13 @@ impl Sample {
     pub(crate) fn of(cases: &[Case], trials: &[&Trial]) -> Option<Self> {
         let mut tallies = HashMap::<_, Tally>::new();
         trials.iter().for_each(|it| tallies.entry(&it.case).or_default().count(it.verdict));
-        let tallies = cases.iter().filter_map(|case| tallies.get(&case.id).copied());
-        let digests = BTreeSet::from_iter(cases.iter().map(|case| (&case.id, &case.digest)));
+        let tried = Vec::from_iter(cases.iter().filter(|case| tallies.contains_key(&case.id)));
+        let tallies = tried.iter().map(|case| tallies[&case.id]);
+        let digests = BTreeSet::from_iter(tried.iter().map(|case| (&case.id, &case.digest)));
         let digest = digests.into_iter().flat_map(<[_; 2]>::from);
         let Measure { cost, seconds, .. } = Measure::of(trials);
         (!trials.is_empty()).then(|| Self {
-            cases: cases.len(),
+            cases: tried.len(),
             digest: digest.fold(Digest::default(), Digest::part).finish()[..16].to_owned(),
             models: trials.iter().filter_map(|trial| trial.model.clone()).collect(),
             tally: trials.iter().map(|trial| trial.verdict).collect(),

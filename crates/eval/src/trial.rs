@@ -8,6 +8,7 @@ use tackroom_flow::Report;
 use crate::sampling::{Arm, Ticket};
 
 const REASON_CHARS: usize = 200;
+const ANSWER_BYTES: usize = 1000;
 const HUNKS_BYTES: usize = 4000;
 
 /// Stored as it is, so a change to it needs a migration.
@@ -22,6 +23,9 @@ pub struct Trial {
     /// Why it did not pass, in a line.
     pub reason: String,
     pub checks: Vec<Finding>,
+    /// The start of its task, and the two ends of its last agent's answer.
+    pub title: String,
+    pub answer: String,
     pub cost: Cost,
     pub seconds: f64,
     pub model_calls: u32,
@@ -36,6 +40,12 @@ pub struct Trial {
     /// It had no tape that fits, for the `reason` given.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub stale: bool,
+    /// It is stale at a question to a judge, up to which its tape fits.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub lacks_judge: bool,
+    /// The calls and the cost of the judges that a replay asked live. `cost` leaves them out.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub judged: Option<(u32, Cost)>,
     /// If its tape did not fit: the files that have changed since that was recorded.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub edits: Vec<FileEdit>,
@@ -79,6 +89,10 @@ impl Trial {
             None => one_line(&report.reason),
         };
         let agent = report.steps.into_iter().rfind(|visit| visit.agent_ran);
+        let answer = agent.as_ref().map(|visit| match &visit.output {
+            Some(output) => text::clip(&format!("{output:#}"), ANSWER_BYTES).into_owned(),
+            None => text::clip(visit.log.trim_end(), ANSWER_BYTES).into_owned(),
+        });
         let (model, agent_version) =
             agent.map(|visit| (visit.model, visit.agent_version)).unwrap_or_default();
         let waited = trace.iter().any(|event| matches!(event.kind, EventKind::Waiting { .. }));
@@ -90,6 +104,8 @@ impl Trial {
             verdict,
             reason: text::headline(&reason, 2 * REASON_CHARS),
             checks,
+            title: report.title,
+            answer: answer.unwrap_or_default(),
             cost: report.cost,
             seconds: report.seconds,
             model_calls: trace
@@ -103,8 +119,21 @@ impl Trial {
             met_outage: waited && verdict == Verdict::Error,
             replayed: false,
             stale: false,
+            lacks_judge: false,
+            judged: None,
             edits: Vec::new(),
         }
+    }
+
+    /// Keeps what the judges in `trace` took, which was paid for, apart from what the tape saved.
+    pub fn set_judges_apart(&mut self, trace: &[Event]) {
+        let used = |by_judges: bool| {
+            let kinds = trace.iter().map(|event| &event.kind);
+            let kinds = kinds.filter(|kind| matches!(kind, EventKind::Graded(_)) == by_judges);
+            let spends = kinds.filter_map(EventKind::spend);
+            spends.fold((0, Cost::ZERO), |(calls, cost), it| (calls + it.calls, cost + it.cost))
+        };
+        ((self.model_calls, self.cost), self.judged) = (used(false), Some(used(true)));
     }
 
     pub fn never_begun(case: &str, ticket: Ticket, why: &str) -> Self {
@@ -116,6 +145,8 @@ impl Trial {
             verdict: Verdict::Error,
             reason: one_line(why),
             checks: Vec::new(),
+            title: String::new(),
+            answer: String::new(),
             cost: Cost::ZERO,
             seconds: 0.0,
             model_calls: 0,
@@ -125,6 +156,8 @@ impl Trial {
             met_outage: false,
             replayed: false,
             stale: false,
+            lacks_judge: false,
+            judged: None,
             edits: Vec::new(),
         }
     }

@@ -71,6 +71,12 @@ impl Store {
         Ok(results)
     }
 
+    /// The eval in which `run` is a trial of `case`.
+    pub async fn eval_of(&self, run: &RunId, case: &str) -> Result<Option<String>> {
+        let sql = "SELECT eval FROM trials WHERE eval IN (SELECT id FROM evals) AND case_id = $1 AND run = $2";
+        Ok(self.pool.column(sql, &cells![case, run]).await?.pop())
+    }
+
     pub async fn count_trials(&self, eval: &str) -> Result<u64> {
         let sql = "SELECT COUNT(*) FROM trials WHERE eval = $1";
         Ok(self.pool.column(sql, &cells![eval]).await?.pop().map_or(0, i64::unsigned_abs))

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use serde_json::Value;
-use tackroom_core::{Activity, Decision, Event, EventKind, Start, Status, ToolCall};
+use tackroom_core::{Activity, Decision, Event, EventKind, Start, ToolCall, Verdict};
 
 use crate::split::by_visit;
 
@@ -33,8 +33,8 @@ pub struct Beat {
     pub text: String,
     /// What a tool gave back.
     pub result: String,
-    /// How a call, a check or the run came out.
-    pub ok: Option<bool>,
+    /// That of a check, or `fail` for a call or an attempt that failed.
+    pub verdict: Option<Verdict>,
 }
 
 impl Beat {
@@ -66,8 +66,8 @@ impl Beat {
                 }
                 EventKind::Agent(Activity::ToolResult(result)) => {
                     if let Some(call) = open_calls.remove(&result.id) {
-                        (beats[call].result, beats[call].ok) =
-                            (result.output.clone(), Some(result.ok));
+                        beats[call].result.clone_from(&result.output);
+                        beats[call].verdict = (!result.ok).then_some(Verdict::Fail);
                     }
                 }
                 // An agent's last message is its answer, and is shown once.
@@ -89,7 +89,7 @@ impl Beat {
             title: title.into(),
             text: text.into(),
             result: String::new(),
-            ok: None,
+            verdict: None,
         };
         Some(match &event.kind {
             EventKind::VisitStarted { .. } => {
@@ -119,7 +119,7 @@ impl Beat {
                 let result = reply.failure.clone().unwrap_or_default();
                 Self {
                     result,
-                    ok: reply.failure.as_ref().map(|_| false),
+                    verdict: reply.failure.as_ref().map(|_| Verdict::Fail),
                     ..beat(Role::Answer, "", &text)
                 }
             }
@@ -128,13 +128,13 @@ impl Beat {
                 beat(Role::Decision, &title, &fields)
             }
             EventKind::Checked(found) => {
-                Self { ok: Some(found.passed()), ..beat(Role::Check, &found.name, &found.log) }
+                Self { verdict: Some(found.verdict), ..beat(Role::Check, &found.name, &found.log) }
             }
             EventKind::Changed { diff } if !diff.is_empty() => beat(Role::Changes, "", diff),
-            EventKind::RunStopped { status, reason } => Self {
-                ok: Some(*status == Status::Done),
-                ..beat(Role::End, &status.to_string(), reason)
-            },
+            // The rest of a reason is the logs of checks, which have beats of their own.
+            EventKind::RunStopped { status, reason } => {
+                beat(Role::End, &status.to_string(), reason.lines().next().unwrap_or_default())
+            }
             _ => return None,
         })
     }

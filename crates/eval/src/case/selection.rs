@@ -17,6 +17,12 @@ pub struct Selection {
 }
 
 impl Selection {
+    /// As they were typed.
+    pub fn words(&self) -> impl Iterator<Item = String> {
+        let shard = self.shard.map(|Shard { number, of }| format!("shard {number}/{of}"));
+        self.tags.iter().chain(&self.ids).cloned().chain(shard)
+    }
+
     /// Every id and tag must match something, so that a typing mistake cannot pass for a clean run.
     pub fn apply(&self, mut cases: Vec<Case>) -> Result<Vec<Case>, Diagnostic> {
         let ids: BTreeSet<_> = cases.iter().map(|case| &case.id).collect();

@@ -7,7 +7,7 @@ use std::path::PathBuf;
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
-use tackroom_core::{Harness, RunId};
+use tackroom_core::{Cost, Harness, RunId};
 
 pub use history::{History, Point};
 pub use sheet::{Group, Row, Sheet};
@@ -33,6 +33,8 @@ pub struct Heading {
     pub harness: Harness,
     /// The first line of the message of the harness's commit.
     pub subject: String,
+    /// Whether the harness had edits that its commit lacks.
+    pub is_edited: bool,
     /// Of the part that is under way, or was last: its replays, or its live trials.
     pub least_trials: u32,
     pub most_trials: u32,
@@ -45,10 +47,20 @@ pub struct Heading {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Purpose {
-    Eval { against: Option<String> },
-    Compare { step: String },
-    Blame { case: String },
-    Split { case: String },
+    /// `chosen` names the suites, tags, ids and shard that it kept to.
+    Eval {
+        chosen: Vec<String>,
+        against: Option<String>,
+    },
+    Compare {
+        step: String,
+    },
+    Blame {
+        case: String,
+    },
+    Split {
+        case: String,
+    },
 }
 
 /// How far an eval has come.
@@ -84,7 +96,7 @@ impl Purpose {
     /// The git ref whose harness the reference arm has.
     pub fn against(&self) -> Option<&str> {
         match self {
-            Self::Eval { against } => against.as_deref(),
+            Self::Eval { against, .. } => against.as_deref(),
             _ => None,
         }
     }
@@ -95,6 +107,16 @@ impl Entry {
     pub fn report(&self) -> Option<&Report> {
         match &self.course {
             Course::Ended(Ending::Eval(report)) => Some(report),
+            _ => None,
+        }
+    }
+
+    /// Of all its trials, once it has ended.
+    pub fn cost(&self) -> Option<Cost> {
+        match &self.course {
+            Course::Ended(Ending::Eval(report)) => Some(report.cost),
+            Course::Ended(Ending::Compare(lineup)) => Some(lineup.cost),
+            Course::Ended(Ending::Blame(blame)) => Some(blame.cost),
             _ => None,
         }
     }

@@ -131,6 +131,11 @@ impl<'a> Row<'a> {
         named.or_else(|| unpassed().find(|it| it.arm == Arm::Candidate && !it.stale))
     }
 
+    /// The trial that stands for it: the telling one, or else the first under today's harness.
+    pub fn shown(&self) -> Option<&Trial> {
+        self.telling().or_else(|| self.in_arm(Arm::Candidate).find(|trial| !trial.stale))
+    }
+
     /// A run of it that failed under today's harness.
     pub fn failing(&self) -> Option<&RunId> {
         self.in_arm(Arm::Candidate).find(|trial| trial.verdict == Verdict::Fail)?.run.as_ref()

@@ -121,7 +121,7 @@ fn any_two_traces_keep_every_beat_in_order_and_part_where_their_common_start_end
                 title: random.char('a'..='b').into(),
                 text: random.char('a'..='b').into(),
                 result: random.char('a'..='b').into(),
-                ok: None,
+                verdict: None,
             });
             Vec::from_iter(beats)
         };

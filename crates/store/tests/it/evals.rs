@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use tackroom_core::EventKind;
+use tackroom_core::{EventKind, RunId};
 use tackroom_store::{Beginning, Store, TrialRow};
 
 use crate::db::Db;
@@ -43,6 +43,7 @@ async fn an_eval_that_is_taken_up_loses_its_report_and_gains_the_newer_trials(db
     assert_eq!((&*row.heading, row.report, row.is_here), ("again", None, true));
     assert_eq!(listed(&store, None, 0).await, ["old"]);
     assert_eq!(store.count_trials("old").await.unwrap(), 3);
+    assert_eq!(store.eval_of(&RunId::new("3"), "a'").await.unwrap().as_deref(), Some("old"));
     let many = [["absent"; 150].as_slice(), &["a'"]].concat();
     assert_eq!(store.trial_results_of("old", &many).await.unwrap(), ["1", "3"]);
 

@@ -36,7 +36,7 @@ async fn cases_come_a_page_at_a_time_with_the_failures_first_and_can_be_searched
     let (eval, site) = (address(&world.ask(&["eval"]).exits(1)), Site::start(&world));
 
     let first = site.page(&eval).await;
-    assert_has(&first, "fail: 2 of 103 cases failed");
+    assert_has(&first, "fail · 2 of 103 cases failed");
     assert_eq!((cases(&first).len(), &cases(&first)[..3]), (100, &["c101", "c102", "c000"][..]));
     for (query, expected) in [
         ("page=2", vec!["c098", "c099", "c100"]),
@@ -90,7 +90,10 @@ async fn a_plot_joins_only_evals_of_the_same_cases_and_draws_no_unknown_cost() {
     assert_eq!(joins, ["\" x1=\"16.67%\" y1=\"0.0\" x2=\"83.33%\" y2=\"110.0\""]);
     assert_eq!(all(rate, "<a class=\"point", "\""), ["", " other", ""]);
     assert_eq!((cost.matches("<circle").count(), cost.matches(">?<").count()), (0, 3));
-    assert_has(rate, "*</text>");
+    let commit = &world.repo.git(&["rev-parse", "HEAD"])[..7];
+    let versions = all(rate, "<text class=\"version", "</text>");
+    let names = versions.iter().map(|it| it.split_once('>').unwrap().1);
+    assert!(names.eq([commit, &format!("{commit}*")]), "{versions:?}");
     assert_has(&page, "nothing ran live: 1 replay");
 }
 
@@ -106,11 +109,16 @@ async fn an_eval_that_goes_on_after_its_replays_and_a_stop_is_still_one_eval() {
     let site = Site::start(&world);
     assert_has(&site.page(&address(&stopped)).await, "reached its cost cap");
 
-    assert_eq!(address(&world.eval(&["--changed"]).exits(0)), address(&stopped));
+    assert_eq!(stopped.json["sample"]["cases"], 1);
+
+    let ended = world.eval(&["--changed"]).exits(0);
+    assert_eq!(address(&ended), address(&stopped));
     assert_eq!(all(&site.page("/evals").await, "id=\"eval-", "\""), [stopped.text("eval")]);
     let page = site.page(&address(&stopped)).await;
     assert_eq!(all(&page, "aria-label=\"Trial ", "\""), ["1, pass"; 3]);
     assert_has(&page, "it has no tape");
+    let trial = format!("/evals/trial/{}", ended.json["cases"][2]["run"].as_str().unwrap());
+    assert_eq!(site.get(&trial).await, (303, format!("{}/case?id=cat", address(&stopped))));
 }
 
 #[tokio::test]

@@ -74,16 +74,18 @@ async fn a_regression_leads_to_its_first_difference_on_the_site_and_in_the_file(
     let (world, ran) = regression(&provider);
     let browser = Browser::open(&world).await;
     browser.press("ge").await;
-    browser.sees("tbody tr", "Eval against HEAD").await;
+    browser.sees("tbody tr", "Eval of all cases against HEAD").await;
     browser.look("evals").await;
     browser.press(&format!("j{ENTER}")).await;
 
     browser.sees(".verdict h2", "Fail").await;
     assert_eq!(browser.address().await, address(&ran));
     browser.sees(".comparison", "The harness differs in AGENTS.md").await;
+    browser.click("#stale summary").await;
     browser.sees("#stale .del", RULE).await;
     browser.sees("#stale .add", "Never run the tests").await;
     browser.sees("#case-tests-its-fix .finding pre", "sh test.sh").await;
+    browser.sees("#case-tests-its-fix .answer", "and it should work").await;
     browser.sees(".case .name", HOSTILE_AS_SHOWN).await;
     nothing_hostile_took_effect(&browser).await;
     browser.look("eval").await;
@@ -109,6 +111,7 @@ async fn a_regression_leads_to_its_first_difference_on_the_site_and_in_the_file(
     browser.click(".case a[href*='/case?']").await;
     browser.sees("h1", HOSTILE_AS_SHOWN).await;
     browser.sees(".finding pre", HOSTILE_AS_SHOWN).await;
+    browser.sees(".answer pre", HOSTILE_AS_SHOWN).await;
     browser.until("document.querySelectorAll('.history tbody tr').length == 2").await;
     nothing_hostile_took_effect(&browser).await;
     browser.look("case").await;
@@ -128,7 +131,7 @@ async fn a_regression_leads_to_its_first_difference_on_the_site_and_in_the_file(
     let file = format!("file://{}", world.note_path("report.html").display());
     browser.client.goto(&file).await.unwrap();
     browser.sees(".verdict h2", "Fail").await;
-    browser.sees("#stale .del", RULE).await;
+    browser.sees("#stale .cause", RULE).await;
     browser.choose("Passing beside failing").await;
     browser.sees(".pair .head.left", "run_command sh test.sh").await;
     browser.look("report").await;
@@ -163,7 +166,7 @@ async fn an_eval_is_followed_as_it_runs_dies_and_goes_on_and_so_are_a_steps_vari
     runner.wait().unwrap();
     browser.sees(".verdict h2", "Interrupted").await;
     world.eval(&[]).exits(0);
-    browser.sees(".verdict h2", "Pass: 2 cases passed").await;
+    browser.sees(".verdict h2", "Pass · 2 cases passed").await;
 
     let flow = "steps:\n  - { id: plan, run: echo ant }\n  \
         - { id: say, prompt: 'Say {{ steps.plan.log }}', attempts: 1, checks: [{ includes: [ant] }] }";

@@ -4,7 +4,7 @@ use axum::extract::{Path, Query, State};
 use axum::response::{IntoResponse, Response};
 use maud::{Markup, html};
 use serde::Deserialize;
-use tackroom_core::{RunId, Verdict};
+use tackroom_core::{RunId, Verdict, text};
 use tackroom_eval::ledger::{History, Row, Sheet};
 use tackroom_eval::sampling::Arm;
 use tackroom_eval::{Outcome, Trial};
@@ -16,11 +16,12 @@ use crate::ui::parts;
 use crate::ui::{Address, Page, Problem, Result, Section, Text, Ui};
 
 const PAGE: usize = 50;
+const ANSWER_CHARS: usize = 200;
 
 const COLUMNS: [(&str, &str); 6] = [
     ("Trial", ""),
     ("Verdict", ""),
-    ("Why", "wide"),
+    ("Answer", "wide"),
     ("Cost", "num wide"),
     ("Time", "num wide"),
     ("", ""),
@@ -59,7 +60,7 @@ pub(super) async fn page(
             .card.padded.stack.tight.about {
                 (facts(&row)) (cases::evidence(&row)) (verdict::edits(row.edits(), true))
             }
-            @if !row.trials.is_empty() { h2 { "Trials" } (parts::table(&COLUMNS, trials)) (pager) }
+            @if !row.trials.is_empty() { h2 { "Trials" } .trials { (parts::table(&COLUMNS, trials)) } (pager) }
             @if !history.points.is_empty() {
                 h2 { "History" }
                 (trends::history(&history, Some(&eval.id), &|eval| case_address(eval, &asked.id), None))
@@ -96,6 +97,17 @@ pub(super) async fn difference(
     .await
 }
 
+/// Leads from a trial to its case, in its eval.
+pub(super) async fn of_trial(State(ui): State<Ui>, Path(run): Path<String>) -> Result<Address> {
+    ui.aside(async move |runs| {
+        let found = runs.eval_of(&runs.find(&run).await.map_err(Problem::missing)?).await?;
+        let (eval, case) =
+            found.ok_or_else(|| Problem::not_found("That run is no trial of an eval."))?;
+        Ok(Address::new("/evals").join(eval).join("case").with("id", case))
+    })
+    .await
+}
+
 async fn row<'a>(runs: &Runs, sheet: &'a Sheet, id: &str) -> Result<Row<'a>> {
     let case = Vec::from_iter(sheet.cases.iter().find(|case| case.id == id));
     let row = runs.rows(&sheet.entry.id, &case).await?.pop();
@@ -110,9 +122,8 @@ fn crumbs(sheet: &Sheet) -> Markup {
 fn facts(row: &Row<'_>) -> Markup {
     let case = row.case;
     let live = case.rate.into_iter().flat_map(|rate| {
-        let bounds = html! { span.muted title="95% interval" { "(" (figures::bounds(rate)) ")" } };
         [
-            ("Passed", html! { strong { (score(case.tally)) } " " (bounds) }),
+            ("Passed", figures::with_bounds(score(case.tally), rate)),
             ("Cost of a trial", parts::cost(case.cost)),
             ("Time of a trial", html! { (parts::duration(case.seconds)) }),
         ]
@@ -140,7 +151,10 @@ fn trial_row(sheet: &Sheet, trial: &Trial, passing: Option<&RunId>) -> Markup {
                 @if let Some(revision) = arm { span.muted.prose { " at " (Text(revision)) } }
             }
             td { (parts::status(if trial.stale { Outcome::Stale } else { trial.verdict.into() })) }
-            td.wide.muted.prose { (Text(&trial.reason)) }
+            td.wide.prose {
+                (Text(text::headline(&trial.answer, ANSWER_CHARS)))
+                .muted.small { (Text(&trial.reason)) }
+            }
             td.num.wide { @if !trial.replayed { (parts::cost(trial.cost)) } }
             td.num.wide { (parts::duration(trial.seconds)) }
             td.num {

@@ -4,7 +4,7 @@ use maud::{Markup, html};
 use tackroom_core::{Finding, Verdict, text};
 use tackroom_eval::ledger::{Row, Sheet};
 use tackroom_eval::sampling::{Arm, wilson};
-use tackroom_eval::{CaseReport, Change, Outcome, Standing};
+use tackroom_eval::{CaseReport, Change, Outcome, Standing, Trial};
 
 use super::figures::{self, score};
 use super::{Medium, address, case_address};
@@ -25,16 +25,14 @@ pub(super) struct Cases<'a> {
 
 impl<'a> Cases<'a> {
     pub(super) fn new(sheet: &'a Sheet, medium: Medium) -> Self {
-        let earlier = match sheet.entry.report() {
-            Some(report) => report.compared.as_ref().map(|compared| compared.with.as_str()),
-            None => sheet.entry.heading.purpose.against(),
-        };
+        let has_baseline = sheet.entry.report().is_some_and(|report| report.compared.is_some());
+        let earlier = sheet.entry.heading.purpose.against().or(has_baseline.then_some("Baseline"));
         Self { sheet, medium, earlier }
     }
 
     pub(super) fn table(&self, rows: Markup) -> Markup {
         html! {
-            .card.cases.compared[self.earlier.is_some()] {
+            .card.cases.compared[self.earlier.is_some()].gated[self.sheet.entry.heading.purpose.against().is_some()] {
                 .line.heads aria-hidden="true" {
                     span.who { "Case" }
                     @if let Some(earlier) = self.earlier {
@@ -49,15 +47,15 @@ impl<'a> Cases<'a> {
         }
     }
 
-    /// `more` follows its failed checks.
-    pub(super) fn row(&self, row: &Row<'_>, is_open: bool, more: Markup) -> Markup {
+    /// A case's line, which opens to `body`.
+    pub(super) fn row(&self, row: &Row<'_>, is_open: bool, body: Markup) -> Markup {
         let case = row.case;
         let is_live = case.tally.trials + case.tally.errors > 0;
         html! {
             details.case id={ "case-" (Text(&case.id)) } open[is_open] {
                 summary.line data-row {
                     span.who {
-                        (badge(self.sheet, case))
+                        span.standing { (badge(self.sheet, case)) }
                         span.name { (Text(&case.id)) }
                         span.gist { (Text(&case.reason)) }
                     }
@@ -70,14 +68,16 @@ impl<'a> Cases<'a> {
                     span.num.wide { @if is_live { (parts::cost(case.cost)) } }
                     span.num.wide { @if is_live { (parts::duration(case.seconds)) } }
                 }
-                .body.stack.tight { (evidence(row)) (more) }
+                .body.stack.tight { (body) }
             }
         }
     }
 
     fn cells(&self, row: &Row<'_>, arm: Arm) -> Markup {
         let tally = if arm == Arm::Candidate { Some(row.case.tally) } else { row.case.before };
-        let trials = Vec::from_iter(row.in_arm(arm));
+        // A tape that did not fit is no result, if the case then ran live.
+        let counts = |trial: &&Trial| !trial.stale || row.case.verdict == Outcome::Stale;
+        let trials = Vec::from_iter(row.in_arm(arm).filter(counts));
         // A trial that could not begin has no trace, and is only counted.
         let errors =
             trials.iter().filter(|it| it.verdict == Verdict::Error && !it.replayed).count();
@@ -100,7 +100,7 @@ impl<'a> Cases<'a> {
     pub(super) fn ways_on(&self, row: &Row<'_>) -> Markup {
         let (eval, id) = (&self.sheet.entry, &row.case.id);
         let has_passed = row.passing().is_some() || row.case.before.is_some_and(|it| it.passes > 0);
-        let run = row.telling().and_then(|trial| trial.run.as_ref()).or(row.case.run.as_ref());
+        let run = row.shown().and_then(|trial| trial.run.as_ref());
         html! {
             .row {
                 @if has_passed && row.failing().is_some() {
@@ -137,7 +137,7 @@ pub(super) fn badge(sheet: &Sheet, case: &CaseReport) -> Markup {
     parts::badge(tone, word)
 }
 
-/// Why a case did not pass, or did not always.
+/// What a case answered, and why it did not pass, or did not always.
 pub(super) fn evidence(row: &Row<'_>) -> Markup {
     let checks =
         row.telling().into_iter().flat_map(|it| &it.checks).filter(|check| !check.passed());
@@ -147,11 +147,22 @@ pub(super) fn evidence(row: &Row<'_>) -> Markup {
     let checks: Vec<_> = checks.map(clipped).collect();
     let reason = row.telling().map_or(&row.case.reason, |trial| &trial.reason);
     let stale = row.case.stale.as_ref();
+    let answered = row.shown().filter(|trial| !trial.stale && !trial.answer.is_empty());
     html! {
-        @if let Some(cause) = stale { p.prose { strong { "Stale tape: " } (sentence(cause)) } }
         @if checks.is_empty() && !reason.is_empty() && stale != Some(reason) {
             p.prose { (sentence(reason)) }
         }
-        @if !checks.is_empty() { .findings { @for check in &checks { (parts::finding(check)) } } }
+        .columns.evidence {
+            @if !checks.is_empty() { .findings { @for check in &checks { (parts::finding(check)) } } }
+            @if let Some(trial) = answered {
+                .answer {
+                    p.line { span.name { "Answer" } span.gist { "to “" (Text(&trial.title)) "”" } }
+                    (parts::block(&trial.answer))
+                }
+            }
+        }
+        @if let Some(cause) = stale {
+            p.prose.muted[row.case.verdict != Outcome::Stale] { "Its tape is stale: " (sentence(cause)) }
+        }
     }
 }

@@ -7,7 +7,7 @@ use tackroom_eval::Standing;
 use tackroom_eval::ledger::{Course, Ending, Group, Sheet};
 use tackroom_project::Runs;
 
-use super::cases::Cases;
+use super::cases::{Cases, evidence};
 use super::{Medium, address, figures, inquiry, paged, plain_title, title, verdict};
 use crate::ui::parts::{self, sentence};
 use crate::ui::{Address, Page, Result, Section, Text, Ui};
@@ -39,15 +39,17 @@ pub(super) async fn page(
             .spread {
                 h1 { (sentence(&title(eval))) }
                 @if eval.report().is_some() {
-                    a.button href=(address(eval).join("report.html")) download { "Download the report" }
+                    a.button.wide href=(address(eval).join("report.html")) download { "Download the report" }
                 }
             }
             (verdict::notice(eval))
             @if let Some(compared) = compared { (verdict::comparison(compared)) }
             (verdict::stale_tapes(runs, &sheet, Medium::Site).await?)
-            @if let Course::Ended(Ending::Blame(blame)) = &eval.course { (inquiry::blame(blame)) }
             @match &eval.course {
                 Course::Ended(Ending::Compare(lineup)) => (inquiry::lineup(lineup)),
+                Course::Ended(Ending::Blame(blame)) => {
+                    (inquiry::blame(blame, &runs.rows(&eval.id, &Vec::from_iter(&sheet.cases)).await?))
+                },
                 _ => (cases(runs, &sheet, &asked).await?),
             }
         };
@@ -80,7 +82,7 @@ async fn cases(runs: &Runs, sheet: &Sheet, asked: &Asked) -> Result<Markup> {
     let rows = html! {
         @for (index, row) in rows.iter().enumerate() {
             @let is_pressing = sheet.standing(row.case) <= Standing::Unjudged && !sheet.entry.is_running();
-            (table.row(row, index < OPEN && is_pressing, table.ways_on(row)))
+            (table.row(row, index < OPEN && is_pressing, html! { (evidence(row)) (table.ways_on(row)) }))
         }
     };
     Ok(html! {

@@ -67,7 +67,12 @@ pub(super) fn words(left: &str, right: &str) -> [Markup; 2] {
     [ChangeTag::Delete, ChangeTag::Insert].map(|own| {
         let words =
             diff.iter_all_changes().filter(|it| [own, ChangeTag::Equal].contains(&it.tag()));
-        let words = Vec::from_iter(words.map(|it| (is_alike && it.tag() == own, it.value())));
+        let mut words = Vec::from_iter(words.map(|it| (is_alike && it.tag() == own, it.value())));
+        // The space between two marked words is marked too.
+        for index in 1..words.len().saturating_sub(1) {
+            words[index].0 |=
+                words[index].1.trim().is_empty() && words[index - 1].0 && words[index + 1].0;
+        }
         html! {
             @for run in words.chunk_by(|a, b| a.0 == b.0) {
                 @let words = Text(String::from_iter(run.iter().map(|(_, word)| *word)));

@@ -2,6 +2,7 @@
 
 use maud::{Markup, html};
 use tackroom_core::{Harness, RunId, Verdict};
+use tackroom_eval::ledger::Heading;
 use tackroom_eval::sampling::Interval;
 use tackroom_eval::{Outcome, Tally, Trial};
 
@@ -122,12 +123,28 @@ pub(super) fn commit(harness: &Harness) -> &str {
     harness.commit.as_str().get(..7).unwrap_or("no commit")
 }
 
-/// The commit that a harness was at, with the start of its message.
-pub(super) fn harness(harness: &Harness, subject: &str) -> Markup {
+/// The commit that an eval's harness was at, with the start of its message.
+pub(super) fn harness(heading: &Heading) -> Markup {
+    let Heading { harness, subject, is_edited, .. } = heading;
+    let edits = if *is_edited { ", with uncommitted edits" } else { "" };
     html! {
-        span.harness title={ (Text(subject)) "\nHarness " (Text(&harness.hash)) } {
-            code { (Text(commit(harness))) } " " span.muted { (Text(subject)) }
+        span.harness title={ (Text(subject)) "\nHarness " (Text(&harness.hash)) (edits) } {
+            code { (Text(commit(harness))) } " "
+            @if *is_edited { span.edited { "+ edits" } " " }
+            span.muted { (Text(subject)) }
         }
+    }
+}
+
+/// `figure`, and the interval of the rate that it stands for.
+pub(super) fn with_bounds(figure: String, rate: Interval) -> Markup {
+    html! { strong { (figure) } " " span.muted title="95% interval" { "(" (bounds(rate)) ")" } }
+}
+
+/// A rate in a table: its figure and its line.
+pub(super) fn rated(estimate: Option<Interval>) -> Markup {
+    html! {
+        @if let Some(it) = estimate { .rated { span.num { (percent(it.estimate)) } (rate(it, false)) } }
     }
 }
 

@@ -10,7 +10,7 @@ use tackroom_eval::align::Alignment;
 use tackroom_eval::ledger::{Row, Sheet};
 use tackroom_project::{Error, Runs};
 
-use super::cases::Cases;
+use super::cases::{Cases, evidence, origin};
 use super::figures::{self, count};
 use super::{Medium, plain_title, side_by_side, title, verdict};
 use crate::ui::parts::{self, sentence};
@@ -25,6 +25,8 @@ const MOST_PAIRS: usize = 40;
 const OPEN: usize = 3;
 /// How many cases' trials are read at a time.
 const BATCH: usize = 500;
+/// With more cases than this, those that passed start folded away, and lack their answers.
+const FEW: usize = 500;
 
 pub async fn eval_report(runs: &Runs, eval: &str) -> Result<String, Error> {
     let missing = || Diagnostic::new(format!("there is no eval `{eval}`"));
@@ -38,7 +40,12 @@ pub async fn eval_report(runs: &Runs, eval: &str) -> Result<String, Error> {
                 && row.case.change.is_none()
                 && row.telling().is_none()
             {
-                passed += &table.row(&row, false, footnote(&row)).0;
+                let answer = if sheet.cases.len() <= FEW {
+                    evidence(&row)
+                } else {
+                    html! {}
+                };
+                passed += &table.row(&row, false, html! { (answer) (footnote(&row)) }).0;
                 passes += 1;
                 continue;
             }
@@ -49,7 +56,8 @@ pub async fn eval_report(runs: &Runs, eval: &str) -> Result<String, Error> {
                 html! {}
             };
             let is_open = shown < OPEN && sheet.standing(row.case) <= Standing::Unjudged;
-            pressing += &table.row(&row, is_open, html! { (traces) (footnote(&row)) }).0;
+            pressing +=
+                &table.row(&row, is_open, html! { (evidence(&row)) (traces) (footnote(&row)) }).0;
             traceless += usize::from(!has_room && row.telling().is_some());
             shown += 1;
         }
@@ -68,7 +76,7 @@ pub async fn eval_report(runs: &Runs, eval: &str) -> Result<String, Error> {
             (table.table(PreEscaped(pressing)))
         }
         @if passes > 0 {
-            details.passed open[passes <= BATCH] {
+            details.passed open[sheet.cases.len() <= FEW] {
                 summary { h2 { "Passed" span.count { (parts::number(passes as u64)) } } }
                 (table.table(PreEscaped(passed)))
             }
@@ -91,10 +99,10 @@ pub(super) async fn download(
 }
 
 fn footnote(row: &Row<'_>) -> Markup {
-    let run = row.telling().and_then(|trial| trial.run.as_ref()).or(row.case.run.as_ref());
+    let run = row.shown().and_then(|trial| trial.run.as_ref());
     html! {
         p.muted.small.prose {
-            (Text(super::cases::origin(row.case)))
+            (Text(origin(row.case)))
             @if let Some(run) = run { " · " code { "tackroom runs show " (Text(run)) } }
         }
     }

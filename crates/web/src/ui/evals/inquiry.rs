@@ -4,9 +4,10 @@ use maud::{Markup, html};
 use tackroom_core::{Verdict, text};
 use tackroom_eval::blame::{Blame, Conclusion, Suspect};
 use tackroom_eval::compare::{Column, Lineup, Take};
+use tackroom_eval::ledger::Row;
 
 use super::figures::{self, score};
-use super::side_by_side;
+use super::{Medium, side_by_side};
 use crate::ui::parts::{self, sentence};
 use crate::ui::{Address, Text, diff};
 
@@ -16,7 +17,6 @@ const OUTPUT_BYTES: usize = 4000;
 pub(super) fn lineup(lineup: &Lineup) -> Markup {
     html! {
         .lineup { @for column in &lineup.columns { (variant(lineup, column)) } }
-        (figures::legend())
     }
 }
 
@@ -45,11 +45,13 @@ fn variant(lineup: &Lineup, column: &Column) -> Markup {
             }
             @if let Some(rate) = column.rate { (figures::rate(rate, false)) }
             (parts::facts([
-                ("Passed", html! { (score(column.tally)) }),
+                ("Passed", column.rate.map(|it| figures::with_bounds(score(column.tally), it)).unwrap_or_default()),
                 ("Cost", html! { @if is_judged { (parts::cost(column.cost)) } }),
                 ("Time", html! { @if let Some(seconds) = column.seconds { (parts::duration(seconds)) } }),
             ]))
-            @if let Some(output) = output.filter(|it| !it.is_empty()) { (parts::block(&text::clip(&output, OUTPUT_BYTES))) }
+            @if let Some(output) = output.filter(|it| !it.is_empty()) {
+                .answer { (parts::block(&text::clip(&output, OUTPUT_BYTES))) }
+            }
             @if let Some(take) = failure { p.small.prose { (parts::status(take.verdict)) " " (sentence(&take.reason)) } }
             @match beside {
                 Some(address) => a.button href=(address) data-row { "Beside the recorded step" },
@@ -63,7 +65,7 @@ fn variant(lineup: &Lineup, column: &Column) -> Markup {
 }
 
 /// The hunks of the harness that are to blame, or may be.
-pub(super) fn blame(blame: &Blame) -> Markup {
+pub(super) fn blame(blame: &Blame, rows: &[Row<'_>]) -> Markup {
     html! {
         @if blame.verdict == Conclusion::Found {
             p {
@@ -83,6 +85,10 @@ pub(super) fn blame(blame: &Blame) -> Markup {
                 }
                 (diff::hunks(&format!("@@ -{0} +{0} @@\n{1}", hunk.line, signed.concat())))
             }
+        }
+        h2 { "Trials" span.count { "each on another choice of the hunks" } }
+        span.squares {
+            @for trial in rows.iter().flat_map(|row| &row.trials) { (figures::trial_cell(trial, Medium::Site)) }
         }
     }
 }

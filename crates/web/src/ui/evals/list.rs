@@ -3,8 +3,7 @@
 use axum::extract::{Query, State};
 use maud::{Markup, html};
 use serde::Deserialize;
-use tackroom_core::Cost;
-use tackroom_eval::ledger::{Course, Ending, Entry};
+use tackroom_eval::ledger::Entry;
 
 use super::{address, figures, title, verdict};
 use crate::ui::parts::{self, empty, sentence};
@@ -90,12 +89,6 @@ fn none_yet() -> Markup {
 
 fn row(eval: &Entry, shows_checkout: bool) -> Markup {
     let (tone, word, reason) = verdict::in_words(eval);
-    let cost: Option<Cost> = match &eval.course {
-        Course::Ended(Ending::Eval(report)) => Some(report.cost),
-        Course::Ended(Ending::Compare(lineup)) => Some(lineup.cost),
-        Course::Ended(Ending::Blame(blame)) => Some(blame.cost),
-        _ => None,
-    };
     let rate = eval.report().and_then(|report| report.sample.as_ref()?.rate);
     html! {
         tr id={ "eval-" (Text(&eval.id)) } data-row {
@@ -105,13 +98,9 @@ fn row(eval: &Entry, shows_checkout: bool) -> Markup {
                 .muted.small { (sentence(&reason)) }
                 @if shows_checkout { .muted.small.mono { (Text(eval.checkout.display())) } }
             }
-            td.wide {
-                @if let Some(rate) = rate {
-                    .rated { span.num { (figures::percent(rate.estimate)) } (figures::rate(rate, false)) }
-                }
-            }
-            td.wide { (figures::harness(&eval.heading.harness, &eval.heading.subject)) }
-            td.num.wide { @if let Some(cost) = cost { (parts::cost(cost)) } }
+            td.wide { (figures::rated(rate)) }
+            td.wide { (figures::harness(&eval.heading)) }
+            td.num.wide { @if let Some(cost) = eval.cost() { (parts::cost(cost)) } }
             td.num.wide { @if let Some(report) = eval.report() { (parts::duration(report.seconds)) } }
             td.num.wide.muted { (parts::time(eval.started)) }
         }

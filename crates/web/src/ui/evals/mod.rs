@@ -15,17 +15,21 @@ mod verdict;
 
 use axum::Router;
 use axum::routing::get;
+use tackroom_core::text;
 use tackroom_eval::ledger::{Entry, Purpose, Sheet};
 use tackroom_project::Runs;
 
 pub use self::file::eval_report;
 use super::{Address, Problem, Result, Ui};
 
+const CHOSEN_CHARS: usize = 60;
+
 pub(super) fn routes() -> Router<Ui> {
     Router::new()
         .route("/", get(list::page))
         .route("/trends", get(trends::page))
         .route("/compare", get(side_by_side::page))
+        .route("/trial/{run}", get(case::of_trial))
         .route("/{eval}", get(eval::page))
         .route("/{eval}/report.html", get(file::download))
         .route("/{eval}/case", get(case::page))
@@ -51,12 +55,16 @@ fn case_address(eval: &Entry, case: &str) -> Address {
 /// What an eval is called, with backquotes around code.
 fn title(eval: &Entry) -> String {
     match &eval.heading.purpose {
-        Purpose::Eval { against: Some(revision) } => format!("Eval against `{revision}`"),
-        Purpose::Eval { against: None } if eval.heading.is_replaying => "Replay".to_owned(),
-        Purpose::Eval { against: None } => {
-            match eval.report().and_then(|it| it.compared.as_ref()) {
-                Some(_) => "Eval against the baseline".to_owned(),
-                None => "Eval".to_owned(),
+        Purpose::Eval { chosen, against } => {
+            let kind = if eval.heading.is_replaying { "Replay" } else { "Eval" };
+            let cases = match chosen.as_slice() {
+                [] => "all cases".to_owned(),
+                chosen => format!("`{}`", text::headline(&chosen.join(", "), CHOSEN_CHARS)),
+            };
+            match (against, eval.report().is_some_and(|report| report.compared.is_some())) {
+                (Some(revision), _) => format!("{kind} of {cases} against `{revision}`"),
+                (None, true) => format!("{kind} of {cases} against the baseline"),
+                (None, false) => format!("{kind} of {cases}"),
             }
         }
         Purpose::Compare { step } => format!("Variants of step `{step}`"),

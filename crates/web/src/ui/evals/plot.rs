@@ -8,8 +8,8 @@ use tackroom_eval::ledger::{Entry, Point};
 use super::figures::{across, commit};
 use crate::ui::{Address, Text};
 
-/// How many versions of the harness a wide plot names. A narrow one names every other of those.
-const NAMED: f64 = 8.0;
+/// How many commits fit beneath a plot at each of the widths that the style sheet tells apart.
+const ROOM: [f64; 3] = [14.0, 7.0, 4.0];
 
 pub(super) struct Plot<'a> {
     pub(super) title: &'a str,
@@ -36,10 +36,14 @@ impl Plot<'_> {
         let top = ticks.last().copied().unwrap_or(1.0);
         let y = |value: f64| format!("{:.1}", height * (1.0 - value / top));
         let x = |index: usize| across((index as f64 + 0.5) / self.points.len() as f64);
+        let latest = self.points.iter().zip(&self.marks).rfind(|(it, _)| it.series == self.series);
         let is_known = self.marks.iter().any(Option::is_some);
         html! {
             figure.card.padded.plot {
-                figcaption { h3 { (self.title) } }
+                figcaption.spread {
+                    h3 { (self.title) }
+                    @if let Some((_, Some(mark))) = latest { span.muted.small { "Latest: " (mark.words) } }
+                }
                 svg height=(height) role="group" aria-label=(self.title) {
                     (self.versions(height))
                     @for &tick in ticks.iter().filter(|&&tick| is_known || tick == 0.0) {
@@ -86,22 +90,20 @@ impl Plot<'_> {
         let runs = self
             .points
             .chunk_by(|a, b| a.entry.heading.harness.hash == b.entry.heading.harness.hash);
-        let (mut start, mut last_named, mut named, mut earlier) = (0.0, f64::MIN, 0, None);
+        let (mut start, mut last_named) = (0.0, [f64::MIN; 3]);
         let bands = runs.enumerate().map(|(index, run)| {
-            let (harness, width) = (&run[0].entry.heading.harness, run.len() as f64 / self.points.len() as f64);
+            let (heading, width) = (&run[0].entry.heading, run.len() as f64 / self.points.len() as f64);
             let (left, middle) = (start, start + width / 2.0);
-            let is_edited = earlier == Some(&harness.commit);
-            let is_named = middle - last_named >= 0.99 / NAMED;
-            (start, earlier) = (start + width, run.last().map(|it| &it.entry.heading.harness.commit));
-            if is_named {
-                (last_named, named) = (middle, named + 1);
-            }
+            start += width;
+            let [broad, middling, narrow] = std::array::from_fn(|size| {
+                let fits = middle - last_named[size] >= 0.99 / ROOM[size];
+                last_named[size] = if fits { middle } else { last_named[size] };
+                fits
+            });
             html! {
                 @if index % 2 == 1 { rect.band x=(across(left)) width=(across(width)) height=(height) {} }
-                @if is_named {
-                    text.version.spare[named % 2 == 0] x=(across(middle)) y=(height + 18.0) {
-                        (Text(commit(harness))) @if is_edited { "*" }
-                    }
+                text.version.broad[broad].middling[middling].narrow[narrow] x=(across(middle)) y=(height + 18.0) {
+                    (Text(commit(&heading.harness))) @if heading.is_edited { "*" }
                 }
             }
         });

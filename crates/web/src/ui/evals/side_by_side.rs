@@ -144,7 +144,10 @@ fn about(side: &str, Record { report, .. }: &Record) -> Markup {
                 }
             }
             (parts::facts([
-                ("Harness", figures::harness(&report.harness, "")),
+                ("Harness", html! {
+                    code { (Text(report.harness.hash.get(..7).unwrap_or_default())) }
+                    span.muted { " on commit " code { (Text(figures::commit(&report.harness))) } }
+                }),
                 ("Cost", parts::cost(report.cost)),
                 ("Time", html! { (parts::duration(report.seconds)) }),
                 ("Run", html! { code { (Text(&report.run)) } }),
@@ -170,6 +173,7 @@ fn row(pair: &Pair<'_>, index: Option<usize>) -> Markup {
     }
     let part = |part: fn(&Beat) -> &str| pair.0.map(|beat| beat.map_or("", part));
     let titles = part(|beat| &beat.title).map(|title| text::headline(title, TITLE_CHARS));
+    let heads = pair.0.map(|beat| beat.map(|beat| (&beat.title, beat.verdict)));
     let marked = facing::words(&titles[0], &titles[1]);
     // A title that does not fit its line, such as a script, is compared like any other text.
     let whole = part(|beat| &beat.title);
@@ -179,10 +183,13 @@ fn row(pair: &Pair<'_>, index: Option<usize>) -> Markup {
     html! {
         .pair id=[id] data-row tabindex="-1" {
             @for ((side, beat), title) in ["left", "right"].into_iter().zip(pair.0).zip(marked) {
-                .head.(side).absent[beat.is_none()] { @if let Some(beat) = beat { (head(beat, title)) } }
+                .head.(side).absent[beat.is_none()].same[heads[0] == heads[1]] { @if let Some(beat) = beat { (head(beat, title)) } }
             }
             @for (name, [left, right]) in texts.into_iter().filter(|(_, sides)| *sides != ["", ""]) {
-                @if !name.is_empty() { .part { (name) } }
+                @if !name.is_empty() {
+                    .part.left.absent[left.is_empty()] { (name) }
+                    .part.right.same[!left.is_empty()].absent[right.is_empty()] { (name) }
+                }
                 (facing::texts(left, right))
             }
         }
@@ -224,10 +231,6 @@ fn head(beat: &Beat, title: Markup) -> Markup {
     html! {
         span.role { (role) }
         span.gist.mono[beat.role == Role::Call] { (title) }
-        @match (beat.role, beat.ok) {
-            (Role::Check, Some(true)) => (parts::badge(Tone::Good, "pass")),
-            (Role::Check | Role::Call | Role::Answer, Some(false)) => (parts::badge(Tone::Bad, "failed")),
-            _ => {},
-        }
+        @if let Some(verdict) = beat.verdict { (parts::status(verdict)) }
     }
 }

@@ -84,7 +84,8 @@ pub(super) fn history(
         .columns { (cost.render(None, 150.0)) (time.render(None, 150.0)) }
         ul.caveats.muted.small {
             li { "Each point is one eval, and each band one version of the harness, named by its commit. "
-                "A * marks one that was edited with no new commit. Bars are 95% intervals." }
+                "A * marks one with uncommitted edits. Bars are 95% intervals." }
+            @if choose.is_none() { li { "Reruns of a failure count too, which can make a rate a little too low." } }
             @if points.iter().any(|point| point.series != series) {
                 li { "Lines join only evals of the same cases, unedited, on the same models. "
                     "Grey points are of others, so a step to or from one says nothing of the harness." }
@@ -122,12 +123,8 @@ fn row(
     html! {
         tr.other[is_other] data-row {
             td { a href=(address(eval)) { (parts::time(eval.started)) } }
-            td.wide { (figures::harness(&eval.heading.harness, &eval.heading.subject)) }
-            td {
-                @if let Some(rate) = point.rate {
-                    .rated { span.num { (figures::percent(rate.estimate)) } (figures::rate(rate, false)) }
-                }
-            }
+            td.wide { (figures::harness(&eval.heading)) }
+            td { (figures::rated(point.rate)) }
             td.num.wide { (parts::cost(point.cost)) }
             td.num.wide { (parts::duration(point.seconds)) }
             td.wide.muted.small.prose {
@@ -138,8 +135,12 @@ fn row(
     }
 }
 
+/// With the cents, and as many more digits as it has.
 fn dollars(usd: f64) -> String {
-    format!("${}", brief(usd))
+    match brief(usd * 100.0).fract() {
+        0.0 => format!("${usd:.2}"),
+        _ => format!("${}", brief(usd)),
+    }
 }
 
 fn seconds(seconds: f64) -> String {

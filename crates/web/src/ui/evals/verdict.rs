@@ -5,7 +5,7 @@ use tackroom_core::text;
 use tackroom_eval::blame::Conclusion;
 use tackroom_eval::ledger::{Course, Ending, Entry, Heading, Purpose, Sheet};
 use tackroom_eval::sampling::Interval;
-use tackroom_eval::{CaseReport, Comparison, FileEdit, Report};
+use tackroom_eval::{CaseReport, Comparison, FileEdit, Outcome, Report};
 use tackroom_project::{Error, Runs};
 
 use super::figures::{self, count};
@@ -68,11 +68,17 @@ pub(super) fn notice(eval: &Entry) -> Markup {
     let (tone, word, reason) = in_words(eval);
     let (heading, report) = (&eval.heading, eval.report());
     let mut facts = report.map(facts).unwrap_or_default();
-    facts.push(("Harness", figures::harness(&heading.harness, &heading.subject)));
+    facts.extend(eval.cost().map(|cost| ("Cost", parts::cost(cost))));
+    facts.push(("Harness", figures::harness(heading)));
     facts.push(("Started", parts::time(eval.started)));
     let can_go_on = matches!(heading.purpose, Purpose::Eval { .. }) && !heading.is_replaying;
     let notes = report.and_then(|report| report.tapes.as_ref()).map(|tapes| tapes.notes());
     let content = html! {
+        @if let Course::Running { trials } = eval.course {
+            // Only the plan knows how many more it will take to settle a doubt.
+            @let is_known = heading.least_trials == heading.most_trials || trials < heading.least_trials.into();
+            progress aria-label="Trials ended" value=[is_known.then_some(trials)] max=(heading.least_trials) {}
+        }
         (parts::facts(facts))
         @for note in notes.iter().flatten().take(MOST_CAUSES) { p.muted.prose { (sentence(note)) } }
         @if report.is_some_and(|report| report.baseline_saved) {
@@ -82,24 +88,22 @@ pub(super) fn notice(eval: &Entry) -> Markup {
             p.muted { "Within a day of its start, the same command goes on where it stopped." }
         }
     };
-    html! { .verdict { (parts::notice(tone, format!("{word}: {reason}"), content)) } }
+    html! { .verdict { (parts::notice(tone, format!("{word} · {reason}"), content)) } }
 }
 
 fn facts(report: &Report) -> Vec<(&'static str, Markup)> {
     let sample = report.sample.as_ref();
     let rate = sample.and_then(|sample| sample.rate).map(|rate| {
         let name = if report.tapes.is_some() { "Live pass rate" } else { "Pass rate" };
-        let bounds = html! { span.muted title="95% interval" { "(" (figures::bounds(rate)) ")" } };
-        (name, html! { strong { (figures::percent(rate.estimate)) } " " (bounds) })
+        (name, figures::with_bounds(figures::percent(rate.estimate), rate))
     });
     let models = sample.map(|it| Vec::from_iter(it.models.iter().map(String::as_str)).join(", "));
     let used = [
         ("Live trials", html! { (parts::number(report.agent_runs.into())) }),
-        ("Cost", parts::cost(report.cost)),
         ("Time", html! { (parts::duration(report.seconds)) }),
     ];
     let models = models.filter(|it| !it.is_empty()).map(|it| ("Model", html! { (Text(it)) }));
-    rate.into_iter().chain(used).chain(models).collect()
+    rate.into_iter().chain(models).chain(used).collect()
 }
 
 /// What the results were held against, and how they compare.
@@ -130,7 +134,7 @@ pub(super) fn comparison(compared: &Comparison) -> Markup {
                 }
                 @if !ratios.is_empty() {
                     .gauges {
-                        h3 { "A trial " span.muted { "now, over then" } }
+                        h3 { "Cost and time " span.muted { "as a multiple of before" } }
                         @for (name, ratio) in &ratios {
                             span.name { (name) }
                             (figures::ratio(*ratio))
@@ -190,11 +194,11 @@ pub(super) async fn stale_tapes(
                             }
                             @if cases.len() > NAMED_CASES { " and others" }
                         }
-                        (edits(row.edits(), index == 0))
+                        (edits(row.edits(), index == 0 && row.case.verdict == Outcome::Stale))
                     }
                 }
                 @if causes.len() > rows.len() {
-                    p.muted { "Each case below has its own cause. " (count(causes.len() - rows.len(), "more cause")) " are not shown here." }
+                    p.muted { "And " (count(causes.len() - rows.len(), "more cause")) ", which the cases below name." }
                 }
             }
         }

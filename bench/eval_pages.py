@@ -1,0 +1,64 @@
+"""How fast `tackroom ui` shows a large eval, and what its HTML report takes."""
+
+import argparse
+import json
+
+from harness import TACKROOM, Machine, machine
+from ui import TIMES, browser, drive, line_with, painted, served, spread, started
+
+
+def large_eval(scratch: Machine, cases: int, trials: int) -> str:
+    """A real eval, in which one case in twenty fails. Its agent is `echo`."""
+    lines = [
+        {"id": f"order-{n}", "prompt": f"Order {n}", "must_include": ["late" if n % 20 else "lost"]}
+        for n in range(cases)
+    ]
+    agent = {"kind": "command", "run": "echo The order is late."}
+    scratch.write(
+        {
+            ".tackroom/tackroom.yaml": json.dumps({"agent": agent, "sandbox": "off"}),
+            ".tackroom/evals/orders.jsonl": "\n".join(map(json.dumps, lines)),
+        }
+    )
+    scratch.commit()
+    report = scratch.root / "report.html"
+    ran = scratch.measure([TACKROOM, "eval", f"--trials={trials}", f"--html={report}", "--json"])
+    result = json.loads(ran.stdout)
+    assert result["agent_runs"] == cases * trials, result["reason"]
+    print(f"{result['reason']}, in {cases * trials:,} trials.")
+    print(f"Its HTML report has {report.stat().st_size / 2**20:.1f} MiB.")
+    return f"/evals/{result['eval']}"
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--cases", type=int, default=10_000)
+    parser.add_argument("--trials", type=int, default=3)
+    args = parser.parse_args()
+    with machine() as scratch:
+        address = large_eval(scratch, args.cases, args.trials)
+        pages = [
+            ("The list of evals", "/evals", address),
+            ("The eval", address, "order-20"),
+            ("Its last page", f"{address}?page=9999", f"order-{args.cases - 1}"),
+            ("A search of its cases", f"{address}?q=ORDER-77", "order-77"),
+            ("One case", f"{address}/case?id=order-20", "Trial 1"),
+        ]
+        with started(scratch, [TACKROOM, "ui", "--port", "0", "--no-open"]) as ui:
+            link = line_with(ui, "Open ")
+            answers = [[served(link, *page[1:]) for _ in range(TIMES)] for page in pages]
+            made = [served(link, f"{address}/report.html", "order-20") for _ in range(TIMES)]
+            with browser(scratch) as session:
+                drive(f"{session}/url", {"url": link})
+                print("| Page | The server's answer | Drawn in Chromium |\n|---|---|---|")
+                for (name, path, _), answer in zip(pages, answers, strict=True):
+                    drawn = [painted(session, link, path) for _ in range(TIMES)]
+                    print(f"| {name} | {spread(answer)} | {spread(drawn)} |", flush=True)
+                file = (scratch.root / "report.html").as_uri()
+                drawn = [painted(session, link, file) for _ in range(TIMES)]
+                print(f"| The HTML report | {spread(made)} | {spread(drawn)} |")
+        print(f"Medians of {TIMES}, with the slowest.")
+
+
+if __name__ == "__main__":
+    main()
