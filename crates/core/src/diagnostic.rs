@@ -7,6 +7,12 @@ use serde::ser::{Serialize, SerializeStruct, Serializer};
 
 use crate::{Span, text};
 
+/// More than this would not be read, and each takes a pass through its file to be shown.
+const MAX_KEPT: usize = 100;
+/// Among more names, looking for the nearest to each mistake would take longer than all else.
+const MAX_COMPARED: usize = 500;
+const MAX_LISTED: usize = 30;
+
 /// One mistake.
 #[derive(Clone, Debug)]
 pub struct Diagnostic {
@@ -43,15 +49,26 @@ impl Diagnostic {
     /// Helps with the known name nearest to a misspelt one, or else with all of them.
     #[must_use]
     pub fn suggest(self, given: &str, known: impl IntoIterator<Item = impl AsRef<str>>) -> Self {
-        let known: Vec<_> = known.into_iter().collect();
+        let known: Vec<_> = known.into_iter().take(MAX_COMPARED + 1).collect();
+        if known.len() > MAX_COMPARED {
+            return self;
+        }
         let names = || known.iter().map(AsRef::as_ref);
         match text::nearest(given, names()) {
             Some(nearest) => self.help(format!("did you mean `{nearest}`?")),
-            None if known.is_empty() || known.len() > 30 => self,
+            None if known.is_empty() || known.len() > MAX_LISTED => self,
             None => {
                 self.help(format!("expected one of: {}", names().collect::<Vec<_>>().join(", ")))
             }
         }
+    }
+
+    fn repeats(&self, other: &Self) -> bool {
+        fn place(span: &Span) -> (&str, usize) {
+            (span.file(), span.range.start)
+        }
+        self.span.as_ref().map(place) == other.span.as_ref().map(place)
+            && (&self.message, &self.help) == (&other.message, &other.help)
     }
 
     /// The message with the lines that it is about.
@@ -103,10 +120,16 @@ pub struct Diagnostics(Vec<Diagnostic>);
 impl Diagnostics {
     /// Adds a mistake, once: a step's folder is read for each flow that uses it.
     pub fn push(&mut self, diagnostic: Diagnostic) {
-        let said = diagnostic.to_string();
-        if !self.0.iter().any(|known| known.to_string() == said) {
-            self.0.push(diagnostic);
+        if self.0.len() > MAX_KEPT || self.0.iter().any(|known| known.repeats(&diagnostic)) {
+            return;
         }
+        self.0.push(match self.0.len() {
+            MAX_KEPT => Diagnostic {
+                is_warning: diagnostic.is_warning,
+                ..Diagnostic::new(format!("there are more than these {MAX_KEPT}; mend them first"))
+            },
+            _ => diagnostic,
+        });
     }
 
     /// The value, or `None` with the mistake noted.

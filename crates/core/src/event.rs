@@ -141,7 +141,6 @@ pub struct Start {
     /// The agent that replaces the project's default one.
     pub agent: Option<String>,
     /// The case that this run is a trial of.
-    #[serde(default)]
     pub case: Option<String>,
     /// The version of tackroom.
     pub version: String,

@@ -6,7 +6,9 @@ use std::sync::Arc;
 
 use globset::{Glob, GlobBuilder, GlobSet};
 
-use crate::{Diagnostic, Spanned};
+use crate::{Diagnostic, Spanned, text};
+
+const MAX_BYTES: usize = 1024;
 
 /// `*` stays within a folder and `**` crosses folders. Naming a folder covers all that is in it.
 #[derive(Clone, Debug, Default)]
@@ -24,11 +26,15 @@ impl Globs {
     /// From a user's file, pointing at the pattern that is wrong.
     pub fn parse(patterns: &[Spanned<String>]) -> Result<Self, Diagnostic> {
         let globs = patterns.iter().map(|pattern| glob(pattern).map_err(|e| e.at(&pattern.span)));
-        Self::build(globs.collect::<Result<_, _>>()?)
+        Self::build(globs.collect::<Result<_, _>>()?).map_err(|error| error.at(&patterns[0].span))
     }
 
     fn build(globs: Vec<Glob>) -> Result<Self, Diagnostic> {
-        let set = GlobSet::new(&globs).map_err(|error| Diagnostic::new(error.to_string()))?;
+        let set = GlobSet::new(&globs).map_err(|_| {
+            let globs = text::count(globs.len(), "glob");
+            Diagnostic::new(format!("a list of {globs} is too intricate to be matched"))
+                .help("name folders rather than the files in them, and nest fewer `{ }`")
+        })?;
         Ok(Self { globs: globs.into(), set: set.into() })
     }
 
@@ -51,6 +57,9 @@ impl Globs {
 }
 
 fn glob(pattern: &str) -> Result<Glob, Diagnostic> {
+    if pattern.len() > MAX_BYTES {
+        return Err(Diagnostic::new(format!("a glob may hold at most {MAX_BYTES} bytes")));
+    }
     let relative = pattern.trim_start_matches("./").trim_matches('/');
     // Each of these would match nothing, and so guard nothing.
     let problem = if relative.starts_with('!') {

@@ -34,9 +34,16 @@ pub fn headline(text: &str, limit: usize) -> String {
     }
 }
 
-/// Text with control characters spelt out, so that a terminal shows them rather than obeys them.
+/// Text with control characters spelt out, so that a terminal or a page shows them rather than
+/// obeys them. Those that turn the direction of writing can make a line read as another.
 pub fn printable(text: &str) -> Cow<'_, str> {
-    let obeyed = |c: char| c.is_control() && c != '\n' && c != '\t';
+    let obeyed = |c: char| match c {
+        '\n' | '\t' => false,
+        '\u{61c}' | '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' => {
+            true
+        }
+        _ => c.is_control(),
+    };
     if !text.contains(obeyed) {
         return text.into();
     }
@@ -49,8 +56,10 @@ pub fn printable(text: &str) -> Cow<'_, str> {
 
 /// The name that `given` is most likely a misspelling of. For hints only: it never picks for anyone.
 pub fn nearest<'a>(given: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
-    let tolerance = given.chars().count().div_ceil(3);
-    let distances = known.into_iter().map(|name| (strsim::osa_distance(given, name), name));
+    let length = given.chars().count();
+    let tolerance = length.div_ceil(3);
+    let alike = known.into_iter().filter(|name| name.chars().count().abs_diff(length) <= tolerance);
+    let distances = alike.map(|name| (strsim::osa_distance(given, name), name));
     distances.filter(|(distance, _)| *distance <= tolerance).min().map(|(_, name)| name)
 }
 
@@ -73,5 +82,6 @@ mod tests {
     #[test]
     fn escape_codes_are_spelt_out() {
         assert_eq!(printable("a\u{1b}[2J\rb\r\n"), "a\\u{1b}[2J\\rb\n");
+        assert_eq!(printable("\u{202e}é שלום"), "\\u{202e}é שלום");
     }
 }

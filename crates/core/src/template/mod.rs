@@ -1,13 +1,17 @@
 //! Jinja templates for prompts. Values are written into the result and never evaluated again.
 
+mod tags;
+mod write;
+
 use std::sync::LazyLock;
 
 use minijinja::syntax::SyntaxConfig;
-use minijinja::value::{Serde, ValueKind};
+use minijinja::value::Serde;
 use minijinja::{Environment, Error, ErrorKind, UndefinedBehavior};
 
 use crate::{Diagnostic, Reference, Scope, Span, Spanned};
 
+/// Each 64 bytes that are built or written count as one too.
 const MAX_INSTRUCTIONS: u64 = 1_000_000;
 
 static ENV: LazyLock<Environment<'static>> = LazyLock::new(|| {
@@ -17,15 +21,9 @@ static ENV: LazyLock<Environment<'static>> = LazyLock::new(|| {
     let mut syntax = SyntaxConfig::builder();
     syntax.keep_trailing_newline(true).trim_blocks(true).lstrip_blocks(true);
     env.set_syntax(syntax.build().unwrap_or_default());
-    // Everything but text is written as JSON, rather than as Python would write it.
-    env.set_formatter(|out, _, value| {
-        let written = match value.kind() {
-            ValueKind::String | ValueKind::Undefined => value.to_string(),
-            _ => serde_json::to_string(value)
-                .map_err(|error| Error::new(ErrorKind::BadSerialization, error.to_string()))?,
-        };
-        Ok(out.write_str(&written)?)
-    });
+    env.set_formatter(|out, _, value| write::value(out, value));
+    // The only value that can be changed. One that holds itself overflows the library's stack.
+    env.remove_global("namespace");
     env
 });
 
@@ -34,29 +32,38 @@ static ENV: LazyLock<Environment<'static>> = LazyLock::new(|| {
 pub struct Template {
     source: Spanned<String>,
     references: Vec<Reference>,
+    mentions: Vec<Reference>,
 }
 
 impl Template {
     pub fn parse(source: &Spanned<String>) -> Result<Self, Diagnostic> {
+        let mentions = tags::read(source, ENV.syntax())?;
         let template = ENV.template_from_str(source).map_err(|error| explain(source, &error))?;
         let mut references: Vec<Reference> = (template.undeclared_variables(true).iter())
             .map(|path| path.split('.').map(str::to_owned).collect())
             .collect();
         references.retain(|path| ENV.globals().all(|(name, _)| name != path[0]));
         references.sort();
-        Ok(Self { source: source.clone(), references })
+        Ok(Self { source: source.clone(), references, mentions })
     }
 
     /// The task, and nothing else.
     pub fn of_task() -> Self {
         let references = vec![["ctx", "work", "body"].map(str::to_owned).into()];
-        Self { source: Spanned::given("{{ ctx.work.body }}".to_owned()), references }
+        let source = Spanned::given("{{ ctx.work.body }}".to_owned());
+        Self { source, mentions: references.clone(), references }
     }
 
     pub fn span(&self) -> &Span {
         &self.source.span
     }
 
+    /// Every path that it could read, among names of its own and Jinja's.
+    pub fn mentions(&self) -> &[Reference] {
+        &self.mentions
+    }
+
+    /// Paths that must be in its scope. The library overlooks some, such as one that is sliced.
     pub fn references(&self) -> &[Reference] {
         &self.references
     }
@@ -73,6 +80,9 @@ fn explain(source: &Spanned<String>, error: &Error) -> Diagnostic {
         (ErrorKind::UndefinedError, _) => {
             span.error(format!("`{part}` has no value in this prompt"))
         }
+        (ErrorKind::OutOfFuel, _) => span.error(format!(
+            "this prompt takes more than {MAX_INSTRUCTIONS} instructions, or builds too much text"
+        )),
         (ErrorKind::SyntaxError, Some(detail)) => span
             .error(format!("this is not a Jinja template: {detail}"))
             .help("put literal `{{`, `{%` or `{#` between `{% raw %}` and `{% endraw %}`"),

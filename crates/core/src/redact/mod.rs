@@ -1,5 +1,7 @@
 //! Takes secrets out of text before it is stored or shown.
 
+mod event;
+
 use std::borrow::Cow;
 use std::fmt;
 use std::sync::{Arc, LazyLock};
@@ -8,10 +10,11 @@ use aho_corasick::{AhoCorasick, MatchKind};
 use regex::bytes::{Regex, RegexBuilder};
 use serde_json::Value;
 
-use crate::{Action, Activity, EventKind};
-
 /// What stands in a secret's place.
 pub const REDACTED: &str = "[redacted]";
+
+/// JSON is read only to a depth of 128, and what is stored has some levels around the value.
+const MAX_STORED_DEPTH: usize = 100;
 
 /// Shorter values would match ordinary words.
 const MIN_SECRET_BYTES: usize = 8;
@@ -88,104 +91,31 @@ impl Redactor {
         String::from_utf8_lossy(&URL_PASSWORD.replace_all(text.as_bytes(), mark.as_bytes())).into()
     }
 
-    /// Redacts every string in `value`, keys included.
+    /// Redacts every string in `value`, keys included. What lies too deep to be read back from the
+    /// store becomes its own text.
     pub fn json(&self, value: &mut Value) {
+        self.json_at(0, value);
+    }
+
+    fn json_at(&self, depth: usize, value: &mut Value) {
         match value {
-            Value::String(text) => self.string(text),
-            Value::Array(items) => items.iter_mut().for_each(|item| self.json(item)),
+            Value::String(text) => return self.string(text),
+            Value::Array(items) => items.iter_mut().for_each(|item| self.json_at(depth + 1, item)),
             Value::Object(fields) => {
                 for (key, mut field) in std::mem::take(fields) {
-                    self.json(&mut field);
+                    self.json_at(depth + 1, &mut field);
                     fields.insert(self.text(&key).into_owned(), field);
                 }
             }
-            Value::Null | Value::Bool(_) | Value::Number(_) => {}
+            Value::Null | Value::Bool(_) | Value::Number(_) => return,
+        }
+        if depth == MAX_STORED_DEPTH {
+            *value = value.to_string().into();
         }
     }
 
     pub fn finds_secret(&self, text: &str) -> bool {
         matches!(self.text(text), Cow::Owned(_))
-    }
-
-    /// Redacts an event's free text. Ids and our own paths stay, or the run could not be resumed.
-    pub fn event(&self, event: &mut EventKind) {
-        use EventKind as E;
-        match event {
-            E::RunStarted(start) => {
-                self.string(&mut start.work.title);
-                self.string(&mut start.work.body);
-            }
-            E::Prepared { inputs, prepared, .. } => {
-                self.json(inputs);
-                self.json(prepared);
-            }
-            E::Listed { items } => items.iter_mut().for_each(|item| self.json(item)),
-            E::Called { inputs, part, .. } => {
-                self.json(inputs);
-                if let Some(part) = part {
-                    self.string(&mut part.work.title);
-                    self.string(&mut part.work.body);
-                }
-            }
-            E::Returned { output } => output.iter_mut().for_each(|output| self.json(output)),
-            E::AttemptEnded { reply, .. } | E::Joined { reply } => {
-                self.string(&mut reply.text);
-                reply.output.iter_mut().for_each(|output| self.json(output));
-                reply.failure.iter_mut().for_each(|failure| self.string(failure));
-            }
-            E::Replayed { stale, .. } => stale.iter_mut().for_each(|cause| self.string(cause)),
-            E::Checked(finding) => self.string(&mut finding.log),
-            E::RunStopped { reason: text, .. }
-            | E::SettingUp { command: text }
-            | E::Changed { diff: text }
-            | E::Waiting { reason: text, .. }
-            | E::Judged { reason: text, .. }
-            | E::Asked { question: text, .. }
-            | E::Answered { reason: text, .. }
-            | E::Routed { reason: text, .. } => self.string(text),
-            E::Decided(decision) => {
-                let (json, text) = decision.content();
-                json.into_iter().for_each(|json| self.json(json));
-                text.into_iter().for_each(|text| self.string(text));
-            }
-            E::Agent(activity) => self.activity(activity),
-            E::WorkspaceReady
-            | E::RunResumed { .. }
-            | E::Tick
-            | E::VisitStarted { .. }
-            | E::AttemptStarted { .. }
-            | E::Snapshot { .. }
-            | E::AttemptCut { .. }
-            | E::Judging { .. }
-            | E::Checking { .. }
-            | E::Graded(_)
-            | E::VisitEnded { .. }
-            | E::Adopted { .. }
-            | E::Merged { .. }
-            | E::Delivered(_)
-            | E::Rewound { .. }
-            | E::Restored { .. } => {}
-        }
-    }
-
-    fn activity(&self, activity: &mut Activity) {
-        match activity {
-            Activity::Instructions { text, .. }
-            | Activity::Prompt { text }
-            | Activity::Message { text }
-            | Activity::Notice { text } => self.string(text),
-            Activity::Reasoning { text, opaque } => {
-                self.string(text);
-                opaque.iter_mut().for_each(|opaque| self.json(opaque));
-            }
-            Activity::ToolCall(call) => {
-                self.string(&mut call.name);
-                self.json(&mut call.input);
-                call.action.iter_mut().flat_map(Action::texts).for_each(|text| self.string(text));
-            }
-            Activity::ToolResult(result) => self.string(&mut result.output),
-            Activity::Session { .. } | Activity::Spent(_) => {}
-        }
     }
 
     fn string(&self, text: &mut String) {

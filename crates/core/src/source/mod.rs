@@ -1,4 +1,6 @@
-//! A user's file, and places in it.
+//! The text of a user's file.
+
+mod span;
 
 use std::fmt;
 use std::io::Read;
@@ -6,6 +8,7 @@ use std::ops::Range;
 use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
 
+pub use self::span::Span;
 use crate::Diagnostic;
 
 /// The most that a configuration file, prompt, schema, task or suite may hold.
@@ -19,10 +22,14 @@ pub struct Source {
 }
 
 impl Source {
-    /// A byte order mark and CRLF line ends are dropped, so that how a file was saved has no effect.
+    /// A byte order mark is dropped and lines end in LF, so that how a file was saved has no effect.
     pub fn new(name: impl Into<Arc<str>>, text: &str) -> Self {
-        let text = text.strip_prefix('\u{feff}').unwrap_or(text).replace("\r\n", "\n");
-        Self { name: name.into(), text: text.into() }
+        let text = text.strip_prefix('\u{feff}').unwrap_or(text);
+        let text = match text.contains('\r') {
+            true => text.replace("\r\n", "\n").replace('\r', "\n").into(),
+            false => text.into(),
+        };
+        Self { name: name.into(), text }
     }
 
     /// Reads `root/path`, which messages will call `path`.
@@ -58,14 +65,12 @@ impl Source {
             let limit = MAX_BYTES >> 20;
             return Err(Diagnostic::new(format!("{name} is larger than the limit of {limit} MiB")));
         }
-        match std::str::from_utf8(&bytes) {
-            Ok(text) => Ok(text.to_owned()),
-            Err(error) => {
-                let line = bytes[..error.valid_up_to()].split(|&byte| byte == b'\n').count();
-                Err(Diagnostic::new(format!("{name}:{line} is not UTF-8 text"))
-                    .help("save the file as UTF-8"))
-            }
-        }
+        String::from_utf8(bytes).map_err(|error| {
+            let valid = &error.as_bytes()[..error.utf8_error().valid_up_to()];
+            let line = valid.split(|&byte| byte == b'\n').count();
+            Diagnostic::new(format!("{name}:{line} is not UTF-8 text"))
+                .help("save the file as UTF-8")
+        })
     }
 
     pub fn name(&self) -> &str {
@@ -101,67 +106,5 @@ impl Source {
 impl fmt::Debug for Source {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.name)
-    }
-}
-
-/// A place in a user's file.
-#[derive(Clone, Debug)]
-pub struct Span {
-    pub(crate) source: Source,
-    pub(crate) range: Range<usize>,
-}
-
-impl Span {
-    pub fn error(&self, message: impl Into<String>) -> Diagnostic {
-        Diagnostic::new(message).at(self)
-    }
-
-    /// For a pattern that the regex library refused.
-    pub fn not_a_regex(&self, error: impl fmt::Display) -> Diagnostic {
-        // The library draws the pattern first and gives its reason last.
-        let error = error.to_string();
-        let why = error.lines().last().unwrap_or_default().trim_start_matches("error: ");
-        self.error("this is not a regular expression").help(why)
-    }
-
-    pub fn file(&self) -> &str {
-        self.source.name()
-    }
-
-    pub fn text(&self) -> &str {
-        &self.source.text[self.range.clone()]
-    }
-
-    /// Line and column, both counted from 1.
-    pub fn position(&self) -> (usize, usize) {
-        let before = &self.source.text[..self.range.start];
-        let line = before.rsplit('\n').next().unwrap_or_default();
-        (before.matches('\n').count() + 1, line.chars().count() + 1)
-    }
-
-    /// The key under which this value stands, if it is spelt `name`.
-    #[must_use]
-    pub fn key(&self, name: &str) -> Self {
-        let found = self.source.text[..self.range.start].rfind(name);
-        found.map_or_else(|| self.clone(), |start| self.source.span(start..start + name.len()))
-    }
-
-    /// Narrows to the first occurrence of `part`, if the file spells it that way.
-    #[must_use]
-    pub fn narrow(&self, part: &str) -> Self {
-        match self.text().find(part) {
-            Some(offset) => {
-                let start = self.range.start + offset;
-                self.source.span(start..start + part.len())
-            }
-            None => self.clone(),
-        }
-    }
-}
-
-impl fmt::Display for Span {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (line, column) = self.position();
-        write!(f, "{}:{line}:{column}", self.file())
     }
 }

@@ -1,5 +1,7 @@
 //! JSON Schemas of what must come back from a model.
 
+mod effort;
+
 use std::sync::Arc;
 
 use jsonschema::{ValidationOptions, Validator};
@@ -37,9 +39,17 @@ impl Schema {
 
     /// Says where `value` does not fit, one mismatch a line.
     pub fn check(&self, value: &Value) -> Result<(), String> {
-        let errors = self.0.1.iter_errors(value).take(MAX_LISTED);
-        let lines: Vec<_> = errors.map(|error| describe(&error)).collect();
-        if lines.is_empty() { Ok(()) } else { Err(lines.join("\n")) }
+        let (schema, validator) = &*self.0;
+        if validator.is_valid(value) {
+            return Ok(());
+        }
+        if !effort::is_bearable(schema, value) {
+            return Err(
+                "it does not fit, and the schema's `$ref`s branch too often to say where".into()
+            );
+        }
+        let errors = validator.iter_errors(value).take(MAX_LISTED);
+        Err(errors.map(|error| describe(&error)).collect::<Vec<_>>().join("\n"))
     }
 }
 

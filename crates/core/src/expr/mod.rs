@@ -1,16 +1,22 @@
 //! CEL expressions over the state of a run.
 
+mod meter;
+mod references;
+
 use std::collections::HashMap;
 use std::sync::{Arc, LazyLock};
+use std::time::Duration;
 
-use cel::common::ast::{EntryExpr, Expr as Node, IdedExpr, LiteralValue, operators};
-use cel::{Context, Env, RuntimeOptions, extensions};
+use cel::{Context, Deadline, Env, IdedExpr, Interrupt, RuntimeOptions, extensions};
 use serde_json::{Map, Value};
 
 use crate::{Diagnostic, Span, Spanned, text};
 
 const MAX_BYTES: usize = 4096;
+const MAX_DEPTH: u16 = 32;
 const MAX_ITERATIONS: u64 = 1_000_000;
+/// For loops whose every turn is slow, as one that searches a long text.
+const MAX_TIME: Duration = Duration::from_secs(10);
 
 /// The names that expressions and templates can see, and their values.
 pub type Scope = Map<String, Value>;
@@ -24,6 +30,7 @@ static ENV: LazyLock<Arc<Env>> = LazyLock::new(|| {
     // These fail only if added twice. A test calls a function of each.
     env.add_extension(extensions::strings).ok();
     env.add_extension(extensions::lists).ok();
+    meter::declare(&mut env).ok();
     Arc::new(env)
 });
 
@@ -47,16 +54,18 @@ impl Expr {
                 .span
                 .error(format!("an expression may hold at most {MAX_BYTES} bytes")));
         }
-        match ENV.parser().max_recursion_depth(32).parse(&source) {
-            Ok(tree) => Ok(Self { source, tree: Arc::new(tree) }),
-            Err(errors) => {
-                let why = errors.errors.first().map_or("", |error| &error.msg);
-                Err(source
-                    .span
-                    .error("this is not a CEL expression")
-                    .help(text::headline(why, 120)))
+        let parsed = ENV.parser().max_recursion_depth(MAX_DEPTH).parse(&source);
+        let mut tree = parsed.map_err(|errors| {
+            let why = errors.errors.first().map_or("", |error| &error.msg);
+            // The library has no other way to say which kind of error it is.
+            if why.contains("Recursion limit") {
+                let limit = format!("an expression may nest or chain at most {MAX_DEPTH} levels");
+                return source.span.error(limit);
             }
-        }
+            source.span.error("this is not a CEL expression").help(text::headline(why, 120))
+        })?;
+        meter::attach(&mut tree);
+        Ok(Self { source, tree: Arc::new(tree) })
     }
 
     pub fn source(&self) -> &str {
@@ -68,7 +77,10 @@ impl Expr {
     }
 
     pub fn eval(&self, scope: &Scope) -> Result<Value, Diagnostic> {
+        let deadline = Deadline::after(MAX_TIME);
+        let must_stop = || meter::is_spent() || deadline.is_interrupted();
         let mut context = Context::with_env(ENV.clone());
+        context.set_interrupt(&must_stop);
         for reference in self.references() {
             if let Some((name, value)) = scope.get_key_value(&reference[0])
                 && context.get_variable(name).is_none()
@@ -80,7 +92,16 @@ impl Expr {
             let why = text::headline(&why, 200);
             self.span().error(format!("cannot evaluate `{}`: {why}", self.source()))
         };
-        let value = context.resolve(&self.tree).map_err(|error| failed(error.to_string()))?;
+        meter::reset();
+        let value = context.resolve(&self.tree).map_err(|error| {
+            failed(if meter::is_spent() {
+                format!("it builds more than {} MiB of values", meter::MAX_BYTES >> 20)
+            } else if deadline.is_interrupted() {
+                format!("it takes longer than {} seconds", MAX_TIME.as_secs())
+            } else {
+                error.to_string()
+            })
+        })?;
         let mut json = value.json().map_err(|error| failed(error.to_string()))?;
         // CEL's maps come out in a new order each time, and so would any text made of them.
         json.sort_all_objects();
@@ -98,64 +119,8 @@ impl Expr {
 
     /// Every path that it reads. An element of a list is the segment `[]`.
     pub fn references(&self) -> Vec<Reference> {
-        let mut found = Vec::new();
-        collect(&self.tree, &Locals::new(), &mut found);
-        found
+        references::of(&self.tree)
     }
-}
-
-/// Variables that a macro such as `all` binds, each with the path it stands for if that is known.
-type Locals<'a> = HashMap<&'a str, Option<Reference>>;
-
-const TYPE_NAMES: [&str; 10] =
-    ["bool", "bytes", "double", "int", "list", "map", "null_type", "string", "type", "uint"];
-
-fn path(node: &IdedExpr, locals: &Locals<'_>) -> Option<Reference> {
-    let (parent, segment) = match &node.expr {
-        Node::Ident(name) if TYPE_NAMES.contains(&name.as_str()) => return None,
-        Node::Ident(name) => {
-            return locals.get(name.as_str()).cloned().unwrap_or_else(|| Some(vec![name.clone()]));
-        }
-        Node::Select(select) => (&*select.operand, select.field.as_str()),
-        Node::Call(call) if call.func_name == operators::INDEX => match &call.args.get(1)?.expr {
-            Node::Literal(LiteralValue::String(key)) => (&call.args[0], key.inner()),
-            Node::Literal(LiteralValue::Int(_)) => (&call.args[0], "[]"),
-            _ => return None,
-        },
-        _ => return None,
-    };
-    let mut path = path(parent, locals)?;
-    path.push(segment.to_owned());
-    Some(path)
-}
-
-fn collect<'a>(node: &'a IdedExpr, locals: &Locals<'a>, found: &mut Vec<Reference>) {
-    if let Some(path) = path(node, locals) {
-        return found.push(path);
-    }
-    let children: Vec<&IdedExpr> = match &node.expr {
-        Node::Select(select) => vec![&select.operand],
-        Node::Call(call) => call.target.as_deref().into_iter().chain(&call.args).collect(),
-        Node::List(list) => list.elements.iter().collect(),
-        Node::Map(map) => (map.entries.iter())
-            .flat_map(|entry| match &entry.expr {
-                EntryExpr::MapEntry(entry) => vec![&entry.key, &entry.value],
-                EntryExpr::StructField(field) => vec![&field.value],
-            })
-            .collect(),
-        Node::Comprehension(each) => {
-            let element =
-                path(&each.iter_range, locals).map(|list| [list, vec!["[]".into()]].concat());
-            let mut inner = locals.clone();
-            inner.extend([(each.iter_var.as_str(), element), (each.accu_var.as_str(), None)]);
-            for part in [&each.loop_cond, &each.loop_step, &each.result] {
-                collect(part, &inner, found);
-            }
-            vec![&each.iter_range, &each.accu_init]
-        }
-        _ => Vec::new(),
-    };
-    children.into_iter().for_each(|child| collect(child, locals, found));
 }
 
 /// The library's own conversion makes JSON integers unsigned, so that `visits + 1` would fail.
