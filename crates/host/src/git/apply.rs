@@ -10,7 +10,7 @@ use tackroom_core::TreeId;
 use super::disk::{self, Stamp};
 use super::durability::Durability;
 use super::error::cannot;
-use super::{Change, GitError, Mode, Repository, Result, cli};
+use super::{Change, GitError, Merge, Mode, Repository, Result, cli};
 
 impl Repository {
     /// Merges the change from `from` to `to` into the checkout's files. Its index is not touched.
@@ -32,7 +32,9 @@ impl Repository {
         }
         let (present, absent): (Vec<_>, Vec<_>) =
             seen.keys().cloned().partition(|path| seen[path].is_some());
-        refuse(self.left_out(&absent).await?)?;
+        // These would pass for deleted already.
+        let left_out = self.left_out().await?.into_iter().map(|entry| entry.path);
+        refuse(left_out.filter(|path| absent.binary_search(path).is_ok()))?;
         index.remove(&absent).await?;
         index.add(&present).await?;
         let current = index.write_tree().await?;
@@ -64,13 +66,6 @@ impl Repository {
         outcome
     }
 
-    /// Those of `absent` that a sparse checkout leaves out. They would pass for deleted already.
-    async fn left_out(&self, absent: &[PathBuf]) -> Result<Vec<PathBuf>> {
-        let listing = self.git().call("ls-files -t -z").run().await?;
-        let skipped = cli::records(&listing).filter_map(|record| record.strip_prefix(b"S "));
-        Ok(skipped.map(cli::path).filter(|path| absent.binary_search(path).is_ok()).collect())
-    }
-
     async fn merge(&self, base: &TreeId, left: &TreeId, right: &TreeId) -> Result<TreeId> {
         if left == base {
             return Ok(right.clone());
@@ -80,14 +75,8 @@ impl Repository {
         let left = self.commit(left, Some(&base), "checkout").await?;
         let right = self.commit(right, Some(&base), "run").await?;
         let git = self.git().settings(&["merge.directoryRenames=false"]);
-        let call = git.call("merge-tree --write-tree -z --name-only --no-messages");
-        let outcome = call.arg(left.as_str()).arg(right.as_str()).exiting(&[0, 1]).await?;
-        let mut records = cli::records(&outcome.stdout);
-        match records.next() {
-            Some(tree) if outcome.status.success() => Ok(TreeId::new(cli::text(tree))),
-            Some(_) => Err(GitError::Conflict(records.map(cli::path).collect())),
-            None => Err(GitError::Unreadable(cli::text(&outcome.stderr))),
-        }
+        let Merge { tree, conflicts, account } = Merge::of(&git, &left, &right).await?;
+        if account.is_empty() { Ok(tree) } else { Err(GitError::Conflict(conflicts)) }
     }
 }
 
@@ -162,7 +151,7 @@ impl<'a> Swap<'a> {
         {
             fs::set_permissions(new, found.permissions()).map_err(cannot("write", new))?;
         }
-        old.parent().map_or(Ok(()), disk::make_folder)?;
+        disk::make_parent(&old)?;
         let kept = fs::hard_link(&target, &old).or_else(|_| fs::copy(&target, &old).map(drop));
         kept.map_err(cannot("keep a copy of", &target))?;
         Ok(Some(old))

@@ -11,28 +11,15 @@ use tokio::process::Command;
 use super::{GitError, Result};
 use crate::Host;
 
-/// Each would point git at another repository, or change what it sees in this one.
+/// Each would change what git sees or prints. No [`Host`] has those that name another repository.
 const DROPPED: &[&str] = &[
-    "GIT_ALTERNATE_OBJECT_DIRECTORIES",
     "GIT_ATTR_SOURCE",
-    "GIT_COMMON_DIR",
-    "GIT_CONFIG",
     "GIT_CONFIG_PARAMETERS",
     "GIT_DIFF_OPTS",
-    "GIT_DIR",
     "GIT_EXTERNAL_DIFF",
     "GIT_GLOB_PATHSPECS",
-    "GIT_GRAFT_FILE",
     "GIT_ICASE_PATHSPECS",
-    "GIT_IMPLICIT_WORK_TREE",
-    "GIT_INDEX_FILE",
-    "GIT_NAMESPACE",
     "GIT_NOGLOB_PATHSPECS",
-    "GIT_OBJECT_DIRECTORY",
-    "GIT_PREFIX",
-    "GIT_QUARANTINE_PATH",
-    "GIT_SHALLOW_FILE",
-    "GIT_WORK_TREE",
 ];
 
 const VARIABLES: [(&str, &str); 5] = [

@@ -59,7 +59,7 @@ impl Desk {
                 }
                 Ok(tree)
             }
-            Self::Plot(plot) if plot.opened().is_none() && plot.is_untouched().await? => {
+            Self::Plot(plot) if plot.opened().is_none() && plot.is_untouched() => {
                 Ok(plot.seed().tip_tree().clone())
             }
             _ => self.open().await?.snapshot().await,

@@ -22,14 +22,23 @@ impl Durability {
     /// Replaces a file in one step, and returns when it is on disk.
     pub(super) fn store(self, path: &Path, content: impl AsRef<[u8]>) -> Result<()> {
         disk::make_parent(path)?;
-        let draft = path.with_added_extension("new");
+        self.store_by(&path.with_added_extension("new"), path, content)
+    }
+
+    /// The same, in a folder that exists and in which a half-written file must never be seen.
+    pub(super) fn store_by(
+        self,
+        draft: &Path,
+        path: &Path,
+        content: impl AsRef<[u8]>,
+    ) -> Result<()> {
         let store = || {
-            let mut file = File::create(&draft)?;
+            let mut file = File::create(draft)?;
             file.write_all(content.as_ref())?;
             if self == Self::Flushed {
                 file.sync_all()?;
             }
-            fs::rename(&draft, path)
+            fs::rename(draft, path)
         };
         store().map_err(cannot("write", path))?;
         self.flush_parent(path)

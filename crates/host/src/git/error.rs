@@ -21,6 +21,14 @@ pub enum GitError {
     NoCommit(PathBuf),
     #[error("`{0}` names no commit in this repository; check the spelling, or fetch it")]
     UnknownRevision(String),
+    #[error("`{0}` is not a branch of this clone; write `origin/{0}`")]
+    OnlyRemote(String),
+    #[error(
+        "`{0}` names no commit in this clone, which is shallow; fetch it, or the whole history (`fetch-depth: 0` in GitHub Actions)"
+    )]
+    Shallow(String),
+    #[error("the path of the checkout {} is not UTF-8, so no run can record it; rename that folder", .0.display())]
+    PathNotText(PathBuf),
     #[error("the patch does not apply ({0}); make it again from the files that it is applied to")]
     PatchRejected(String),
     #[error("the branch `{0}` exists already; delete or rename it")]

@@ -1,6 +1,7 @@
 //! The user's repository and the workspaces that runs and trials work in, through the `git` CLI.
 
 mod apply;
+mod checked_out;
 mod cli;
 mod depot;
 mod desk;
@@ -8,6 +9,7 @@ mod disk;
 mod durability;
 mod error;
 mod index;
+mod landing;
 mod merge;
 mod objects;
 mod plot;
@@ -18,10 +20,12 @@ mod settings;
 mod uncommitted;
 mod workspace;
 
+pub use checked_out::DeclaredCrlf;
 pub use depot::Depot;
 pub use desk::Desk;
 pub use error::{GitError, Result};
-pub use merge::{Landing, Merge};
+pub use landing::Landing;
+pub use merge::Merge;
 pub use objects::{Change, DiffStyle, Entry, Graft, Mode};
 pub use plot::{Nursery, Plot, Seed};
 pub use repository::Repository;

@@ -40,7 +40,7 @@ pub struct Entry {
 
 impl Entry {
     /// `None` for the zeros with which git writes "absent".
-    fn parse(path: &[u8], mode: &str, id: &str) -> Option<Self> {
+    pub(super) fn parse(path: &[u8], mode: &str, id: &str) -> Option<Self> {
         let mode = Mode::ALL.into_iter().find(|known| known.octal() == mode)?;
         Some(Self { path: cli::path(path), mode, id: id.to_owned() })
     }

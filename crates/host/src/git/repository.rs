@@ -27,6 +27,15 @@ pub struct Repository {
 impl Repository {
     /// The checkout that `dir` is in.
     pub async fn discover(host: &Host, dir: &Path) -> Result<Self> {
+        let found = Self::around(host, dir).await?;
+        if found.root.to_str().is_none() {
+            return Err(GitError::PathNotText(found.root));
+        }
+        Ok(found)
+    }
+
+    /// The same for one that no run starts from, such as a submodule's.
+    pub(super) async fn around(host: &Host, dir: &Path) -> Result<Self> {
         let git = Git::searching(host, dir);
         let ask = "rev-parse --path-format=absolute --show-toplevel --git-dir --git-common-dir";
         let answer = git.call(ask).run().await.map_err(|error| match error {

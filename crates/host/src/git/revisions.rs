@@ -1,8 +1,8 @@
-//! Turns the names that people give to commits into their ids.
+//! Finds commits by the names that people give them, and by their place in the history.
 
 use tackroom_core::CommitId;
 
-use super::{GitError, Repository, Result, cli};
+use super::{GitError, Repository, Result, cli, disk};
 
 const DEFAULT_BRANCHES: [&str; 3] =
     ["refs/remotes/origin/HEAD", "refs/heads/main", "refs/heads/master"];
@@ -10,10 +10,58 @@ const DEFAULT_BRANCHES: [&str; 3] =
 impl Repository {
     /// The commit that `revision` names, in any of git's notations.
     pub async fn resolve(&self, revision: &str) -> Result<CommitId> {
-        let unknown = || GitError::UnknownRevision(revision.to_owned());
         // In two steps, because `:/words` would take a suffix for more words.
-        let object = self.verify(revision).await?.ok_or_else(unknown)?;
-        self.commit_at(&object).await?.ok_or_else(unknown)
+        if let Some(object) = self.verify(revision).await?
+            && let Some(commit) = self.commit_at(&object).await?
+        {
+            return Ok(commit);
+        }
+        Err(self.explain_missing(revision.to_owned()).await?)
+    }
+
+    /// A clone that CI has made often lacks the local branch, or the history.
+    async fn explain_missing(&self, revision: String) -> Result<GitError> {
+        Ok(if self.commit_at(&format!("refs/remotes/origin/{revision}")).await?.is_some() {
+            GitError::OnlyRemote(revision)
+        } else if disk::inspect(&self.common.join("shallow"))?.is_some() {
+            GitError::Shallow(revision)
+        } else if revision == "HEAD" {
+            GitError::NoCommit(self.root().to_owned())
+        } else {
+            GitError::UnknownRevision(revision)
+        })
+    }
+
+    /// `None` if HEAD is detached.
+    pub async fn current_branch(&self) -> Result<Option<String>> {
+        let head = self.git().call("symbolic-ref --quiet HEAD").exiting(&[0, 1]).await?;
+        Ok(cli::text(&head.stdout).strip_prefix("refs/heads/").map(str::to_owned))
+    }
+
+    pub async fn branch_tip(&self, branch: &str) -> Result<CommitId> {
+        let tip = self.commit_at(&format!("refs/heads/{branch}")).await?;
+        tip.ok_or_else(|| GitError::UnknownRevision(branch.to_owned()))
+    }
+
+    /// Whether `earlier` is `commit` or in its history.
+    pub async fn descends(&self, commit: &CommitId, earlier: &CommitId) -> Result<bool> {
+        if commit == earlier {
+            return Ok(true);
+        }
+        let git = self.git();
+        let call = git.call("merge-base --is-ancestor").arg(earlier.as_str()).arg(commit.as_str());
+        Ok(call.exiting(&[0, 1]).await?.status.success())
+    }
+
+    /// The commit by which `work` came into the history of `tip`, if it has.
+    pub async fn arrival(&self, tip: &CommitId, work: &CommitId) -> Result<Option<CommitId>> {
+        if !self.descends(tip, work).await? {
+            return Ok(None);
+        }
+        let git = self.git();
+        let call = git.call("rev-list --ancestry-path --topo-order").arg(format!("{work}..{tip}"));
+        let later = call.text().await?;
+        Ok(Some(later.lines().next_back().map_or_else(|| work.clone(), CommitId::new)))
     }
 
     /// The first line of a commit's message.

@@ -1,6 +1,6 @@
 //! The few things that we take from the user's git configuration.
 
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use super::Result;
@@ -29,8 +29,26 @@ pub(super) struct Settings {
     pub(super) fallback: Vec<&'static str>,
     pub(super) excludes: Option<PathBuf>,
     pub(super) attributes: Option<PathBuf>,
-    /// Filters without which git would store no file, but for LFS.
-    pub(super) required_filters: BTreeSet<Vec<u8>>,
+    pub(super) autocrlf: bool,
+    /// By name, all but that of LFS.
+    pub(super) filters: BTreeMap<Vec<u8>, Filter>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub(super) struct Filter {
+    /// Git would store no file without it.
+    pub(super) is_required: bool,
+    clean: Option<Vec<u8>>,
+    smudges: bool,
+    is_a_process: bool,
+}
+
+impl Filter {
+    /// Its command, if it only takes something out of a file on the way into git, as `nbstripout`
+    /// does. What it has stored is then a file to work on, and not a cipher or a pointer.
+    pub(super) fn stripper(&self) -> Option<&[u8]> {
+        self.clean.as_deref().filter(|_| !self.smudges && !self.is_a_process)
+    }
 }
 
 impl Settings {
@@ -42,12 +60,13 @@ impl Settings {
             fallback: Vec::new(),
             excludes: None,
             attributes: None,
-            required_filters: BTreeSet::new(),
+            autocrlf: false,
+            filters: BTreeMap::new(),
         }
     }
 
     pub(super) async fn read(git: &Git, environment: &Environment) -> Result<Self> {
-        let keys = r"^(user\.(name|email)|core\.(excludes|attributes)file|filter\..*\.required)$";
+        let keys = r"^(user\.(name|email)|core\.((excludes|attributes)file|autocrlf)|filter\..*)$";
         let listing = git.call("config -z --get-regexp").arg(keys).exiting(&[0, 1]).await?.stdout;
         let value = |key: &str| {
             let pairs = cli::records(&listing).filter_map(|record| cli::split_once(record, b'\n'));
@@ -73,21 +92,31 @@ impl Settings {
             fallback: fallback.iter().filter(|(set, _)| set.is_none()).map(|(_, s)| *s).collect(),
             excludes: file("core.excludesfile", "git/ignore"),
             attributes: file("core.attributesfile", "git/attributes"),
-            required_filters: required_filters(&listing),
+            autocrlf: value("core.autocrlf").is_some_and(is_on),
+            filters: filters(&listing),
         })
     }
 }
 
-fn required_filters(listing: &[u8]) -> BTreeSet<Vec<u8>> {
-    let mut names = BTreeSet::new();
+fn filters(listing: &[u8]) -> BTreeMap<Vec<u8>, Filter> {
+    let mut filters = BTreeMap::<_, Filter>::new();
     for record in cli::records(listing) {
         let (key, value) = cli::split_once(record, b'\n').unwrap_or((record, b"true"));
-        let name = key.strip_prefix(b"filter.").and_then(|rest| rest.strip_suffix(b".required"));
-        let Some(name) = name.filter(|name| name != b"lfs") else { continue };
-        match &value.to_ascii_lowercase()[..] {
-            b"" | b"0" | b"false" | b"no" | b"off" => names.remove(name),
-            _ => names.insert(name.to_vec()),
-        };
+        let Some(key) = key.strip_prefix(b"filter.") else { continue };
+        let Some(dot) = key.iter().rposition(|&byte| byte == b'.') else { continue };
+        let filter = filters.entry(key[..dot].to_vec()).or_default();
+        match &key[dot + 1..] {
+            b"required" => filter.is_required = is_on(value),
+            b"clean" => filter.clean = (!value.is_empty()).then(|| value.to_vec()),
+            b"smudge" => filter.smudges = !matches!(value, b"" | b"cat"),
+            b"process" => filter.is_a_process = !value.is_empty(),
+            _ => {}
+        }
     }
-    names
+    filters.remove(b"lfs".as_slice());
+    filters
+}
+
+fn is_on(value: &[u8]) -> bool {
+    !matches!(&value.to_ascii_lowercase()[..], b"" | b"0" | b"false" | b"no" | b"off")
 }

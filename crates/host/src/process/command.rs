@@ -24,7 +24,6 @@ pub struct Command {
     timeout: Option<Duration>,
     keys: bool,
     confined: bool,
-    also_writable: Vec<PathBuf>,
     listener: Option<Listener>,
 }
 
@@ -41,7 +40,6 @@ impl Command {
             timeout: None,
             keys: false,
             confined: true,
-            also_writable: Vec::new(),
             listener: None,
         }
     }
@@ -109,12 +107,6 @@ impl Command {
         self
     }
 
-    /// Lets this command write one more file or folder, which must exist when it starts.
-    pub fn also_writable(mut self, path: impl Into<PathBuf>) -> Self {
-        self.also_writable.push(path.into());
-        self
-    }
-
     /// Calls `listener` whenever stdout or stderr yields something.
     pub fn on_output(mut self, listener: impl Fn() + Send + Sync + 'static) -> Self {
         self.listener = Some(Arc::new(listener));
@@ -133,8 +125,7 @@ impl Command {
     fn start(self) -> io::Result<Running> {
         let environment = self.environment();
         let confining = self.shell.as_ref().filter(|shell| self.confined && shell.is_sandboxed());
-        let writable = confining
-            .map(|shell| sandbox::outermost([shell.writable(), self.also_writable].concat()));
+        let writable = confining.map(|shell| sandbox::outermost(shell.writable()));
         let launch = Launch {
             program: self.program,
             args: self.args,

@@ -55,12 +55,11 @@ async fn nothing_outside_can_be_written_emptied_moved_linked_or_removed() {
 }
 
 #[tokio::test]
-async fn a_read_only_shell_writes_only_its_scratch_folder_and_what_a_command_adds() {
+async fn a_read_only_shell_writes_only_its_scratch_folder() {
     let stage = Stage::new();
     let shell = stage.shell().read_only();
     fails(shell.script("touch new")).await;
     assert!(can_write(&shell, &shell.tmp().join("new")).await);
-    succeeds(shell.script("touch added").also_writable(&stage.workspace)).await;
     succeeds(shell.script("touch unconfined").unconfined()).await;
 }
 

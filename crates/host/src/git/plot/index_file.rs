@@ -7,10 +7,7 @@ use std::fs::Metadata;
 use std::io;
 use std::os::unix::fs::MetadataExt;
 
-use sha1::{Digest, Sha1};
-use sha2::Sha256;
-
-use crate::git::workspace::borrower::SHA256_HEX;
+use crate::git::index::checksum;
 use crate::git::{Entry, cli};
 
 /// The length of any longer name is written as this.
@@ -50,10 +47,7 @@ impl IndexFile {
     }
 
     pub(super) fn finish(mut self) -> Vec<u8> {
-        match self.id_length {
-            SHA256_HEX => self.bytes.extend(Sha256::digest(&self.bytes)),
-            _ => self.bytes.extend(Sha1::digest(&self.bytes)),
-        }
+        self.bytes.extend(checksum(&self.bytes, self.id_length));
         self.bytes
     }
 }

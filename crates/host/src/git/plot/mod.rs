@@ -90,8 +90,8 @@ impl Plot {
     }
 
     /// If true, a snapshot would be the seed's tip. If false, only a snapshot can tell.
-    pub async fn is_untouched(&self) -> Result<bool> {
-        Ok(self.bed.get().is_none_or(|bed| bed.as_ref().is_some_and(Bed::has_its_files)))
+    pub fn is_untouched(&self) -> bool {
+        self.bed.get().is_none_or(|bed| bed.as_ref().is_some_and(Bed::has_its_files))
     }
 
     /// The whole workspace, with the files and the agent's git folder as they are.

@@ -13,8 +13,8 @@ const RESET: &[u8] = b"[attr]binary -diff -merge -text\n\
 
 const MACRO: &[u8] = b"[attr]";
 
-/// `files` run from the weakest to the strongest.
-pub(super) fn flatten(files: &[Rules]) -> Vec<u8> {
+/// `files` run from the weakest to the strongest. A filter is kept only if it `runs`.
+pub(super) fn flatten(files: &[Rules], runs: impl Fn(&[u8]) -> bool) -> Vec<u8> {
     let (mut lines, mut names) = (Vec::new(), BTreeSet::new());
     for file in files {
         let folder = cli::bytes(&file.folder);
@@ -28,7 +28,8 @@ pub(super) fn flatten(files: &[Rules]) -> Vec<u8> {
             for attribute in attributes.split(u8::is_ascii_whitespace).filter(|a| !a.is_empty()) {
                 names.extend(is_plain(attribute).then_some(attribute));
                 lines.push(b' ');
-                lines.extend(without_filter(attribute));
+                let is_off = attribute.strip_prefix(b"filter=").is_some_and(|name| !runs(name));
+                lines.extend(if is_off { &b"!filter"[..] } else { attribute });
             }
             lines.push(b'\n');
         }
@@ -40,15 +41,6 @@ pub(super) fn flatten(files: &[Rules]) -> Vec<u8> {
 
 fn is_plain(attribute: &[u8]) -> bool {
     !matches!(attribute.first(), Some(b'-' | b'!')) && !attribute.contains(&b'=')
-}
-
-/// A filter runs outside the sandbox with the workspace as its folder, where `./clean.sh` or
-/// `python -m strip` would be the agent's code. Git LFS runs nothing from there.
-fn without_filter(attribute: &[u8]) -> &[u8] {
-    match attribute.strip_prefix(b"filter=") {
-        Some(name) if name != b"lfs" => b"!filter",
-        _ => attribute,
-    }
 }
 
 fn pattern_length(line: &[u8]) -> usize {

@@ -9,14 +9,13 @@ use std::path::{Path, PathBuf};
 
 use tackroom_core::CommitId;
 
-use super::Layout;
 use super::branch::Branch;
 use super::view::View;
+use super::{Layout, filters};
 use crate::git::cli::{bytes, quoted};
 use crate::git::error::cannot;
+use crate::git::index::SHA256_HEX;
 use crate::git::{Repository, Result, disk};
-
-pub(in crate::git) const SHA256_HEX: usize = 64;
 
 /// These describe the user's checkout, or would act behind the agent's back. Every submodule is
 /// active, since what `git submodule init` wrote goes with the agent's folder.
@@ -47,7 +46,7 @@ pub(super) fn make_ours(
 ) -> Result<PathBuf> {
     let (dir, common) = (layout.private.join("repo"), &repository.common);
     let storage = section("lfs", "storage", bytes(&common.join("lfs")));
-    make(&dir, repository, layout, &storage)?;
+    make(&dir, repository, layout, &storage, &filters::in_the_checkout(repository))?;
     disk::write(&dir.join("HEAD"), format!("{}\n", layout.base))?;
     disk::write(&dir.join("info/attributes"), attributes)?;
     symlink(common.join("objects"), dir.join("objects")).map_err(cannot("write in", &dir))?;
@@ -66,7 +65,7 @@ fn draft(view: &View) -> Result<PathBuf> {
     let (dir, repository) = (view.layout.private.join("draft"), &view.repository);
     let name = section("user", "name", &repository.settings.name);
     let email = section("user", "email", &repository.settings.email);
-    make(&dir, repository, &view.layout, &[name, email].concat())?;
+    make(&dir, repository, &view.layout, &[name, email].concat(), b"")?;
     disk::write(&dir.join("packed-refs"), &view.refs)?;
     borrow_objects(&dir, &repository.common.join("objects"))?;
     for name in ["shallow", "info/exclude", "info/attributes"] {
@@ -92,7 +91,7 @@ pub(super) fn give_to_agent(draft: &Path, layout: &Layout) -> Result<PathBuf> {
 pub(super) fn give_submodule_to_agent(view: &View, name: &str) -> Result<()> {
     let (draft, dir) = (draft(view)?, view.layout.scratch.join(name));
     disk::write(&draft.join("HEAD"), format!("{}\n", view.layout.base))?;
-    view.index.copy_to(&draft.join("index"))?;
+    view.index.copy_to(&draft.join("index"), view.layout.base.as_str().len())?;
     disk::remove(&dir)?;
     disk::rename(&draft, &dir)?;
     let file = view.root().join(".git");
@@ -113,13 +112,22 @@ pub(in crate::git) fn borrow_objects(dir: &Path, objects: &Path) -> Result<()> {
     disk::write(&dir.join("objects/info/alternates"), [bytes(objects), b"\n"].concat())
 }
 
-/// The user's configuration comes after `defaults`, and so wins over them.
-fn make(dir: &Path, repository: &Repository, layout: &Layout, defaults: &[u8]) -> Result<()> {
+/// The user's configuration wins over `defaults`, and `overrides` win over it.
+fn make(
+    dir: &Path,
+    repository: &Repository,
+    layout: &Layout,
+    defaults: &[u8],
+    overrides: &[u8],
+) -> Result<()> {
     disk::remove(dir)?;
     disk::make_folder(&dir.join("refs"))?;
     let format = format_of(layout.base.as_str());
     let include = section("include", "path", bytes(&repository.common.join("config")));
-    disk::write(&dir.join("config"), [format, defaults, &include, OVERRIDES.as_bytes()].concat())
+    disk::write(
+        &dir.join("config"),
+        [format, defaults, &include, OVERRIDES.as_bytes(), overrides].concat(),
+    )
 }
 
 /// Git reads a repository's format from its own `config` alone, never from one that it includes.
@@ -131,6 +139,6 @@ pub(in crate::git) fn format_of(id: &str) -> &'static [u8] {
     }
 }
 
-fn section(name: &str, key: &str, value: &[u8]) -> Vec<u8> {
-    [format!("[{name}]\n\t{key} = ").as_bytes(), &quoted(value), b"\n"].concat()
+pub(super) fn section(name: impl AsRef<[u8]>, key: &str, value: &[u8]) -> Vec<u8> {
+    [b"[", name.as_ref(), format!("]\n\t{key} = ").as_bytes(), &quoted(value), b"\n"].concat()
 }

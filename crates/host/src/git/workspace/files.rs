@@ -22,6 +22,8 @@ pub(super) struct Files {
     tree: TreeId,
     /// Every path in `tree`, with the stamp that its file had when it was last known to match.
     stamps: HashMap<OsString, Option<Stamp>>,
+    /// Where git converts files: the size that each had before it was written, until that is committed.
+    sizes: HashMap<PathBuf, u64>,
     /// Stamps and names together, so that a leftover stops being one when it is written.
     leftovers: HashSet<Vec<u8>>,
     /// The top-most ignored paths that the last walk met, but for well-known caches.
@@ -74,6 +76,7 @@ impl Files {
         let mut files = Self {
             tree: tree.clone(),
             stamps: HashMap::with_capacity(entries.len()),
+            sizes: HashMap::new(),
             leftovers: view.ledger.list(LEFTOVERS)?,
             ignored: BTreeSet::new(),
             scope: Arc::new(scope),
@@ -124,15 +127,50 @@ impl Files {
         // Were the files lost in a power cut, that would look like the agent undoing its work.
         let flush = view.flush([written.as_slice(), &missing].concat());
         (self.tree, ()) = tokio::try_join!(record, flush)?;
-        missing.iter().chain(&written).for_each(|path| self.forget(path));
+        for path in missing.iter().chain(&written) {
+            if let Some(before) = self.known_stamp(path).filter(|_| view.converts) {
+                self.sizes.entry(path.clone()).or_insert(before.size);
+            }
+            self.forget(path);
+        }
         self.note(touched);
         Ok(self.tree.clone())
     }
 
     /// Git skips a file whose size is the same and whose times are within the same second.
     fn could_fool_git(&self, path: &Path, now: &Stamp) -> bool {
-        let before = self.stamps.get(path.as_os_str()).copied().flatten();
+        let before = self.known_stamp(path);
         before.is_some_and(|before| before.size == now.size && before.changed.0 == now.changed.0)
+    }
+
+    fn known_stamp(&self, path: &Path) -> Option<Stamp> {
+        self.stamps.get(path.as_os_str()).copied().flatten()
+    }
+
+    /// Of the files that were written since `tip`, remembers only the hidden edits: those that git
+    /// stores as it did before, such as one with other line ends.
+    pub(super) async fn sift_hidden_edits(&mut self, view: &View, tip: &TreeId) -> Result<()> {
+        self.sizes = self.hidden_edits(view, tip).await?;
+        Ok(())
+    }
+
+    /// Has the next [`turn_into`](Self::turn_into) undo the hidden edits. False if there are none.
+    pub(super) async fn doubt_hidden_edits(&mut self, view: &View, tip: &TreeId) -> Result<bool> {
+        let hidden = self.hidden_edits(view, tip).await?;
+        self.sizes.retain(|path, _| !hidden.contains_key(path));
+        self.stamps.extend(hidden.keys().map(|path| (path.into(), None)));
+        Ok(!hidden.is_empty())
+    }
+
+    async fn hidden_edits(&self, view: &View, tip: &TreeId) -> Result<HashMap<PathBuf, u64>> {
+        let mut resized = self.sizes.clone();
+        resized.retain(|path, size| self.known_stamp(path).is_some_and(|now| now.size != *size));
+        if !resized.is_empty() {
+            for change in view.repository.changes(tip, &self.tree).await? {
+                resized.remove(&change.path);
+            }
+        }
+        Ok(resized)
     }
 
     /// Makes the tracked files `tree`, whatever became of them. All other files become leftovers.

@@ -1,18 +1,49 @@
-//! Refuses a commit that lacks a filter which git would insist on, since none but LFS runs here.
+//! Which of git's filters run in a workspace, and refuses a commit that lacks a required one.
+//!
+//! A filter runs outside the sandbox with the workspace as its folder, where `./clean.sh` or
+//! `python -m strip` would be the agent's code. Git LFS runs nothing from there, and a filter that
+//! only strips is sent to the user's checkout. No other runs.
+
+use std::collections::HashSet;
 
 use tackroom_core::{CommitId, TreeId};
 
+use super::borrower::section;
 use super::view::{Rules, View};
 use crate::git::{GitError, Mode, Repository, Result, cli};
+use crate::role::quoted;
 
 /// Required by its name alone, because a locked checkout has no configuration for it. Further keys
 /// add to the name.
 const GIT_CRYPT: &[u8] = b"git-crypt";
 
+pub(super) fn runs(repository: &Repository, name: &[u8]) -> bool {
+    name == b"lfs"
+        || repository.settings.filters.get(name).is_some_and(|it| it.stripper().is_some())
+}
+
+/// Configuration under which each filter that only strips runs as it does for the user.
+pub(super) fn in_the_checkout(repository: &Repository) -> Vec<u8> {
+    let root = quoted(repository.root().as_os_str());
+    // Git expands `%f` in a filter's command.
+    let root = root.split(|&byte| byte == b'%').collect::<Vec<_>>().join(&b"%%"[..]);
+    let enter =
+        [&b"unset GIT_DIR GIT_INDEX_FILE GIT_WORK_TREE; cd "[..], &root, b" || exit; "].concat();
+    let mut configuration = Vec::new();
+    for (name, filter) in &repository.settings.filters {
+        let Some(clean) = filter.stripper() else { continue };
+        let heading = [&b"filter "[..], &cli::quoted(name)].concat();
+        for (key, command) in [("clean", clean), ("smudge", b"cat")] {
+            configuration.extend(section(&heading, key, &[&enter, command].concat()));
+        }
+    }
+    configuration
+}
+
 /// Whether [`require`] could ever refuse.
 pub(super) fn any_required(repository: &Repository, attributes: &[Rules]) -> bool {
     let names_it = |file: &Rules| file.text.windows(GIT_CRYPT.len()).any(|part| part == GIT_CRYPT);
-    !repository.settings.required_filters.is_empty() || attributes.iter().any(names_it)
+    repository.settings.filters.values().any(|it| it.is_required) || attributes.iter().any(names_it)
 }
 
 /// The base's attributes count, so that the agent cannot lift a filter, and so do those that it adds.
@@ -27,15 +58,19 @@ pub(super) async fn require(view: &View, parent: &CommitId, tree: &TreeId) -> Re
         change.before.is_none_or(|before| before.id != after.id).then_some(after.path)
     });
     let written = cli::terminated(&written.collect::<Vec<_>>());
-    for rules in [view.layout.base.as_str(), tree.as_str()] {
+    let mut filtered = HashSet::new();
+    for (rules, in_force) in [(view.layout.base.as_str(), true), (tree.as_str(), false)] {
         let (_folder, index) = repository.index_of(rules, &view.layout.private).await?;
         let call = index.git().call("check-attr --cached -z --stdin filter");
         let answer = call.input(written.clone()).run().await?;
         let fields: Vec<_> = answer.split(|&byte| byte == 0).collect();
         for [path, _, filter] in fields.as_chunks().0 {
-            if filter.starts_with(GIT_CRYPT)
-                || repository.settings.required_filters.contains(*filter)
-            {
+            let use_of_it = (path.to_vec(), filter.to_vec());
+            let is_required = filter.starts_with(GIT_CRYPT)
+                || repository.settings.filters.get(*filter).is_some_and(|it| it.is_required);
+            if in_force && runs(repository, filter) {
+                filtered.insert(use_of_it);
+            } else if is_required && !filtered.contains(&use_of_it) {
                 return Err(GitError::Unfiltered {
                     path: cli::path(path),
                     filter: cli::text(filter),

@@ -10,6 +10,7 @@ use tackroom_core::{CommitId, Digest, TreeId};
 
 use super::Layout;
 use crate::git::cli::{self, Git};
+use crate::git::durability::Durability;
 use crate::git::{Repository, Result, disk};
 
 #[derive(Debug)]
@@ -21,6 +22,8 @@ pub(super) struct Link {
     /// Where `home` is put together and taken apart.
     draft: PathBuf,
     snapshots: String,
+    common: PathBuf,
+    durability: Durability,
 }
 
 impl Link {
@@ -38,10 +41,12 @@ impl Link {
             private: layout.private.clone(),
             draft: common.join(format!("{name}.draft")),
             snapshots: format!("refs/tackroom/{name}/"),
+            common: common.clone(),
+            durability: repository.durability(),
             home,
         };
         if disk::inspect(&link.home.join("commondir"))?.is_none() {
-            link.register(repository, tip).await?;
+            link.register(tip).await?;
         }
         // The run's lock is ours, so these belong to a process that is dead.
         let refs = disk::leaves(common, Path::new(&link.snapshots), |_| true)?;
@@ -61,7 +66,7 @@ impl Link {
         repository.common.join("worktrees").join(Self::name(layout))
     }
 
-    async fn register(&self, repository: &Repository, tip: &CommitId) -> Result<()> {
+    async fn register(&self, tip: &CommitId) -> Result<()> {
         disk::remove(&self.draft)?;
         disk::remove(&self.home)?;
         // Without this file, `git worktree prune` would take the worktree for deleted.
@@ -74,13 +79,12 @@ impl Link {
         for (name, content) in &files {
             disk::write(&self.draft.join(name), content)?;
         }
-        if disk::is_folder(&repository.common.join("reftable")) {
+        if disk::is_folder(&self.common.join("reftable")) {
             disk::make_folder(&self.draft.join("reftable"))?;
         }
-        let durability = repository.durability();
-        durability.flush(&self.draft, files.map(|(name, _)| name.into()).into()).await?;
+        self.durability.flush(&self.draft, files.map(|(name, _)| name.into()).into()).await?;
         disk::rename(&self.draft, &self.home)?;
-        durability.flush_parent(&self.home)
+        self.durability.flush_parent(&self.home)
     }
 
     pub(super) fn git(&self) -> &Git {
@@ -128,8 +132,16 @@ impl Link {
 
     /// The ref names a tree and not a commit, so no log or list of branches shows it.
     pub(super) async fn keep(&self, tree: &TreeId) -> Result<()> {
-        let call = self.git.call("update-ref").arg(format!("{}{tree}", self.snapshots));
-        call.arg(tree.as_str()).run().await.map(drop)
+        let name = format!("{}{tree}", self.snapshots);
+        // Once git has made a folder for these refs, which are ours alone and never change, another
+        // is only a file in it. There is none while the refs are packed, or kept in a reftable.
+        let (draft, file) = (self.home.join("snapshot.new"), self.common.join(&name));
+        if disk::is_folder(&self.common.join(&self.snapshots))
+            && self.durability.store_by(&draft, &file, format!("{tree}\n")).is_ok()
+        {
+            return Ok(());
+        }
+        self.git.call("update-ref").arg(name).arg(tree.as_str()).run().await.map(drop)
     }
 
     pub(super) async fn remove(self) -> Result<()> {

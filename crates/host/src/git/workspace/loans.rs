@@ -32,7 +32,8 @@ impl Workspace {
         }
         self.record(&mut state, &Loan { own: own.clone(), shown: shown.clone() }).await?;
         let mut files = self.files(&mut state).await?;
-        if files.tree() != shown {
+        // A check must not pass on bytes that no checkout of the branch would have.
+        if files.doubt_hidden_edits(&self.view, &state.tip.1).await? || files.tree() != shown {
             files.turn_into(&self.view, shown).await?;
         }
         state.files = Some(files);

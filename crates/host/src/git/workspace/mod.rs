@@ -1,11 +1,13 @@
-//! A run's worktree: its snapshots, its loans to checks, and its branch.
+//! A run's worktree, from its making through its snapshots to its removal.
 
 mod attributes;
 pub(super) mod borrower;
 mod branch;
 mod clock;
+mod commits;
 mod compare;
 mod copy;
+mod custody;
 mod files;
 mod filters;
 mod ignores;
@@ -206,92 +208,6 @@ impl Workspace {
         }
         let shown = self.view.ledger.loan()?.map(|loan| loan.shown);
         Files::load(&self.view, shown.as_ref().unwrap_or(&state.tip.1)).await
-    }
-
-    /// Writes the commit and moves nothing.
-    pub async fn commit(
-        &self,
-        tree: &TreeId,
-        parent: &CommitId,
-        message: &str,
-    ) -> Result<CommitId> {
-        Box::pin(filters::require(&self.view, parent, tree)).await?;
-        let commit = self.repository().commit(tree, Some(parent), message).await?;
-        self.state.lock().await.made = Some((commit.clone(), tree.clone()));
-        Ok(commit)
-    }
-
-    /// Takes what `merge` holds as tracked, although no commit has it yet. Otherwise a snapshot
-    /// would lose the ignored files and the submodules' commits that the merge brought.
-    pub async fn track(&self, merge: &TreeId) -> Result<()> {
-        let mut state = self.settled().await?;
-        state.files = Some(Files::load(&self.view, merge).await?);
-        Ok(())
-    }
-
-    /// As [`commit`](Self::commit), for a merge of `base`, whose own files need no filter from us.
-    pub async fn commit_merge(
-        &self,
-        tree: &TreeId,
-        (tip, base): (&CommitId, &CommitId),
-        message: &str,
-    ) -> Result<CommitId> {
-        Box::pin(filters::require(&self.view, base, tree)).await?;
-        self.repository().commit_on(tree, &[tip, base], message).await
-    }
-
-    /// Moves the branch, forwards or backwards, and gives the agent a new git folder that is on it.
-    pub async fn advance(&self, commit: &CommitId) -> Result<()> {
-        let mut state = self.settled().await?;
-        let known = state.made.iter().chain([&state.tip]).find(|(known, _)| known == commit);
-        let tree = match known {
-            Some((_, tree)) => tree.clone(),
-            None => self.repository().tree(commit).await?,
-        };
-        state.branch.advance(&self.link, commit).await?;
-        state.tip = (commit.clone(), tree);
-        self.hold(&mut state).await
-    }
-
-    /// Points the worktree at a throw-away git folder, which the sandbox lets the agent write.
-    async fn hold(&self, state: &mut State) -> Result<()> {
-        let draft = borrower::draft_for_agent(&self.view, &state.branch, &state.tip.0)?;
-        self.write_index(state, &draft.join("index")).await?;
-        let git_dir = borrower::give_to_agent(&draft, &self.view.layout)?;
-        self.link.point_at(&git_dir)?;
-        self.link.bring_back_nested()
-    }
-
-    /// Leaves an ordinary linked worktree for a person. If `finished`, the branch is set free.
-    pub async fn hand_over(&self, finished: bool) -> Result<()> {
-        let mut state = self.settled().await?;
-        self.link.point_home()?;
-        let State { branch, tip, .. } = &mut *state;
-        if finished {
-            branch.release(&self.link, &tip.0).await?;
-        }
-        let draft = self.link.home().join("index.new");
-        self.write_index(&mut state, &draft).await?;
-        self.view.ledger.durability.flush(self.link.home(), vec!["index.new".into()]).await?;
-        disk::rename(&draft, &self.link.home().join("index"))?;
-        let files = self.files(&mut state).await?;
-        self.link.set_aside_nested(&files.survey().await?.repositories)?;
-        self.link.set_aside_nested(&state.submodules.repositories(&self.view).await?)?;
-        state.files = Some(files);
-        Ok(())
-    }
-
-    /// Writes an index that matches the tip.
-    async fn write_index(&self, state: &mut State, file: &Path) -> Result<()> {
-        let files = self.files(state).await?;
-        let copy = self.view.index.copy_to(file)?;
-        let is_right = *files.tree() == state.tip.1;
-        state.files = Some(files);
-        if is_right {
-            return Ok(());
-        }
-        disk::remove(&file.with_added_extension("lock"))?;
-        copy.switch(&state.tip.1).await
     }
 
     /// Deletes the worktree and the kept snapshots, but never the branch.

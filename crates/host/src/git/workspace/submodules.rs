@@ -179,7 +179,7 @@ impl Submodule {
         // These stay for `put_back`, which must see what it replaces to give it another time.
         for file in &touched {
             let copy = kept.join(file);
-            copy.parent().map_or(Ok(()), disk::make_folder)?;
+            disk::make_parent(&copy)?;
             fs::hard_link(root.join(file), &copy).map_err(cannot("write", &copy))?;
         }
         self.strays.clear();
@@ -202,7 +202,7 @@ async fn find(
 ) -> Result<Option<(Source, Repository, TreeId)>> {
     let theirs = outer.repository.root().join(path);
     if disk::inspect(&theirs.join(".git"))?.is_some()
-        && let Ok(repository) = Repository::discover(&outer.repository.host, &theirs).await
+        && let Ok(repository) = Repository::around(&outer.repository.host, &theirs).await
         && let Ok(tree) = repository.tree(commit).await
     {
         return Ok(Some((Source::Checkout, repository, tree)));

@@ -35,6 +35,8 @@ pub(super) struct View {
     /// The user's branches and tags, as a `packed-refs` file.
     pub(super) refs: Vec<u8>,
     pub(super) has_required_filter: bool,
+    /// Whether git may store a file as other bytes than it has.
+    pub(super) converts: bool,
 }
 
 impl View {
@@ -56,7 +58,8 @@ impl View {
         attributes.extend(committed(repository, &base, ".gitattributes").await?);
         attributes.extend(users(Some(&info.join("attributes")))?);
 
-        let git_dir = borrower::make_ours(repository, &layout, &attributes::flatten(&attributes))?;
+        let flat = attributes::flatten(&attributes, |name| filters::runs(repository, name));
+        let git_dir = borrower::make_ours(repository, &layout, &flat)?;
         let git = repository.git_in(&git_dir, &layout.worktree);
         let index = Index::new(git, git_dir.join("index"));
         let git = repository.git();
@@ -64,8 +67,9 @@ impl View {
         let refs = refs.arg("--format=%(objectname) %(refname)").run().await?;
         let ignores = Arc::new(Ignores::new(&ignores, &base)?);
         let has_required_filter = filters::any_required(repository, &attributes);
+        let converts = settings.autocrlf || !attributes.is_empty();
         let repository = repository.clone();
-        Ok(Self { repository, layout, ledger, index, ignores, refs, has_required_filter })
+        Ok(Self { repository, layout, ledger, index, ignores, refs, has_required_filter, converts })
     }
 
     pub(super) fn root(&self) -> &Path {

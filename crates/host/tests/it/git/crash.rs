@@ -115,3 +115,19 @@ async fn work_until_killed(dir: &Path) {
         workspace.hand_over(false).await.unwrap();
     }
 }
+
+#[tokio::test]
+async fn kept_snapshots_outlive_a_collection_of_garbage_before_and_after_refs_are_packed() {
+    let run = Run::new().await;
+    let mut trees = Vec::new();
+    for round in 0..4 {
+        let tree = run.act(&format!("echo {round} > new")).await;
+        run.workspace.keep(&tree).await.unwrap();
+        trees.push(tree);
+        if round % 2 == 1 {
+            run.user.git(&["gc", "--quiet", "--prune=now"]);
+        }
+    }
+    let stored = trees.iter().map(|tree| run.user.git(&["show", &format!("{tree}:new")]));
+    assert_eq!(stored.collect::<Vec<_>>(), ["0", "1", "2", "3"]);
+}

@@ -155,9 +155,9 @@ async fn every_change_that_a_snapshot_sees_makes_a_plot_touched() {
         "find . -mindepth 1 -delete",
     ] {
         let (plot, agent) = eval.laid_out(&seed).await;
-        assert!(plot.is_untouched().await.unwrap());
+        assert!(plot.is_untouched());
         agent.sh(change);
-        assert!(!plot.is_untouched().await.unwrap(), "{change}");
+        assert!(!plot.is_untouched(), "{change}");
         assert_ne!(snapshot(&plot).await, eval.tree, "{change}");
     }
 }
@@ -176,10 +176,10 @@ async fn a_small_plot_needs_no_git_once_its_seed_has_been_used() {
 
     std::fs::remove_file(git).unwrap();
     let (plot, agent) = eval.plot(&seed, &host, Globs::default());
-    assert!(plot.is_untouched().await.unwrap() && !plot.dir().exists());
+    assert!(plot.is_untouched() && !plot.dir().exists());
     plot.lay_out().await.unwrap();
     agent.sh("git commit -q --allow-empty -m Nothing");
-    assert!(plot.is_untouched().await.unwrap());
+    assert!(plot.is_untouched());
     assert!(matches!(plot.workspace().await, Err(GitError::Start(_))));
 }
 
@@ -227,7 +227,7 @@ async fn an_empty_seed_and_a_sha256_repository_work_too() {
     for tree in [eval.tree.clone(), eval.nursery.empty_tree().await.unwrap()] {
         let (plot, agent) = eval.laid_out(&eval.nursery.seed(&tree, None).await.unwrap()).await;
         assert_eq!(agent.sh("git diff-index HEAD; git fsck --strict; git status --porcelain"), "");
-        assert!(plot.is_untouched().await.unwrap());
+        assert!(plot.is_untouched());
         assert_eq!(snapshot(&plot).await, tree);
     }
 }

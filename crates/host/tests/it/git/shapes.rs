@@ -120,3 +120,15 @@ async fn inherited_git_variables_are_dropped() {
     assert_eq!(run.changed().await, ["new"]);
     assert_eq!(super::fingerprint(&run.user), before);
 }
+
+#[tokio::test]
+async fn the_index_that_others_read_ends_in_its_checksum() {
+    use sha1::{Digest, Sha1};
+    let run = Run::new().await;
+    run.agent.sh("touch new");
+    run.commit().await;
+    let index = std::fs::read(run.layout.scratch.join("git/index")).unwrap();
+    let (content, checksum) = index.split_at(index.len() - 20);
+    assert_eq!(checksum, Sha1::digest(content).as_slice());
+    assert_eq!(run.agent.sh("git status --porcelain"), "");
+}
