@@ -8,6 +8,7 @@ use super::{Json, Node};
 const MAX_DEPTH: u32 = 128;
 /// Keys and ids end within this many words, before a vectorised search would have got going.
 const SHORT_STRING_WORDS: usize = 6;
+const BLOCK: usize = 32;
 
 /// Room for the nodes of one line at a time.
 #[derive(Debug, Default)]
@@ -129,9 +130,27 @@ fn string(bytes: &[u8], mut at: usize) -> Option<(usize, bool)> {
     Some((long_string(bytes, at)?, false))
 }
 
-fn long_string(bytes: &[u8], from: usize) -> Option<usize> {
-    let mut quotes = memchr::memchr_iter(b'"', bytes.get(from..)?).map(|at| from + at);
-    quotes.find(|&at| !is_escaped(bytes, at)).map(|at| at + 1)
+fn long_string(bytes: &[u8], mut at: usize) -> Option<usize> {
+    loop {
+        at += memchr::memchr(b'"', bytes.get(at..)?)?;
+        if !is_escaped(bytes, at) {
+            return Some(at + 1);
+        }
+        at += 1;
+        // Where there is one escaped quote there are many, and a search would stop at each.
+        while bytes[at - 2..].first_chunk().is_some_and(|block| !may_end(block)) {
+            at += BLOCK;
+        }
+    }
+}
+
+/// Whether there is a quote after the first two bytes, other than one behind a lone backslash.
+/// It has no branch, so that it is compiled to vector instructions.
+#[inline(always)]
+fn may_end(block: &[u8; 2 + BLOCK]) -> bool {
+    (0..BLOCK).fold(false, |any, at| {
+        any | ((block[at + 2] == b'"') & ((block[at + 1] != b'\\') | (block[at] == b'\\')))
+    })
 }
 
 /// Its lowest set bit lies in the first byte of `word` that equals `byte`.

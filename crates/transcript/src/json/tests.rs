@@ -128,6 +128,16 @@ fn an_object_is_found_after_any_cut_through_the_one_before() {
 }
 
 #[test]
+fn a_string_full_of_escaped_quotes_ends_where_it_does_after_any_run_of_backslashes() {
+    for (length, backslashes) in (0..100).flat_map(|it| (0..4).map(move |run| (it, run))) {
+        let run = "\\".repeat(backslashes);
+        let text = format!("\"{}{run}\"{}{run}", "x".repeat(length), "\"y".repeat(length / 3));
+        let full = serde_json::json!({ "a": text, "b": "z".repeat(40) });
+        assert_eq!(indexed(&full.to_string()), Some(full));
+    }
+}
+
+#[test]
 fn half_a_surrogate_pair_costs_one_character() {
     let read = indexed(r#"{"a":"x\ud83d y\ude00\ud83d\ud83d\ude00 \q \u12"}"#).unwrap();
     assert_eq!(read["a"], "x\u{fffd} y\u{fffd}\u{fffd}😀 \\q \\u12");

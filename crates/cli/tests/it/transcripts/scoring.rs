@@ -90,7 +90,7 @@ fn the_transcripts_that_a_pattern_came_from_are_set_aside_with_their_resumptions
 fn fewer_than_five_conversations_with_human_turns_give_no_verdict_however_many_files() {
     let world = labelled();
     world.write_session(0, "2026-03-01", &["<command-name>/clear</command-name>"]);
-    world.write_session(1, "2026-03-02", &["<task-notification>"]);
+    world.write_session(1, "2026-03-02", &["<task-notification></task-notification>"]);
     let ran = world.score(&["--pattern", "."]).exits(3);
     assert_eq!(ran.text("verdict"), "inconclusive");
     assert_has(ran.text("reason"), "human turns in 4 conversations");
