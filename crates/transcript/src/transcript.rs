@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use serde_json::json;
 use tackroom_core::action::script;
 use tackroom_core::{
-    Action, Activity, Cost, Diagnostic, Event, EventKind, Place, Spend, StepId, ToolCall,
+    Action, Activity, Cost, Diagnostic, Event, EventKind, Place, Redactor, Spend, StepId, ToolCall,
     ToolResult,
 };
 
@@ -113,6 +113,11 @@ impl Transcript {
         let next = self.turns.iter().filter(starts_work).find(|it| it.line > turn.line);
         let before = |line: u64| self.entries.partition_point(|entry| entry.line < line).max(1);
         &self.entries[before(turn.line)..before(next.map_or(u64::MAX, |next| next.line))]
+    }
+
+    pub fn redact(&mut self, redactor: &Redactor) {
+        self.entries.iter_mut().for_each(|entry| redactor.event(&mut entry.event.kind));
+        self.turns.iter_mut().for_each(|turn| turn.text = redactor.text(&turn.text).into());
     }
 
     pub fn events(&self) -> Vec<Event> {

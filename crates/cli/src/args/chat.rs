@@ -21,7 +21,7 @@ pub(crate) struct TalkArgs {
     #[arg(long, short, value_name = "ID")]
     pub(crate) conversation: Option<String>,
     /// Who you are: an id, or a JSON object with an `id`
-    #[arg(long, value_parser = user)]
+    #[arg(long, value_parser = tackroom_project::chat::user)]
     pub(crate) user: Option<Map<String, Value>>,
     /// Show each turn's commands, rulings and tool calls on stderr
     #[arg(long)]
@@ -33,7 +33,7 @@ pub(crate) enum ChatCommand {
     /// List the project's conversations, the last changed first
     List {
         #[arg(long, default_value_t = 20)]
-        limit: usize,
+        limit: u32,
     },
     /// Print a conversation and where it stands
     Show {
@@ -53,11 +53,4 @@ pub(crate) enum ChatCommand {
     Reply { handover: String, text: String },
     /// Give a conversation back to the agent
     Release { handover: String },
-}
-
-fn user(text: &str) -> Result<Map<String, Value>, serde_json::Error> {
-    if text.starts_with('{') {
-        return serde_json::from_str(text);
-    }
-    Ok(Map::from_iter([("id".to_owned(), text.into())]))
 }

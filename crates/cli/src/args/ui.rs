@@ -1,6 +1,10 @@
 //! The arguments of `ui`.
 
+use std::path::PathBuf;
+
 use clap::Args;
+
+use super::transcripts::{LabelsFile, QuestionArg};
 
 #[derive(Debug, Args)]
 pub(crate) struct UiArgs {
@@ -10,4 +14,11 @@ pub(crate) struct UiArgs {
     /// Only print the link, and open no browser
     #[arg(long)]
     pub(crate) no_open: bool,
+    /// Transcripts, or folders of them [default: those of claude and codex]
+    #[arg(long, value_name = "PATH", num_args = 1..)]
+    pub(crate) transcripts: Vec<PathBuf>,
+    #[command(flatten)]
+    pub(crate) labels: LabelsFile,
+    #[command(flatten)]
+    pub(crate) question: QuestionArg,
 }

@@ -105,7 +105,7 @@ impl Command {
         let (file, question) = (args.labels.file.as_deref(), args.question.into());
         let mut labelling = Labelling::open(&self.machine, &corpus, &kinds, file, question)?;
         warn(labelling.labels().warnings(), self.terminal);
-        let mut turns = if args.review { labelling.unreviewed() } else { labelling.unlabelled() };
+        let mut turns = labelling.waiting(args.review);
         turns.truncate(args.limit.unwrap_or(usize::MAX));
         if args.by == Answerer::Person {
             self.ask_person(&mut labelling, &turns)?;

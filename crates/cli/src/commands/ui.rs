@@ -3,10 +3,12 @@
 use std::io::IsTerminal;
 use std::process::Stdio;
 
+use jiff::tz::TimeZone;
 use serde_json::json;
 use tackroom_core::{Diagnostic, Diagnostics};
 use tackroom_host::Environment;
-use tackroom_project::{Machine, Runs};
+use tackroom_project::Machine;
+use tackroom_project::transcripts::{Library, Selection};
 use tackroom_web::{Listener, Secrets, Ui};
 
 use crate::args::ui::UiArgs;
@@ -21,7 +23,10 @@ pub(super) async fn ui(machine: Machine, args: UiArgs, terminal: Terminal) -> an
     let listener = listen(args.port).await?;
     let is_watched = !terminal.json && std::io::stdout().is_terminal();
     let opener = opener(machine.host.environment()).filter(|_| is_watched && !args.no_open);
-    let ui = Ui::new(Runs::open(machine).await?, crate::machine::interruption()?);
+    let all = Selection::of(args.transcripts, TimeZone::system());
+    let library = Library::new(machine.clone(), all, args.labels.file, args.question.into())?;
+    let runs = super::open_runs(machine.clone(), Default::default()).await?;
+    let ui = Ui::new(runs, library, machine, crate::machine::interruption()?);
 
     let (origin, mut secrets) = (format!("http://{}", listener.address()), Secrets::random());
     let url = format!("{origin}{}", secrets.link());

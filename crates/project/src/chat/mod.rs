@@ -5,10 +5,10 @@ mod stand_in;
 use std::path::Path;
 use std::sync::Arc;
 
+use serde_json::{Map, Value};
 use tackroom_chat::{ChatError, Contracts, Direct, Engine, Interpreter, Observer, Parts, Realm};
 use tackroom_core::{Diagnostic, Diagnostics, Redactor};
 use tackroom_flow::Rig;
-
 use tackroom_model::Model;
 use tackroom_tape::{Caller, Tap};
 use tackroom_tool::Tools;
@@ -51,6 +51,18 @@ pub async fn open_watched(machine: &Machine, observer: Option<Observer>) -> Resu
 pub async fn open_records(machine: &Machine) -> Result<Engine> {
     let project = Project::load(nearest(&machine.dir), machine.host.environment(), None)?;
     Chat::load(&project, machine)?.engine(&project, None).await
+}
+
+pub fn is_in_project(machine: &Machine) -> bool {
+    nearest(&machine.dir).join(FOLDER).is_dir()
+}
+
+/// Who speaks, as a person writes it: an id, or a JSON object with an `id`.
+pub fn user(text: &str) -> Result<Map<String, Value>, serde_json::Error> {
+    if text.starts_with('{') {
+        return serde_json::from_str(text);
+    }
+    Ok(Map::from_iter([("id".to_owned(), text.into())]))
 }
 
 pub(crate) fn nearest(dir: &Path) -> &Path {

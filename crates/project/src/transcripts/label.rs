@@ -86,17 +86,13 @@ impl<'a> Labelling<'a> {
         &self.turns
     }
 
-    pub fn unlabelled(&self) -> Vec<&'a Turn> {
-        self.having(|label| label.is_none())
+    /// Whether it has no label, or for a `review`, only a model's.
+    pub fn waits(&self, turn: &Turn, review: bool) -> bool {
+        self.labels.get(turn).map(|label| label.labeller) == review.then_some(Labeller::Model)
     }
 
-    /// Those that only a model has labelled, for a person to check.
-    pub fn unreviewed(&self) -> Vec<&'a Turn> {
-        self.having(|label| label.is_some_and(|label| label.labeller == Labeller::Model))
-    }
-
-    fn having(&self, fits: impl Fn(Option<&Label>) -> bool) -> Vec<&'a Turn> {
-        self.turns.iter().copied().filter(|turn| fits(self.labels.get(turn))).collect()
+    pub fn waiting(&self, review: bool) -> Vec<&'a Turn> {
+        self.turns.iter().copied().filter(|turn| self.waits(turn, review)).collect()
     }
 
     /// Records a person's answer, in place of any earlier one.

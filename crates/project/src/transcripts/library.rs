@@ -5,11 +5,11 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use tackroom_core::Redactor;
 use tackroom_transcript::{
-    Conversation, Corpus, Filter, Kind, Labels, Question, Stamp, Surveyor, Transcript,
+    Agent, Conversation, Corpus, Filter, Kind, Labels, Question, Stamp, Surveyor, Transcript,
 };
 
 use super::{Labelling, Selection, label};
-use crate::{Machine, Result};
+use crate::{Error, Machine, Result};
 
 /// Its methods read files, so they block.
 #[derive(Debug)]
@@ -39,9 +39,15 @@ impl Library {
         all: Selection,
         labels: Option<PathBuf>,
         question: Question,
-    ) -> Self {
+    ) -> Result<Self> {
+        if let Some(missing) = all.present(&machine).iter().find(|path| !path.exists()) {
+            return Err(Error::invalid(format!(
+                "there is no file or folder {}",
+                missing.display()
+            )));
+        }
         let (surveyor, last_read, pen) = Default::default();
-        Self { machine, all, labels, question, surveyor, last_read, pen }
+        Ok(Self { machine, all, labels, question, surveyor, last_read, pen })
     }
 
     /// The files and folders that it looks in.
@@ -64,7 +70,25 @@ impl Library {
         Ok(held.insert(surveyor).corpus(filter)?)
     }
 
-    /// One of a conversation's [files](Conversation::files). No other file can be asked for.
+    /// A session as it is now. Other files are looked at only if its own have changed.
+    pub fn conversation(&self, agent: Agent, id: &str) -> Result<Option<Conversation>> {
+        let find = |freshness| -> Result<_> {
+            let corpus = self.corpus(&self.filter(|all| all)?, freshness)?;
+            Ok(corpus.conversations.iter().find(|it| it.agent == agent && it.id == id).cloned())
+        };
+        let is_current = |it: &Conversation| {
+            lock(&self.surveyor)
+                .as_ref()
+                .is_some_and(|seen| it.files().all(|it| seen.is_current(it)))
+        };
+        match find(Freshness::AsLastSeen)?.filter(is_current) {
+            None => find(Freshness::Now),
+            current => Ok(current),
+        }
+    }
+
+    /// One of a conversation's [files](Conversation::files), redacted as a run's trace is. Only a
+    /// file that a survey has found can be asked for.
     pub fn read(
         &self,
         conversation: &Conversation,
@@ -73,12 +97,14 @@ impl Library {
         let Some(file) = conversation.files().nth(file) else { return Ok(None) };
         let (mut last, stamp) = (lock(&self.last_read), Stamp::of(file));
         if !last.as_ref().is_some_and(|(then, read)| *then == stamp && read.file == *file) {
-            *last = Some((stamp, Transcript::read(file)?.into()));
+            let mut transcript = Transcript::read(file)?;
+            transcript.redact(&self.redactor());
+            *last = Some((stamp, transcript.into()));
         }
         Ok(last.as_ref().map(|(_, read)| Arc::clone(read)))
     }
 
-    /// For what is shown of them.
+    /// For what is shown of a corpus.
     pub fn redactor(&self) -> Redactor {
         Redactor::new(self.machine.host.secrets())
     }

@@ -67,9 +67,7 @@ impl Runs {
             file => file,
         };
         let mut transcript = Transcript::read(&file.ok_or(no_run)?)?;
-        let redactor = Redactor::new(self.machine.host.secrets());
-        transcript.entries.iter_mut().for_each(|entry| redactor.event(&mut entry.event.kind));
-        transcript.turns.iter_mut().for_each(|turn| turn.text = redactor.text(&turn.text).into());
+        transcript.redact(&Redactor::new(self.machine.host.secrets()));
         Ok(Subject::Transcript(Box::new(transcript)))
     }
 }

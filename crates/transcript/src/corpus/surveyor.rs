@@ -56,6 +56,11 @@ impl Surveyor {
         Ok(())
     }
 
+    /// Whether the file is as it was at the last refresh.
+    pub fn is_current(&self, file: &Path) -> bool {
+        self.read.get(file).is_some_and(|(then, _)| *then == Stamp::of(file))
+    }
+
     pub fn corpus(&mut self, filter: &Filter) -> Result<Arc<Corpus>, Diagnostic> {
         let corpus = match self.corpora.iter().position(|(known, _)| known == filter) {
             Some(place) => self.corpora.remove(place).1,

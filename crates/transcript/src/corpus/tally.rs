@@ -1,5 +1,6 @@
 //! Counts that add up: over a day, a conversation, a project or an agent.
 
+use std::fmt;
 use std::iter::Sum;
 use std::ops::AddAssign;
 
@@ -55,6 +56,18 @@ pub struct Bill {
 impl Bill {
     pub fn usd(self) -> Option<f64> {
         (self.unpriced_requests == 0).then_some(self.priced_usd)
+    }
+}
+
+/// With a `+` if some of it has no list price.
+impl fmt::Display for Bill {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.usd() {
+            Some(usd) if usd > 0.0 && usd < 0.005 => f.write_str("<$0.01"),
+            Some(usd) => write!(f, "${usd:.2}"),
+            None if self.priced_usd > 0.0 => write!(f, "${:.2}+", self.priced_usd),
+            None => f.write_str("unknown"),
+        }
     }
 }
 

@@ -4,7 +4,7 @@ use tackroom_core::{RunId, text};
 use tackroom_project::transcripts::Outline;
 use tackroom_transcript::{Agent, Conversation, Exchange, Kind, Ranked, Transcript, Turn};
 
-use super::{Places, amount, dollars, when};
+use super::{Places, amount, when};
 use crate::view::narrator;
 use crate::view::paint::{Paint, duration, excerpt, indented};
 use crate::view::table::table;
@@ -25,7 +25,7 @@ pub(crate) fn list(ranked: &[Ranked<'_>], of: usize, by_file: Option<Places<'_>>
             short_id(it).plain(),
             when(it.started),
             text::headline(&project.to_string_lossy(), 20).plain(),
-            dollars(it.tally.spending.bill),
+            it.tally.spending.bill.to_string(),
             duration(it.tally.worked_ms as f64 / 1000.0),
             it.tally.human_turns.to_string(),
             it.tally.failures.to_string(),
@@ -122,7 +122,7 @@ pub(crate) fn outline(Outline { conversation: it, commit, turns }: &Outline) -> 
                 "{} tokens in {}; at list prices, {}",
                 amount(spending.tokens()),
                 count(spending.requests, "request"),
-                dollars(spending.bill)
+                spending.bill
             )),
         ),
         ("subagents", subagents),

@@ -11,7 +11,6 @@ use std::path::Path;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
-use tackroom_transcript::Bill;
 
 pub(crate) use conversations::{list, outline, trace, turns};
 pub(crate) use labels::{card, drift, labelled, question};
@@ -69,12 +68,3 @@ fn amount(number: u64) -> String {
     }
 }
 
-/// With a `+` if some of it has no list price.
-fn dollars(bill: Bill) -> String {
-    match bill.usd() {
-        Some(usd) if usd > 0.0 && usd < 0.005 => "<$0.01".to_owned(),
-        Some(usd) => format!("${usd:.2}"),
-        None if bill.priced_usd > 0.0 => format!("${:.2}+", bill.priced_usd),
-        None => "unknown".to_owned(),
-    }
-}

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use tackroom_core::text;
 use tackroom_transcript::{Agent, Spending, Stats, Tally};
 
-use super::{amount, dollars};
+use super::amount;
 use crate::args::transcripts::Breakdown;
 use crate::view::paint::Paint;
 use crate::view::table::table;
@@ -97,6 +97,6 @@ fn counts(mut row: Row, tally: &Tally) -> Row {
 fn spending(mut row: Row, Spending { requests, usage, bill }: &Spending) -> Row {
     row.push(requests.to_string());
     row.extend([usage.input, usage.output, usage.cache_read, usage.cache_write].map(amount));
-    row.push(dollars(*bill));
+    row.push(bill.to_string());
     row
 }

@@ -9,17 +9,17 @@ use serde_json::{Value, json};
 use tokio::sync::watch;
 
 #[derive(Clone, Debug, PartialEq)]
-pub(super) struct Request {
-    pub(super) path: String,
-    pub(super) conversation: String,
-    pub(super) key: String,
-    pub(super) body: Value,
+pub(crate) struct Request {
+    pub(crate) path: String,
+    pub(crate) conversation: String,
+    pub(crate) key: String,
+    pub(crate) body: Value,
     /// It was the first with its key that the bank took.
-    pub(super) had_effect: bool,
+    pub(crate) had_effect: bool,
 }
 
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Mood {
+pub(crate) enum Mood {
     Working,
     /// It acts, but does not answer until it is working again.
     Silent,
@@ -28,14 +28,14 @@ pub(super) enum Mood {
 }
 
 #[derive(Clone)]
-pub(super) struct Bank {
-    pub(super) url: String,
+pub(crate) struct Bank {
+    pub(crate) url: String,
     requests: Arc<Mutex<Vec<Request>>>,
     mood: watch::Sender<Mood>,
 }
 
 impl Bank {
-    pub(super) async fn open() -> Self {
+    pub(crate) async fn open() -> Self {
         let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
         let url = format!("http://{}", listener.local_addr().unwrap());
         let bank = Self { url, requests: Arc::default(), mood: watch::Sender::new(Mood::Working) };
@@ -44,16 +44,16 @@ impl Bank {
         bank
     }
 
-    pub(super) fn be(&self, mood: Mood) {
+    pub(crate) fn be(&self, mood: Mood) {
         self.mood.send_replace(mood);
     }
 
-    pub(super) fn requests(&self) -> Vec<Request> {
+    pub(crate) fn requests(&self) -> Vec<Request> {
         self.requests.lock().unwrap().clone()
     }
 
     /// Waits until it has had at least `count`.
-    pub(super) async fn asked(&self, count: usize) -> Vec<Request> {
+    pub(crate) async fn asked(&self, count: usize) -> Vec<Request> {
         let enough = async || Some(self.requests()).filter(|requests| requests.len() >= count);
         super::eventually("requests at the bank", enough).await
     }

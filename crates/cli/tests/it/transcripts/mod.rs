@@ -24,14 +24,14 @@ const CONVERSATIONS: [[&str; 3]; 6] = [
 ];
 
 impl World {
-    fn in_utc() -> Self {
+    pub(crate) fn in_utc() -> Self {
         let mut world = Self::new(&[("README.md", "A project.\n")]);
         world.set("TZ", "UTC");
         world
     }
 
     /// With [`CONVERSATIONS`] in claude's usual folder, on the first six days of March.
-    fn with_transcripts() -> Self {
+    pub(crate) fn with_transcripts() -> Self {
         let world = Self::in_utc();
         for (number, prompts) in CONVERSATIONS.iter().enumerate() {
             world.write_session(number, &format!("2026-03-0{}", number + 1), prompts);
@@ -39,12 +39,12 @@ impl World {
         world
     }
 
-    fn session_file(&self, number: usize) -> PathBuf {
+    pub(crate) fn session_file(&self, number: usize) -> PathBuf {
         self.scratch.home().join(format!(".claude/projects/shop/{}.jsonl", session(number)))
     }
 
     /// Prompt N stands on line 2N - 1, and a response of 110 tokens follows each.
-    fn write_session(&self, number: usize, day: &str, prompts: &[&str]) {
+    pub(crate) fn write_session(&self, number: usize, day: &str, prompts: &[&str]) {
         let mut lines = String::new();
         for (turn, prompt) in prompts.iter().enumerate() {
             let usage = json!({ "input_tokens": 100, "output_tokens": 10 });
@@ -86,7 +86,7 @@ impl World {
     }
 }
 
-fn session(number: usize) -> String {
+pub(crate) fn session(number: usize) -> String {
     format!("{number}{number}aaaaaa-0000-4000-8000-000000000000")
 }
 

@@ -1,7 +1,14 @@
 //! `ui`, through the real binary, over HTTP and in headless Chromium. Every model is scripted.
 
 mod browser;
+mod chat;
+mod evals;
+mod evals_browser;
 mod guard;
+mod runs;
+mod runs_list;
+mod text;
+mod transcripts;
 
 use std::io::BufReader;
 use std::process::{Child, Stdio};
@@ -22,7 +29,11 @@ struct Site {
 
 impl Site {
     fn start(world: &World) -> Self {
-        let mut command = world.command(&["ui", "--port", "0", "--json"]);
+        Self::start_with(world, &[])
+    }
+
+    fn start_with(world: &World, flags: &[&str]) -> Self {
+        let mut command = world.command(&[&["ui", "--port", "0", "--json"], flags].concat());
         let mut child = command.stderr(Stdio::inherit()).spawn().unwrap();
         let stdout = BufReader::new(child.stdout.take().unwrap());
         let said: Value =

@@ -1,0 +1,88 @@
+//! Where a conversation begins, and the list of those before it.
+
+use axum::extract::{Query, State};
+use maud::{Markup, html};
+use tackroom_chat::{Listed, Outline};
+use tackroom_project::chat;
+
+use super::{Need, Turned, sending, state};
+use crate::ui::parts::{self, Tone};
+use crate::ui::{Address, Page, Result, Section, Text, Ui};
+
+pub(super) async fn page(State(ui): State<Ui>, Query(turned): Query<Turned>) -> Result<Page> {
+    if !chat::is_in_project(&ui.machine) {
+        return Ok(Page::new(Section::Chat, "Chat", html! { h1 { "Chat" } (no_use_case()) }));
+    }
+    let fresh = super::address((ui.machine.new_id)().as_str());
+    let content = ui.converse(Need::Records, async move |engine| {
+        let (use_cases, past) = (engine.use_cases(), engine.conversations(&turned.paging()).await?);
+        Ok(html! {
+            (super::heading(engine, false).await?)
+            @if use_cases.is_empty() {
+                (no_use_case())
+            } @else if turned.after.is_none() {
+                (opening(&fresh, &use_cases))
+            }
+            @if !past.items.is_empty() {
+                (list(&past.items))
+                (turned.pager(Address::new("/chat"), past.next.as_deref()))
+            }
+        })
+    });
+    let content = content.await.unwrap_or_else(|problem| {
+        let title = "This project's conversations cannot be opened";
+        html! { h1 { "Chat" } (parts::notice(Tone::Bad, title, problem.explanation())) }
+    });
+    Ok(Page::new(Section::Chat, "Chat", content))
+}
+
+fn opening(conversation: &Address, use_cases: &[Outline]) -> Markup {
+    let inputs = html! {
+        .spread {
+            h2 { "New conversation" }
+            label.row {
+                span.muted { "Talk as" }
+                input name="user" placeholder="A user's id, or JSON" autocomplete="off" spellcheck="false";
+            }
+        }
+        (sending::words("Say what you need", html! { button.primary { "Send" } }))
+        p.muted.small { "Or start a use case, which needs no model:" }
+        .chat-use-cases {
+            @for Outline { name, description, .. } in use_cases {
+                button name="start" value=(name) {
+                    span.mono { (Text(name)) } span.muted { (Text(description)) }
+                }
+            }
+        }
+    };
+    html! { section #opening .card.padded { (sending::form(conversation, 0, inputs)) } }
+}
+
+fn list(past: &[Listed]) -> Markup {
+    let columns = [("Conversation", ""), ("Use case", "wide"), ("State", ""), ("Changed", "num")];
+    let rows = html! {
+        @for Listed { conversation, changed, state } in past {
+            tr data-row {
+                td { a.mono.prose href=(super::address(conversation)) { (Text(conversation)) } }
+                td.wide { (Text(state.active_use_case.as_deref().unwrap_or_default())) }
+                td { (state::badge(state)) }
+                td.num.muted { (parts::time(*changed)) }
+            }
+        }
+    };
+    parts::table(&columns, rows)
+}
+
+fn no_use_case() -> Markup {
+    let advice = html! {
+        p {
+            "A use case says what a conversation can get done. Write one as "
+            code { (tackroom_chat::FOLDER) "/NAME.yaml" } ", and reload this page:"
+        }
+        (parts::block(
+            "description: Ask for a call back\nfields:\n  phone: { type: string, ask: Which number? }\n\
+             action: { handoff: calls }"
+        ))
+    };
+    parts::empty("No use case yet", advice)
+}
