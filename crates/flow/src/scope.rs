@@ -1,19 +1,42 @@
 //! The values that expressions and prompts see.
 
 use serde_json::{Value, json};
-use tackroom_core::{Cost, Scope};
+use tackroom_core::{Cost, Expr, Reference, Scope, Template};
 
 use crate::definition::{Flow, Step};
 use crate::state::{Frame, Phase, State, Visit};
 
+/// The paths that a scope will be asked for. `ctx.changed` costs a call to git and each of `steps`
+/// a pass through the run's visits, so those are worked out only if they are among them.
+pub(crate) struct Wanted(Vec<Reference>);
+
+impl Wanted {
+    pub(crate) fn everything() -> Self {
+        Self(["ctx", "steps"].map(|root| vec![root.to_owned()]).into())
+    }
+
+    pub(crate) fn by<'a>(expressions: impl IntoIterator<Item = &'a Expr>) -> Self {
+        Self(expressions.into_iter().flat_map(Expr::references).collect())
+    }
+
+    pub(crate) fn by_template(template: &Template) -> Self {
+        Self(template.mentions().to_vec())
+    }
+
+    pub(crate) fn has(&self, root: &str, field: &str) -> bool {
+        self.0.iter().any(|path| path[0] == root && path.get(1).is_none_or(|next| next == field))
+    }
+}
+
 /// What `flow` sees on the walk `frame`, and within a visit that visit's own names too.
-/// `changed` is what has changed since the flow's base.
+/// `changed` is what has changed since the flow's base, if that is wanted.
 pub(crate) fn scope(
     flow: &Flow,
     state: &State,
     frame: &Frame,
     visit: Option<&Visit>,
-    changed: &[String],
+    wanted: &Wanted,
+    changed: Option<Vec<String>>,
 ) -> Scope {
     let part = frame
         .part
@@ -26,7 +49,8 @@ pub(crate) fn scope(
         "branch": state.start.branch,
         "changed": changed,
     });
-    let steps = flow.named_steps().map(|step| (step.id.name(), history(flow, state, frame, step)));
+    let steps = flow.named_steps().filter(|step| wanted.has("steps", step.id.name()));
+    let steps = steps.map(|step| (step.id.name(), history(flow, state, frame, step)));
     let mut names =
         vec![("ctx", ctx), ("steps", steps.collect()), ("inputs", json!(inputs(flow, frame)))];
     if let Some(visit) = visit {

@@ -216,7 +216,7 @@ impl Inputs {
         self.0.keys().map(String::as_str)
     }
 
-    pub(super) fn expressions(&self) -> impl Iterator<Item = &Expr> {
+    pub(crate) fn expressions(&self) -> impl Iterator<Item = &Expr> {
         self.0.values().flat_map(|input| input.value.expressions())
     }
 }

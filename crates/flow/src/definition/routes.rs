@@ -110,7 +110,7 @@ impl Routes {
         conditional.map(|(_, target)| target).chain([last])
     }
 
-    pub(super) fn conditions(&self) -> impl Iterator<Item = &Expr> {
+    pub(crate) fn conditions(&self) -> impl Iterator<Item = &Expr> {
         let conditional = match self {
             Self::Onward(_) => [].iter(),
             Self::Written { conditional, .. } => conditional.iter(),

@@ -13,6 +13,7 @@ use super::driver::Driver;
 use super::error::Halt;
 use super::watch::{Cause, Job};
 use crate::definition::{AgentWork, Step, StepWork};
+use crate::scope::Wanted;
 
 /// How much of an answer in prose is kept. Structured output is kept whole.
 pub(super) const MAX_ANSWER_BYTES: usize = 4 << 20;
@@ -84,9 +85,13 @@ impl<'a> Driver<'a> {
 
     /// The step's context files and its prompt.
     pub(super) async fn task(&mut self, step: &'a Step, work: &AgentWork) -> Result<String, Halt> {
-        let changed = self.changed(self.state().depth()).await?;
+        let changed = match work.context.is_empty() {
+            true => Vec::new(),
+            false => self.changed(self.state().depth()).await?,
+        };
         let context: String = work.context.iter().filter_map(|file| file.quote(&changed)).collect();
-        Ok(context + &work.prompt.render(&self.scope(Some(step)).await?)?)
+        let scope = self.scope(Some(step), Wanted::by_template(&work.prompt)).await?;
+        Ok(context + &work.prompt.render(&scope)?)
     }
 
     async fn call_agent(

@@ -9,6 +9,7 @@ use super::error::Halt;
 use super::visit::answer;
 use crate::Flow;
 use crate::definition::Step;
+use crate::scope::Wanted;
 use crate::state::Visit;
 
 const TITLE_CHARS: usize = 72;
@@ -19,7 +20,7 @@ impl<'a> Driver<'a> {
         else {
             return Ok(());
         };
-        let mut scope = self.scope(Some(step)).await?;
+        let mut scope = self.scope(Some(step), Wanted::everything()).await?;
         let items = list.eval(&scope)?;
         // An item that does not fit is found now, rather than after those before it were paid for.
         for item in items.iter().enumerate() {
@@ -37,7 +38,7 @@ impl<'a> Driver<'a> {
 
     pub(super) async fn call(&mut self, step: &'a Step) -> Result<(), Halt> {
         let Some(call) = step.call() else { return Ok(()) };
-        let mut scope = self.scope(Some(step)).await?;
+        let mut scope = self.scope(Some(step), Wanted::everything()).await?;
         let Visit { items, returns, .. } = self.visit(step);
         let index = returns.len();
         let item = items.as_ref().and_then(|items| Some((index, items.get(index)?)));
@@ -60,7 +61,7 @@ impl<'a> Driver<'a> {
 
     pub(super) async fn give_back(&mut self, flow: &Flow) -> Result<(), Halt> {
         let output = match &flow.output {
-            Some(output) => Some(output.eval(&self.scope(None).await?)?),
+            Some(output) => Some(output.eval(&self.scope(None, Wanted::everything()).await?)?),
             None => None,
         };
         self.note(None, EventKind::Returned { output });

@@ -17,6 +17,7 @@ use super::taping::Decided;
 use super::{Post, Rig, Run, RunError};
 use crate::decide::{Move, Next, next};
 use crate::definition::Step;
+use crate::scope::Wanted;
 use crate::state::{Frame, Visit};
 use crate::{Flow, State};
 
@@ -232,17 +233,23 @@ impl<'a> Driver<'a> {
     }
 
     /// What the innermost flow sees.
-    pub(super) async fn scope(&mut self, step: Option<&'a Step>) -> Result<Scope, Halt> {
-        self.scope_at(self.state().depth(), step).await
+    pub(super) async fn scope(
+        &mut self,
+        step: Option<&'a Step>,
+        wanted: Wanted,
+    ) -> Result<Scope, Halt> {
+        self.scope_at(self.state().depth(), step, wanted).await
     }
 
     pub(super) async fn scope_at(
         &mut self,
         depth: usize,
         step: Option<&'a Step>,
+        wanted: Wanted,
     ) -> Result<Scope, Halt> {
-        let changed = self.changed(depth).await?;
+        let changed =
+            if wanted.has("ctx", "changed") { Some(self.changed(depth).await?) } else { None };
         let ((flow, frame), visit) = (self.level(depth), step.map(|step| self.visit(step)));
-        Ok(crate::scope::scope(flow, self.state(), frame, visit, &changed))
+        Ok(crate::scope::scope(flow, self.state(), frame, visit, &wanted, changed))
     }
 }

@@ -4,6 +4,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use serde_json::{Value, json};
+use tackroom_check::Check;
 use tackroom_core::{Activity, Digest, Scope, TreeId};
 use tackroom_host::Shell;
 use tackroom_host::git::Change;
@@ -11,7 +12,7 @@ use tackroom_host::git::Change;
 use super::driver::Driver;
 use super::error::Halt;
 use crate::definition::Step;
-use crate::scope;
+use crate::scope::{self, Wanted};
 use crate::state::Visit;
 
 /// Whose checks they are.
@@ -76,6 +77,12 @@ impl<'a> Driver<'a> {
         let is_one_visit =
             owner == Owner::Step || (owner == Owner::Case && flow.grading.is_one_step);
         let body = state.work(frame).body.clone();
+        let checks = match owner {
+            Owner::Step => at.map_or([].as_slice(), |step| &step.checks),
+            Owner::Flow(_) => &flow.checks,
+            Owner::Case => &self.flow.grading.checks,
+        };
+        let wanted = Wanted::by(checks.iter().flat_map(Check::expressions));
 
         Ok(Subject {
             trace: match self.decided {
@@ -96,7 +103,7 @@ impl<'a> Driver<'a> {
                 None => body,
             },
             changes: self.changes_since(&before).await?,
-            scope: self.scope_at(depth, step).await?,
+            scope: self.scope_at(depth, step, wanted).await?,
             before,
             folder,
             depth,

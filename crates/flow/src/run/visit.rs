@@ -6,7 +6,7 @@ use tackroom_core::{CommitId, EventKind, Place, text};
 use super::driver::Driver;
 use super::error::Halt;
 use crate::definition::{Step, StepWork, Target};
-use crate::scope;
+use crate::scope::{self, Wanted};
 use crate::state::Visit;
 
 /// How much of a step's answer goes into the reason for a block.
@@ -24,7 +24,8 @@ impl<'a> Driver<'a> {
     }
 
     pub(super) async fn prepare(&mut self, step: &'a Step) -> Result<(), Halt> {
-        let own = step.inputs.eval(&self.scope(None).await?)?;
+        let own =
+            step.inputs.eval(&self.scope(None, Wanted::by(step.inputs.expressions())).await?)?;
         let (flow, frame) = self.level(self.state().depth());
         let inputs = Value::Object(scope::inputs(flow, frame).into_iter().chain(own).collect());
         let (mut prepared, mut tree) = (Value::Null, self.state().tree.clone());
@@ -60,7 +61,8 @@ impl<'a> Driver<'a> {
 
     pub(super) async fn ask(&mut self, step: &'a Step) -> Result<(), Halt> {
         if let StepWork::Approval(question) = &step.work {
-            let question = question.render(&self.scope(Some(step)).await?)?;
+            let scope = self.scope(Some(step), Wanted::by_template(question)).await?;
+            let question = question.render(&scope)?;
             self.note(Some(step), EventKind::Asked { tree: self.state().tree.clone(), question });
         }
         Ok(())
@@ -68,7 +70,7 @@ impl<'a> Driver<'a> {
 
     pub(super) async fn conclude(&mut self, step: &'a Step) -> Result<(), Halt> {
         let ok = match &step.ok {
-            Some(ok) => ok.test(&self.scope(Some(step)).await?)?,
+            Some(ok) => ok.test(&self.scope(Some(step), Wanted::by([ok])).await?)?,
             None => self.visit(step).succeeded(),
         };
         let tree = self.state().tree.clone();
@@ -114,7 +116,7 @@ impl<'a> Driver<'a> {
     }
 
     pub(super) async fn route(&mut self, step: &'a Step) -> Result<(), Halt> {
-        let scope = self.scope(Some(step)).await?;
+        let scope = self.scope(Some(step), Wanted::by(step.routes.conditions())).await?;
         let visit = self.visit(step);
         let (target, why) = step.routes.choose(visit.ended_ok() == Some(true), &scope)?;
         let reason = if *target == Target::Blocked {
