@@ -38,18 +38,16 @@ impl Baseline {
         }
         let source = Source::read(root, FILE)?;
         let unreadable = |why: String| Diagnostic::new(format!("cannot read {FILE}: {why}"));
-        let damaged = |error: serde_json::Error| {
-            unreadable(error.to_string())
-                .help("restore it from git, or delete it and save a new one")
-        };
-        let json: serde_json::Value = serde_json::from_str(source.text()).map_err(damaged)?;
+        let damaged =
+            |error: Diagnostic| error.help("restore it from git, or delete it and save a new one");
+        let json: serde_json::Value = source.whole().json("a baseline").map_err(damaged)?;
         if let Some(format) = json["format"].as_u64().filter(|format| *format > FORMAT) {
             return Err(unreadable(format!(
                 "it has format {format}, and this tackroom reads up to {FORMAT}"
             ))
             .help("upgrade tackroom"));
         }
-        let baseline = Self::deserialize(json).map_err(damaged)?;
+        let baseline: Self = source.whole().json("a baseline").map_err(damaged)?;
         match baseline.cases.iter().find(|(_, entry)| entry.passes > entry.trials) {
             Some((id, _)) => Err(unreadable(format!("case `{id}` has more passes than trials"))),
             None => Ok(Some(baseline)),

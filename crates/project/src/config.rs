@@ -72,7 +72,10 @@ impl ConfigSpec {
     pub(crate) fn text(root: &Path) -> Result<String, Diagnostic> {
         if !root.join(FOLDER).is_dir() {
             let error = Diagnostic::new(format!("{} has no {FOLDER} folder", root.display()));
-            return Err(error.help("`tackroom init` writes one"));
+            return Err(error.help(match root.join(".git/info/sparse-checkout").exists() {
+                true => "`git sparse-checkout add .tackroom` brings in a committed one, and `tackroom init` writes a new one",
+                false => "`tackroom init` writes one",
+            }));
         }
         let misnamed = Path::new(FILE).with_extension("yml");
         if root.join(&misnamed).exists() {

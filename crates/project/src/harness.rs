@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use ignore::WalkBuilder;
 use tackroom_core::{Diagnostic, Digest, Harness, TreeId};
 use tackroom_flow::Flow;
-use tackroom_host::git::Repository;
+use tackroom_host::git::{DeclaredCrlf, Repository};
 
 use crate::config::FOLDER;
 use crate::{Error, Project, Result};
@@ -41,7 +41,10 @@ impl Frozen {
         base: &TreeId,
     ) -> Result<Self> {
         let named = flow.context_files().map(Path::to_owned).chain(project.models.script_files());
-        let files = read_files(&project.root, own_files(&project.root)?.into_iter().chain(named))?;
+        let paths = own_files(&project.root)?.into_iter().chain(named);
+        let mut files = read_files(&project.root, paths)?;
+        let contents = files.iter_mut().map(|(path, (content, _))| (path.as_path(), content));
+        repository.undo_crlf(contents, DeclaredCrlf::Undo).await?;
         let mut digest = Digest::default();
         for (path, (content, executable)) in &files {
             digest = digest

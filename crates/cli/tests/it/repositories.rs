@@ -148,7 +148,7 @@ fn with_filter(filter: &str, settings: &str, agent: &str) -> World {
     world
 }
 
-const REQUIRED: &str = "clean = cat\nsmudge = cat\nrequired = true";
+const REQUIRED: &str = "clean = cat\nsmudge = tee\nrequired = true";
 
 #[test]
 fn a_file_that_needs_a_filter_is_never_committed_without_it() {

@@ -100,7 +100,10 @@ impl Suite {
     ) -> Result<Vec<Case>, Diagnostics> {
         let specs: Box<dyn Iterator<Item = Result<(CaseSpec, Value), Diagnostic>>> =
             if is_lines(source) {
-                Box::new(source.lines().map(|line| Ok((yaml::parse_part(&line)?, json_of(&line)?))))
+                Box::new(source.lines().map(|line| {
+                    let json = json_of(&line)?;
+                    Ok((yaml::parse_part(&line)?, json))
+                }))
             } else {
                 let json = yaml::parse(source)?;
                 let specs = match &json {
@@ -185,8 +188,7 @@ fn is_lines(source: &Source) -> bool {
 }
 
 fn json_of(line: &tackroom_core::Span) -> Result<Value, Diagnostic> {
-    serde_json::from_str(line.text())
-        .map_err(|error| line.error(format!("this line is not JSON, at column {}", error.column())))
+    line.json("JSON").map_err(|error| error.help("a .jsonl file has one whole case on each line"))
 }
 
 fn entries(document: Value) -> Vec<Value> {

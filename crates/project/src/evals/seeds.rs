@@ -6,7 +6,7 @@ use ignore::WalkBuilder;
 use serde::{Deserialize, Serialize};
 use tackroom_core::{Diagnostic, Digest, TreeId};
 use tackroom_eval::{Fixture, Stage, Suite};
-use tackroom_host::git::{Graft, Seed};
+use tackroom_host::git::{DeclaredCrlf, Graft, Seed};
 
 use super::version::{Version, Yard, read};
 use crate::harness::is_measure;
@@ -51,7 +51,7 @@ impl Yard {
         };
         let mut fixtures = Vec::new();
         for fixture in &stage.files {
-            fixtures.extend(self.fixture(fixture)?);
+            fixtures.extend(self.fixture(fixture).await?);
         }
         for (path, content) in &fixtures {
             if let Graft::Content(_, bytes) = content {
@@ -108,23 +108,29 @@ impl Yard {
     }
 
     /// The files of a fixture. Those of the harness are left to each arm, or both would get today's.
-    pub(super) fn fixture(&self, fixture: &Fixture) -> Result<Vec<(PathBuf, Graft)>, Diagnostic> {
+    pub(super) async fn fixture(&self, fixture: &Fixture) -> Result<Vec<(PathBuf, Graft)>> {
         let is_in_place = self.checkout.root().join(&fixture.path) == fixture.from;
         let mut walk = WalkBuilder::new(&fixture.from);
         walk.hidden(false)
             .filter_entry(|entry| entry.file_name() != ".git")
             .sort_by_file_name(Ord::cmp);
-        let mut files = Vec::new();
+        let (mut files, mut sources) = (Vec::new(), Vec::new());
         for entry in walk.build() {
             let entry = entry
                 .map_err(|error| Diagnostic::new(format!("cannot read a fixture: {error}")))?;
             let below = entry.path().strip_prefix(&fixture.from).into_iter().flatten();
             let path: PathBuf = fixture.path.iter().chain(below).collect();
-            if !(is_in_place && self.is_harness(&path)) {
-                files
-                    .extend(read(entry.path(), entry.depth() == 0)?.map(|content| (path, content)));
+            if !(is_in_place && self.is_harness(&path))
+                && let Some(content) = read(entry.path(), entry.depth() == 0)?
+            {
+                files.push((path, content));
+                sources.push(entry.into_path());
             }
         }
+        let ours = sources.iter().zip(&mut files).filter_map(|(source, (_, content))| {
+            Some((source.strip_prefix(self.checkout.root()).ok()?, content))
+        });
+        self.undo_crlf(ours.collect(), DeclaredCrlf::Keep).await?;
         Ok(files)
     }
 }

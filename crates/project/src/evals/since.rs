@@ -75,7 +75,8 @@ impl Bench {
                 .collect();
             let new = self
                 .yard
-                .fixture(&tackroom_eval::Fixture { path: path.to_owned(), from: from.clone() })?;
+                .fixture(&tackroom_eval::Fixture { path: path.to_owned(), from: from.clone() })
+                .await?;
             let is_same = |(path, now): &(_, Graft)| matches!(now, Graft::Content(_, now) if old.get(path) == Some(now));
             if old.len() != new.len() || !new.iter().all(is_same) {
                 return Ok(true);

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use tackroom_core::{CommitId, Diagnostic, Globs, Harness, TreeId};
 use tackroom_flow::Flow;
-use tackroom_host::git::{Entry, Graft, Mode, Nursery, Repository};
+use tackroom_host::git::{DeclaredCrlf, Entry, Graft, Mode, Nursery, Repository};
 
 use crate::Result;
 use crate::config::{ConfigSpec, FOLDER};
@@ -51,9 +51,30 @@ impl Yard {
         for path in own_files(root)?.into_iter().chain(named_files(root)) {
             files.extend(read(&root.join(&path), true)?.map(|content| (path, content)));
         }
+        let as_read = files.iter_mut().map(|(path, graft)| (path.as_path(), graft)).collect();
+        self.undo_crlf(as_read, DeclaredCrlf::Undo).await?;
+        // A run would get what a sparse checkout leaves out.
+        for entry in self.checkout.left_out().await? {
+            if self.is_harness(&entry.path) && !root.join(&entry.path).exists() {
+                files.push((entry.path.clone(), Graft::Entry(entry)));
+            }
+        }
         // A repository with no commit yet has a harness all the same.
         let commit = self.checkout.head().await.unwrap_or_else(|_| CommitId::new(""));
         self.version("candidate", commit, &self.nursery.empty_tree().await?, files).await
+    }
+
+    /// Takes files that were read from these paths in the checkout as git stores them.
+    pub(super) async fn undo_crlf(
+        &self,
+        files: Vec<(&Path, &mut Graft)>,
+        declared: DeclaredCrlf,
+    ) -> Result<()> {
+        let contents = files.into_iter().filter_map(|(path, graft)| match graft {
+            Graft::Content(_, content) => Some((path, content)),
+            Graft::Entry(_) | Graft::Remove => None,
+        });
+        Ok(self.checkout.undo_crlf(contents, declared).await?)
     }
 
     /// The harness at `commit`. If that has no `.tackroom/`, it borrows the candidate's.

@@ -4,7 +4,7 @@ use tackroom_core::{CommitId, Diagnostic, Start, Work};
 use tackroom_flow::{Flow, Journal, Run, Way};
 use tackroom_host::git::Repository;
 
-use super::naming::{branch, title};
+use super::naming::{branch, branch_prefix, title};
 use super::{Attendant, Held, Order};
 use crate::backlog::Docket;
 use crate::harness::Frozen;
@@ -83,7 +83,7 @@ impl Runs {
             issue,
             base_branch,
             left_out,
-            branch: branch(number.as_deref(), &title, &id),
+            branch: branch(branch_prefix(repository).await, number.as_deref(), &title, &id),
             work: Work { id: number.unwrap_or_else(|| id.to_string()), title, body },
             worktree: self.home.worktree(&id),
             harness: frozen.harness,

@@ -28,6 +28,8 @@ pub(super) struct Card {
 
 impl Card {
     pub(super) fn parse(name: &str, text: String) -> Result<Self, Diagnostic> {
+        // Edits go by lines that end in LF.
+        let text = if text.contains('\n') { text } else { text.replace('\r', "\n") };
         let source = Source::new(name, &text);
         let (keys, blocked_by, rest) = match front_matter(source.text()) {
             Some((front, rest)) => {
