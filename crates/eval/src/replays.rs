@@ -14,17 +14,30 @@ pub struct Replays {
     stale: HashSet<String>,
     /// The calls and the cost of each case's tape.
     worth: Vec<(u32, Cost)>,
+    /// The same of all the judges that were asked live.
+    paid: (u32, Cost),
+    /// The tapes that were written again with those judges' answers.
+    pub recorded: Vec<String>,
 }
 
 impl Replays {
     /// A case without a trial is one that the eval was stopped before.
     pub fn new<'a>(trials: impl Iterator<Item = (&'a Case, Option<&'a Trial>)>) -> Self {
+        let trials = Vec::from_iter(trials);
+        let judged = trials.iter().filter_map(|(_, trial)| (*trial)?.judged);
+        let paid = (judged.clone().map(|it| it.0).sum(), judged.map(|it| it.1).sum());
         let worth = |trial: &Trial| (trial.model_calls, trial.cost);
-        let both =
-            trials.map(|(case, it)| (case_report(case, it), it.map(worth).unwrap_or_default()));
+        let both = trials
+            .into_iter()
+            .map(|(case, it)| (case_report(case, it), it.map(worth).unwrap_or_default()));
         let (cases, worth): (Vec<CaseReport>, _) = both.unzip();
         let stale = cases.iter().filter(|case| case.stale.is_some()).map(|case| case.id.clone());
-        Self { stale: stale.collect(), cases, worth }
+        Self { stale: stale.collect(), cases, worth, paid, recorded: Vec::new() }
+    }
+
+    /// What the judges cost that were asked live.
+    pub fn cost(&self) -> Cost {
+        self.paid.1
     }
 
     pub fn is_stale(&self, id: &str) -> bool {
@@ -60,7 +73,7 @@ impl Replays {
         }
     }
 
-    fn make_stale(&mut self, index: usize, cause: String) {
+    pub fn make_stale(&mut self, index: usize, cause: String) {
         let case = &mut self.cases[index];
         (case.verdict, case.replayed, case.stale) = (Outcome::Stale, false, Some(cause.clone()));
         case.reason = cause;
@@ -94,7 +107,10 @@ impl Replays {
         live.verdict = gravity.into_iter().find(occurs).unwrap_or(Outcome::Pass);
         live.reason = Vec::from_iter(findings.into_iter().map(|(_, words)| words)).join("; ");
 
+        live.live_model_calls += self.paid.0;
+        live.cost += self.paid.1;
         let tapes = live.tapes.get_or_insert_default();
+        tapes.recorded.extend(self.recorded);
         (tapes.replayed, tapes.stale) = (passed + failed, stale);
         let is_judged = |case: &CaseReport| matches!(case.verdict, Outcome::Pass | Outcome::Fail);
         let saved = self.cases.iter().zip(&self.worth).filter(|(case, _)| is_judged(case));
@@ -128,7 +144,7 @@ fn case_report(case: &Case, trial: Option<&Trial>) -> CaseReport {
         rate: None,
         run: trial.and_then(|trial| trial.run.clone()),
         checks: judged.map(|trial| trial.checks.clone()).unwrap_or_default(),
-        cost: Cost::ZERO,
+        cost: trial.and_then(|trial| trial.judged).unwrap_or_default().1,
         ..CaseReport::of_case(case, verdict, trial.as_slice())
     }
 }

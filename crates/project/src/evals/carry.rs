@@ -22,7 +22,7 @@ impl Runs {
         let tape = visits.into_iter().fold(tape, |tape, it| tape.of_visits(it, &case.task));
         let interrupt = Default::default();
         let order = Order::unwatched(case, &interrupt);
-        let played = bench.replay(&order, tape.clone()).await?;
+        let played = bench.replay(&order, tape.clone(), false).await?;
         // A trial has other files than the run had, and its tape should be of those.
         let again = bench.tape(&order, &played).await?;
         bench.write_tape(case, again.as_ref().unwrap_or(&tape))?;

@@ -43,6 +43,8 @@ pub(super) enum Replies<'a> {
     Live,
     Recorded(&'a Shelf),
     Replayed,
+    /// Replayed, but for the judges. The tape may be kept with their new answers.
+    Rejudged(Option<&'a Shelf>),
 }
 
 impl Conductor<'_> {
@@ -167,6 +169,7 @@ impl Conductor<'_> {
             Replies::Live => (Playing::Live, None),
             Replies::Recorded(shelf) => (Playing::Recorded, Some(shelf)),
             Replies::Replayed => (Playing::Replayed, None),
+            Replies::Rejudged(shelf) => (Playing::Rejudged, shelf),
         };
         let wants_tape = |verdict| shelf.is_some_and(|it| it.wants(case, ticket.arm, verdict));
         let request = Request { case, ticket, blend, playing, meter: self.meter };

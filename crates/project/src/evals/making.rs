@@ -20,6 +20,8 @@ pub(super) enum Playing {
     Live,
     Recorded,
     Replayed,
+    /// Replayed, but for its judges.
+    Rejudged,
 }
 
 #[derive(Clone, Copy)]
@@ -48,14 +50,21 @@ impl Bench {
         wants_tape: impl Fn(Verdict) -> bool,
         interrupt: &CancellationToken,
     ) -> Option<Made> {
-        let (replayed, stop) = (playing == Playing::Replayed, interrupt.child_token());
+        let (rejudged, stop) = (playing == Playing::Rejudged, interrupt.child_token());
+        let replayed = rejudged || playing == Playing::Replayed;
         let order = Order {
             case,
             arm: ticket.arm,
             blend,
             checks: case.checks.clone(),
             effort: Effort::Real,
-            observer: if replayed { Arc::new(|_, _| {}) } else { metering(meter, pay, &stop) },
+            observer: match replayed {
+                true => Arc::new(move |_, event| match &event.kind {
+                    EventKind::Graded(spend) if rejudged => pay(spend.cost),
+                    _ => {}
+                }),
+                false => metering(meter, pay, &stop),
+            },
             interrupt: &stop,
         };
         let unbegun = |why: &str, stale| {
@@ -65,8 +74,8 @@ impl Bench {
         let played = match playing {
             Playing::Live => self.live(&order, false).await,
             Playing::Recorded => self.live(&order, true).await,
-            Playing::Replayed => match self.tape_of(case) {
-                Ok(tape) => self.replay(&order, tape).await,
+            Playing::Replayed | Playing::Rejudged => match self.tape_of(case) {
+                Ok(tape) => self.replay(&order, tape, rejudged).await,
                 Err(why) => return unbegun(&why, true),
             },
         };
@@ -84,6 +93,10 @@ impl Bench {
         if wants_tape(trial.verdict) {
             let made = self.tape(&order, &played).await.map_err(|error| error.to_string());
             tape = Some(made.and_then(|made| made.map_err(str::to_owned)));
+        }
+        trial.lacks_judge = played.lacks_judge(case);
+        if rejudged {
+            trial.set_judges_apart(&played.trace);
         }
         if let Some(recording) = played.recording.filter(|_| !replayed) {
             trial.model_calls = trial.model_calls.saturating_sub(recording.played());

@@ -165,9 +165,10 @@ impl Runs {
             (cases, settled) = cases.into_iter().partition(is_live);
             replays = Some(played);
         }
+        let spent = replays.as_ref().map_or(Cost::ZERO, |(_, replays)| replays.cost());
         let (mut report, is_finished) = match &replays {
             Some((eval, _)) if cases.is_empty() => (session.nothing_live(eval, yardstick), true),
-            _ => session.live(&cases, baseline.as_ref(), yardstick).await?,
+            _ => session.live(&cases, baseline.as_ref(), yardstick, spent).await?,
         };
         if order.save_baseline && !cases.is_empty() {
             let kept = is_whole.then_some(all_ids.as_slice());

@@ -210,7 +210,9 @@ impl Unpacked {
     ) -> Result<(Ending, String)> {
         let case = self.cases.get(ticket.case).ok_or_else(|| differs("it has too few cases"))?;
         let request = Request { case, ticket, blend: None, playing, meter };
-        let wants_tape = |_| playing == Playing::Recorded && ticket.arm == Arm::Candidate;
+        let wants_tape = |_| {
+            matches!(playing, Playing::Recorded | Playing::Rejudged) && ticket.arm == Arm::Candidate
+        };
         let Some(made) = self.bench.make(request, pay, wants_tape, stop).await else {
             return Ok((Ending::default(), format!("a trial of `{}` was stopped", case.id)));
         };

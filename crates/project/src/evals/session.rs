@@ -6,11 +6,11 @@ use futures::{StreamExt, TryStreamExt, stream};
 use tackroom_core::{Cost, Verdict};
 use tackroom_eval::ledger::Purpose;
 use tackroom_eval::sampling::{Arm, Conclusion, Plan, Ticket};
-use tackroom_eval::{Baseline, Case, Findings, Meter, Replays, Report, Summary, Yardstick};
+use tackroom_eval::{Baseline, Case, Findings, Meter, Replays, Report, Summary, Trial, Yardstick};
 
 use super::executor::Executor;
 use super::shelf::Shelf;
-use super::{Audience, Bench, Conductor, EvalOrder, Happening, Replies};
+use super::{Audience, Bench, Conductor, EvalOrder, Happening, Replaying, Replies};
 use crate::{Result, Runs};
 
 pub(super) struct Session<'a> {
@@ -38,8 +38,27 @@ impl Session<'_> {
         let conductor = Conductor { runs, bench, cases, meter, audience, replies, executor };
         let (eval, findings) =
             conductor.conduct(order.purpose(), Plan::Fixed { trials: 1 }, order.jobs, true).await?;
-        let trial = |case| findings.trials.get(&Ticket { case, arm: Arm::Candidate, index: 0 });
+        let first = |case| findings.trials.get(&Ticket { case, arm: Arm::Candidate, index: 0 });
+        let lacks_judge = |case: &usize| {
+            order.replaying == Some(Replaying::First)
+                && first(*case).is_some_and(|it| it.lacks_judge)
+        };
+        let shelf = order.record.then(Shelf::default);
+        let due = (0..cases.len()).filter(lacks_judge).collect();
+        let rejudged = self.rejudge(&conductor, &eval, due, shelf.as_ref()).await?;
+        let trial = |case| rejudged.get(&case).or_else(|| first(case));
         let mut replays = Replays::new(cases.iter().zip((0..).map(trial)));
+        if let Some(shelf) = &shelf {
+            for (&index, _) in rejudged.iter().filter(|(_, it)| it.verdict != Verdict::Error) {
+                match &cases[index] {
+                    case if shelf.has(case) => {
+                        replays.recorded.push(case.tape_file().display().to_string())
+                    }
+                    _ => replays
+                        .make_stale(index, "its judge's answer cannot be recorded".to_owned()),
+                }
+            }
+        }
         // Whoever asks for new tapes wants one in place of a tape that cannot be judged too.
         if order.record {
             replays.give_up_on_errors();
@@ -65,12 +84,34 @@ impl Session<'_> {
         Ok((eval, replays))
     }
 
+    /// Plays the tapes of the cases that are `due` again with live judges, as far as the cap allows.
+    async fn rejudge(
+        &self,
+        replaying: &Conductor<'_>,
+        eval: &str,
+        due: Vec<usize>,
+        shelf: Option<&Shelf>,
+    ) -> Result<BTreeMap<usize, Trial>> {
+        let (meter, replies) = (&Meter::new(self.order.max_cost_usd), Replies::Rejudged(shelf));
+        let conductor = Conductor { meter, replies, ..*replaying };
+        for &case in due.iter().filter(|_| meter.cap().is_some()) {
+            self.bench.check_prices(&conductor.cases[case..=case])?;
+        }
+        let again = async |case| {
+            let ticket = Ticket { case, arm: Arm::Candidate, index: 1 };
+            conductor.one(eval, ticket, None).await.map(|trial| Some((case, trial.ok()?)))
+        };
+        let trials = stream::iter(due).map(again).buffer_unordered(self.order.jobs);
+        Ok(trials.try_collect::<Vec<_>>().await?.into_iter().flatten().collect())
+    }
+
     /// The report of live trials of `cases`, and whether their plan came to its end.
     pub(super) async fn live(
         &self,
         cases: &[Case],
         baseline: Option<&Baseline>,
         yardstick: Option<Yardstick<'_>>,
+        spent: Cost,
     ) -> Result<(Report, bool)> {
         let Self { runs, bench, order, audience } = *self;
         if order.max_cost_usd.is_some() {
@@ -79,7 +120,8 @@ impl Session<'_> {
         let executor = &Executor::new(runs, bench, cases, audience).await?;
         price(cases, baseline).into_iter().for_each(&*audience.observer);
 
-        let (plan, meter) = (order.plan(cases, baseline), &Meter::new(order.max_cost_usd));
+        let left = order.max_cost_usd.map(|cap| (cap - spent.usd().unwrap_or(cap)).max(0.0));
+        let (plan, meter) = (order.plan(cases, baseline), &Meter::new(left));
         let shelf = Shelf::default();
         let replies = if order.record { Replies::Recorded(&shelf) } else { Replies::Live };
         let conductor = Conductor { runs, bench, cases, meter, audience, replies, executor };

@@ -32,6 +32,10 @@ impl Shelf {
         Self { only_holds: true, ..Self::default() }
     }
 
+    pub(super) fn has(&self, case: &Case) -> bool {
+        self.made.borrow().contains_key(&case.id)
+    }
+
     /// The tape of a trial of that case that passed, or why there is none.
     pub(super) fn passing(&self, id: &str) -> Result<Tape, String> {
         let made = self.made.borrow();

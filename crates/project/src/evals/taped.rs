@@ -62,15 +62,22 @@ impl Bench {
     }
 
     /// A trial in which the model would see all that it saw on `tape`, or one that says why not.
-    pub(super) async fn replay(&self, order: &Order<'_>, tape: Tape) -> Result<Played> {
+    /// Judges are paid for once at most, so one that `asks_judges` live gets no second go.
+    pub(super) async fn replay(
+        &self,
+        order: &Order<'_>,
+        tape: Tape,
+        asks_judges: bool,
+    ) -> Result<Played> {
         let case = order.case;
-        let mut played = self.follow(order, tape.clone(), Source::Tape).await?;
+        let source = if asks_judges { Source::JudgedLive } else { Source::Tape };
+        let mut played = self.follow(order, tape.clone(), source).await?;
         let mut model_seconds = tape.seconds();
         let ends_as_it_did = |it: &Mismatch| it.is_past_the_end() && tape.overran().is_some();
         // Before anything is called stale, chance gets another go, at the model's own pace.
         if let Some(mismatch) =
             played.mismatch(case).filter(|it| it.may_be_chance() && !ends_as_it_did(it))
-            && !order.interrupt.is_cancelled()
+            && !(asks_judges || order.interrupt.is_cancelled())
         {
             let is_paced = mismatch.is_timed();
             let source = |replay| Source::Tape(Replay { is_paced, ..replay });
@@ -81,7 +88,9 @@ impl Bench {
         let overran = tape.overran().and_then(|seconds| overrun(case, seconds as f64));
         let misfit = match played.mismatch(case) {
             Some(mismatch) if ends_as_it_did(mismatch) && overran.is_some() => None,
-            Some(mismatch) => Some((self.cause(mismatch, &played), !mismatch.is_noise())),
+            Some(mismatch) => {
+                Some((self.cause(mismatch, &played), asks_judges || !mismatch.is_noise()))
+            }
             None => None,
         };
         let misfit = misfit.or_else(|| {
@@ -171,6 +180,14 @@ impl Played {
         });
         let is_excused = passed_a_budget || self.verdict() == Verdict::Error;
         self.recording.as_ref()?.mismatch().filter(|it| !(it.is_early_end() && is_excused))
+    }
+
+    /// Whether the tape is stale at a question to a judge. A scenario's simulated user is accounted
+    /// as a judge is, though it is on the tape, so a scenario's judge is never asked by itself.
+    pub(super) fn lacks_judge(&self, case: &Case) -> bool {
+        matches!(self.misfit, Some((_, true)))
+            && self.mismatch(case).is_some_and(Mismatch::is_of_a_judge)
+            && case.scenario().is_none()
     }
 
     /// Adds an event before the one that ends the run.

@@ -6,6 +6,7 @@ use tackroom_testkit::{Provider, Received, Reply};
 use super::{in_turn, project};
 use crate::world::{World, assert_has};
 
+const SUITE: &str = ".tackroom/evals/suite.jsonl";
 const SKILL: &str = ".agents/skills/dates/SKILL.md";
 
 /// Loads the skill for a task about dates, and then does as it says.
@@ -101,4 +102,85 @@ fn only_the_cases_that_the_edit_reaches_enter_the_gate() {
     let ran = world.ask(&["eval", "--changed", "--save-baseline", "--id", "c1"]).exits(0);
     assert_has(ran.text("reason"), "no baseline was saved");
     assert!(!world.repo.path().join(".tackroom/baseline.json").exists());
+}
+
+/// A judge that passes whatever is not asked to be brief, and an agent with one look around.
+fn judging(request: &Received) -> Reply {
+    let text = request.text();
+    let verdict = if text.contains("It is brief") { "fail" } else { "pass" };
+    match ["It is polite", "It is brief", "It is kind"].iter().any(|it| text.contains(it)) {
+        true => Reply::output(json!({ "reason": "So I find.", "verdict": verdict })),
+        false => in_turn([Reply::shell("ls"), Reply::text("Done.")])(request),
+    }
+}
+
+#[test]
+fn a_new_rubric_pays_for_the_judge_and_not_for_the_agent() {
+    let provider = Provider::answering(judging);
+    let case = |id| json!({ "id": id, "prompt": id, "checks": [{ "judge": "It is polite" }] });
+    let world = project(&provider, "own", &[], &[case("a"), case("b")]);
+    let whole = world.ask(&["eval", "--record"]).exits(0).json["cost_usd"].as_f64().unwrap();
+    let asked = |from: usize, rubric| {
+        let new = &provider.requests()[from..];
+        assert!(new.iter().all(|request| request.text().contains(rubric)));
+        new.len()
+    };
+
+    world.edit(SUITE, "It is polite", "It is brief");
+    assert_eq!(world.eval(&["--replay"]).exits(3).cases("verdict"), json!(["stale", "stale"]));
+    let ran = world.eval(&["--changed"]).exits(1);
+    assert_eq!((ran.cases("verdict"), live(&ran).len()), (json!(["fail", "fail"]), 0));
+    assert_eq!(asked(6, "It is brief"), 2);
+    let (report, tapes) = (&ran.json, &ran.json["tapes"]);
+    let counts = [&report["agent_runs"], &report["live_model_calls"], &tapes["model_calls_saved"]];
+    assert_eq!(counts, [0, 2, 4]);
+    let [paid, saved] = [&report["cost_usd"], &tapes["usd_saved"]].map(|it| it.as_f64().unwrap());
+    assert!(paid > 0.0 && (paid + saved - whole).abs() < 1e-6, "{paid} + {saved} of {whole}");
+
+    // The first judge uses the cap up, and nothing else is asked.
+    world.edit(SUITE, "It is brief", "It is kind");
+    let ran = world.ask(&["eval", "--changed", "--jobs", "1", "--max-cost", "0.000001"]).exits(3);
+    assert_has(ran.text("reason"), "cost cap");
+    assert_eq!(asked(8, "It is kind"), 1);
+
+    let ran = world.eval(&["--changed", "--record"]).exits(0);
+    assert_eq!(ran.json["tapes"]["recorded"].as_array().unwrap().len(), 2);
+    assert_eq!(world.eval(&["--replay"]).exits(0).json["tapes"]["model_calls_saved"], 6);
+    assert_eq!(asked(9, "It is kind"), 2);
+}
+
+#[test]
+#[ignore = "needs claude and codex"]
+fn a_cli_is_asked_live_as_a_judge_and_replayed_as_the_agent() {
+    for agent in ["claude", "plain"] {
+        let provider = Provider::answering(judging);
+        let case = json!({ "id": "a", "prompt": "Go", "checks": [{ "judge": "It is polite" }] });
+        let world = project(&provider, agent, &[], &[case]);
+        world.eval(&["--record"]).exits(0);
+        let recorded = provider.requests().len();
+        world.edit(SUITE, "It is polite", "It is brief");
+        assert!(live(&world.eval(&["--changed"]).exits(1)).is_empty(), "{agent}");
+        let [judge] = &provider.requests()[recorded..] else { panic!("{agent} was asked again") };
+        assert_has(&format!("{:?}", judge.headers), Provider::KEY);
+    }
+}
+
+#[test]
+fn an_agent_that_a_new_rubric_sends_back_runs_live() {
+    let provider = Provider::answering(|request: &Received| match request.text() {
+        text if text.contains("So I find.") => Reply::text("Shorter."),
+        text if text.contains("Shorter.") => {
+            Reply::output(json!({ "reason": "Yes.", "verdict": "pass" }))
+        }
+        _ => judging(request),
+    });
+    let flow = "steps: [{ id: a, prompt: Go, attempts: 2, checks: [{ judge: It is polite }] }]";
+    let case = json!({ "id": "a", "flow": "f", "workspace": "HEAD", "must_include": ["."] });
+    let world = project(&provider, "own", &[(".tackroom/flows/f.yaml", flow)], &[case]);
+    world.eval(&["--record"]).exits(0);
+
+    world.edit(".tackroom/flows/f.yaml", "It is polite", "It is brief");
+    let ran = world.eval(&["--changed"]).exits(0);
+    assert_eq!((live(&ran), &ran.json["agent_runs"]), (vec![&json!("a")], &json!(1)));
+    assert_eq!(ran.json["live_model_calls"], provider.requests().len() - 3);
 }
