@@ -1,18 +1,28 @@
 //! Evals that end early, and go on later.
 
 use serde_json::json;
+use sqlx::ConnectOptions;
+use sqlx::sqlite::SqliteConnectOptions;
 
 use super::gate::ruled;
 use crate::world::{World, assert_has, wait_until};
 
 const WORDS: [&str; 6] = ["ant", "bee", "cat", "dog", "eel", "fox"];
 
+fn stored_trials(world: &World) -> Option<i64> {
+    let file = SqliteConnectOptions::new().filename(world.scratch.state().join("store.db"));
+    let count = sqlx::query_scalar("SELECT count(*) FROM trials");
+    let runtime = tokio::runtime::Runtime::new().unwrap();
+    runtime.block_on(async { count.fetch_one(&mut file.connect().await?).await }).ok()
+}
+
 /// Kills an eval during its fourth trial, once the three before it are stored.
 fn killed() -> World {
     let world = ruled(&WORDS);
-    world.agent("[ $N = 4 ] && sleep 1 && touch $NOTES/stuck && sleep 600; cat AGENTS.md");
+    world.agent("[ $N = 4 ] && touch $NOTES/stuck && sleep 600; cat AGENTS.md");
     let mut runner = world.start(&["eval", "--jobs", "1"]);
     world.wait_for_note("stuck");
+    wait_until("three trials to be stored", || stored_trials(&world) == Some(3));
     runner.kill().unwrap();
     runner.wait().unwrap();
     #[cfg(target_os = "linux")]
