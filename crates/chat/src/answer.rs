@@ -131,6 +131,17 @@ pub struct FormOption {
 pub struct History {
     pub state: Standing,
     pub messages: Vec<Utterance>,
+    /// Send it as `after` for the messages before these, if there are any.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub next: Option<String>,
+}
+
+/// A conversation at a glance.
+#[derive(Clone, Debug, Serialize)]
+pub struct Listed {
+    pub conversation: String,
+    pub changed: Timestamp,
+    pub state: Standing,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]

@@ -12,7 +12,9 @@ mod engine;
 mod error;
 mod interpreter;
 mod message;
+mod paging;
 mod phrase;
+mod pulse;
 pub mod scenario;
 mod settings;
 mod state;
@@ -20,14 +22,15 @@ mod turn;
 mod typed;
 
 pub use answer::{
-    Answer, CollectedFact, Ending, FormField, FormOption, Handover, History, Origin, PendingAction,
-    Phase, Role, Standing, ToolReport, Utterance, word,
+    Answer, CollectedFact, Ending, FormField, FormOption, Handover, History, Listed, Origin,
+    PendingAction, Phase, Role, Standing, ToolReport, Utterance, word,
 };
 pub use backend::Backend;
 pub use contract::{Contracts, FOLDER, Outline, UseCaseSpec};
-pub use engine::{Engine, Listed, Observer, Parts, Realm};
+pub use engine::{Engine, Observer, Parts, Realm};
 pub use error::ChatError;
 pub use interpreter::{Direct, Interpretation, Interpreter, NoModel, Prompt, Silence};
 pub use message::{Attachment, Message, OperatorReply};
+pub use paging::{Page, Paging};
 pub use phrase::Stock;
 pub use settings::ChatSpec;

@@ -9,7 +9,7 @@ use std::sync::Arc;
 use crate::lock::Hold;
 use crate::process::Pool;
 use crate::role::OwnProgram;
-use crate::secrets::secret_part;
+use crate::secrets::{password_in, secret_part};
 use crate::{Command, Environment, Lock, keys};
 
 /// Git sets these for its hooks. Inherited, they would turn any git call on the user's repository.
@@ -79,11 +79,11 @@ impl Host {
         let is_withheld = |name: &str| self.withheld().any(|withheld| withheld == name);
         (self.environment.iter())
             .filter_map(|(name, value)| name.to_str().zip(value.to_str()))
-            .filter_map(
-                |(name, value)| {
-                    if is_withheld(name) { Some(value) } else { secret_part(name, value) }
-                },
-            )
+            .flat_map(|(name, value)| match is_withheld(name) {
+                true => [Some(value), password_in(value)],
+                false => [secret_part(name, value), None],
+            })
+            .flatten()
             .filter(|secret| !secret.is_empty())
             .map(str::to_owned)
             .collect()

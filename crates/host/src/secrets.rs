@@ -26,7 +26,16 @@ pub(crate) fn secret_part<'a>(name: &str, value: &'a str) -> Option<&'a str> {
     if keys::is_named_secret(name) && !is_location() {
         return Some(value);
     }
-    let authority = value.split_once("://")?.1.split('/').next()?;
+    password_in(value)
+}
+
+pub(crate) fn password_in(url: &str) -> Option<&str> {
+    let rest = url.split_once("://")?.1;
+    let parameter = rest.split(['?', '&']).skip(1).find_map(|it| it.strip_prefix("password="));
+    if parameter.is_some() {
+        return parameter;
+    }
+    let authority = rest.split('/').next()?;
     let (user, password) = authority.rsplit_once('@')?.0.split_once(':')?;
     // `postgres:postgres` would blot out an everyday word.
     (password != user).then_some(password)
@@ -37,7 +46,8 @@ mod tests {
     #[test]
     fn values_are_found_by_their_names_or_inside_urls_however_they_are_quoted() {
         let text = "NODE_ENV=development\r\nexport DB_PASSWORD = 'one two' # old\nAPI_KEY=three # new\n\
-                    URL=\"db://me:four@host/x\"\nLOCAL=db://db:db@host\nEMPTY_TOKEN=\n";
-        assert_eq!(super::secrets_in_settings(text), ["one two", "three", "four"]);
+                    URL=\"db://me:four@host/x\"\nLOCAL=db://db:db@host\nEMPTY_TOKEN=\n\
+                    OTHER=db://host/x?user=me&password=five&a=b\n";
+        assert_eq!(super::secrets_in_settings(text), ["one two", "three", "four", "five"]);
     }
 }

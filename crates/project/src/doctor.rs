@@ -38,7 +38,8 @@ impl Item {
 pub async fn doctor(machine: &Machine) -> Vec<Item> {
     let mut items = vec![
         Item::new("git", version(machine, "git").await, Health::Problem),
-        Item::new("state", state(machine).await, Health::Problem),
+        Item::new("state", state(machine), Health::Problem),
+        Item::new("store", store(machine).await, Health::Problem),
     ];
     let repository = machine.repository().await;
     let project = match &repository {
@@ -74,11 +75,21 @@ async fn version(machine: &Machine, program: &str) -> Result<String, String> {
     if output.exit.success() { Ok(output.stdout.trim().to_owned()) } else { Err(output.log) }
 }
 
-async fn state(machine: &Machine) -> crate::Result<String> {
+fn state(machine: &Machine) -> crate::Result<String> {
+    Ok(Home::open(&machine.state)?.path().display().to_string())
+}
+
+async fn store(machine: &Machine) -> crate::Result<String> {
     let runs = Runs::open(machine.clone()).await?;
-    let path = runs.home.path().display().to_string();
+    let found = match machine.database()?.zip(runs.store.server().await?) {
+        Some((address, (version, true))) => format!("Postgres {version} at {address}, with TLS"),
+        Some((address, (version, false))) => {
+            format!("Postgres {version} at {address}, without TLS")
+        }
+        None => format!("SQLite at {}", runs.home.store_file().display()),
+    };
     runs.close().await;
-    Ok(path)
+    Ok(found)
 }
 
 async fn project(

@@ -40,7 +40,7 @@ impl Machine {
     /// The Postgres database that takes the place of the state folder's SQLite file, if any.
     pub(crate) fn database(&self) -> Result<Option<Address>> {
         let address = self.host.environment().get(DATABASE).map(str::parse).transpose();
-        address.map_err(|error| Error::invalid(format!("{DATABASE}: {error}")))
+        address.map_err(|error| Error::invalid(format!("{DATABASE} cannot be used: {error}")))
     }
 }
 
@@ -112,6 +112,10 @@ impl Home {
         self.0.join("worktrees").join(run.as_str())
     }
 
+    pub(crate) fn yard_of(&self, id: &RunId) -> PathBuf {
+        self.0.join("evals").join(id.as_str())
+    }
+
     /// A new folder for an eval's trials, held by a lock. Folders of evals that died are removed.
     pub(crate) async fn yard(&self, id: &RunId) -> Result<(PathBuf, Lock)> {
         let yards = self.0.join("evals");
@@ -126,7 +130,7 @@ impl Home {
                 std::fs::remove_dir_all(yard.path()).ok();
             }
         }
-        let dir = yards.join(id.as_str());
+        let dir = self.yard_of(id);
         let lock = Lock::acquire(&dir).await.map_err(|error| Error::Unusable(error.to_string()))?;
         Ok((dir, lock))
     }

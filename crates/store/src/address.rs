@@ -1,6 +1,7 @@
 //! Where a Postgres server is, and how far it is trusted. Its password is never shown.
 
 use std::fmt;
+use std::fs::File;
 use std::net::IpAddr;
 use std::str::FromStr;
 
@@ -24,6 +25,8 @@ const PARAMETERS: [&str; 11] = [
     "sslrootcert",
     "user",
 ];
+
+const FILES: [&str; 3] = ["sslcert", "sslkey", "sslrootcert"];
 
 const SHAPE: &str = "write it as postgres://USER:PASSWORD@HOST:PORT/DATABASE, \
                      with any `/`, `?`, `#` or `%` in the password percent-encoded";
@@ -59,6 +62,11 @@ impl FromStr for Address {
             }
             let known = PARAMETERS.join(", ");
             return Err(StoreError::Address(format!("`{unknown}` is none of {known}")));
+        }
+        // The driver would not say which file it lacks.
+        for (name, path) in url.query_pairs().filter(|(name, _)| FILES.contains(&&**name)) {
+            File::open(&*path)
+                .map_err(|why| StoreError::Address(format!("{name}={path}: {why}")))?;
         }
         let read = PgConnectOptions::from_url(url)
             .map_err(|error| StoreError::Address(error.to_string()))?;
@@ -134,8 +142,8 @@ mod tests {
             ("192.0.2.1/x", Some("VerifyFull")),
             ("localhost.example/x", Some("VerifyFull")),
             ("localhost/x?host=db.example", Some("VerifyFull")),
-            ("localhost/x?sslrootcert=ca.pem", Some("VerifyFull")),
-            ("db.example/x?sslmode=require&sslrootcert=ca.pem", Some("VerifyCa")),
+            ("localhost/x?sslrootcert=/dev/null", Some("VerifyFull")),
+            ("db.example/x?sslmode=require&sslrootcert=/dev/null", Some("VerifyCa")),
             ("db.example/x?sslmode=require", Some("Require")),
             ("db.example/x?sslmode=disable", Some("Disable")),
             ("db.example/x?sslmode=prefer", None),

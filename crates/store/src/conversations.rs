@@ -1,10 +1,11 @@
 //! Reading and deleting conversations. What a state or an entry holds is the business of its writer.
 
-use jiff::Timestamp;
+use std::time::Duration;
+
 use tackroom_core::RunId;
 
 use crate::cell::{cells, query};
-use crate::{Result, Store};
+use crate::{Cursor, Result, Store};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct ConversationRow {
@@ -34,27 +35,46 @@ impl Store {
         }))
     }
 
-    /// The `events` of each entry, oldest first.
-    pub async fn entries(&self, conversation: &str) -> Result<Vec<String>> {
-        let sql = "SELECT events FROM entries WHERE conversation = $1 ORDER BY version";
-        self.readers.column(sql, &cells![conversation]).await
+    /// The version and `events` of the latest entries up to version `last`, newest first.
+    pub async fn entries(&self, id: &str, last: i64, limit: u32) -> Result<Vec<(i64, String)>> {
+        let sql = "SELECT version, events FROM entries WHERE conversation = $1 AND version <= $2 \
+                   ORDER BY version DESC LIMIT $3";
+        self.readers.all(sql, &cells![id, last, limit]).await
     }
 
-    /// The ids of those with work that has yet to be finished.
-    pub async fn unsettled_conversations(&self) -> Result<Vec<String>> {
-        let sql = "SELECT id FROM conversations WHERE unsettled = 1 ORDER BY id";
-        self.readers.column(sql, &[]).await
+    /// The id and version of those under `prefix` with work that has yet to be finished.
+    pub async fn unsettled_conversations(&self, prefix: &str) -> Result<Vec<(String, i64)>> {
+        let sql = "SELECT id, version FROM conversations \
+                   WHERE unsettled = 1 AND substr(id, 1, length($1)) = $1 ORDER BY id";
+        self.readers.all(sql, &cells![prefix]).await
     }
 
-    /// The id, run and time of the last change of each, the latest first.
-    pub async fn conversations(&self, limit: u32) -> Result<Vec<(String, RunId, Timestamp)>> {
+    /// The state of each under `prefix`, the last changed first. The rank of a cursor is that time.
+    pub async fn conversations(
+        &self,
+        prefix: &str,
+        after: Option<&Cursor>,
+        limit: u32,
+    ) -> Result<Vec<(Cursor, String)>> {
         // No index: every turn would pay for it.
-        let sql = "SELECT id, run, changed_us FROM conversations ORDER BY changed_us DESC LIMIT $1";
-        let rows: Vec<(String, String, i64)> = self.readers.all(sql, &cells![limit]).await?;
-        let read = |(id, run, at)| {
-            (id, RunId::new(run), Timestamp::from_microsecond(at).unwrap_or_default())
-        };
-        Ok(rows.into_iter().map(read).collect())
+        let sql = "SELECT changed_us, id, state FROM conversations \
+                   WHERE substr(id, 1, length($1)) = $1 AND (changed_us, id) < ($2, $3) \
+                   ORDER BY changed_us DESC, id DESC LIMIT $4";
+        let (rank, id) = after.map_or((i64::MAX, ""), |after| (after.rank, &after.id));
+        let rows = self.readers.all(sql, &cells![prefix, rank, id, limit]).await?;
+        Ok(rows.into_iter().map(|(rank, id, state)| (Cursor { rank, id }, state)).collect())
+    }
+
+    /// Makes `courier` the only one to deliver a conversation's replies for `time` from now, unless
+    /// another still is. No time at all gives that up.
+    pub async fn claim_deliveries(&self, id: &str, courier: &str, time: Duration) -> Result<bool> {
+        let sql = format!(
+            "UPDATE conversations SET courier = $2, courier_until_us = {now} + $3 WHERE id = $1 \
+             AND (courier IS NULL OR courier = $2 OR courier_until_us <= {now}) RETURNING id",
+            now = self.now()
+        );
+        let claimed = self.pool.rows(&sql, &cells![id, courier, time.as_micros() as i64]).await?;
+        Ok(!claimed.is_empty())
     }
 
     /// Removes all that is stored of it, and says whether there was anything.

@@ -11,7 +11,7 @@ pub enum StoreError {
     Database(#[from] sqlx::Error),
     #[error("the store failed: {0}")]
     File(#[from] std::io::Error),
-    #[error("the URL of the database cannot be used: {0}")]
+    #[error("{0}")]
     Address(String),
     #[error("cannot use the database {address}: {cause}")]
     Unusable { address: String, cause: String },
@@ -23,6 +23,12 @@ pub enum StoreError {
         "the store has format {found}, and this tackroom reads up to format {known}: upgrade tackroom"
     )]
     Newer { found: i64, known: i64 },
+    #[error(
+        "the store has format {found}, not {known}: run `tackroom runs` on it once to migrate it"
+    )]
+    Older { found: i64, known: i64 },
+    #[error("cannot copy the table {table}: {cause}")]
+    Uncopied { table: &'static str, cause: String },
     #[error("event {seq} of run {run} is damaged: {cause}")]
     Damaged { run: RunId, seq: i64, cause: String },
     #[error("cannot store an event of run {run}: {source}")]

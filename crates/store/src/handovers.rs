@@ -3,7 +3,7 @@
 use sqlx::AnyConnection;
 
 use crate::cell::{cells, query};
-use crate::{Advance, Result, Store};
+use crate::{Advance, Cursor, Result, Store};
 
 #[derive(Clone, Debug)]
 pub enum HandoverChange {
@@ -23,28 +23,34 @@ pub struct HandoverRow {
     pub id: String,
     pub conversation: String,
     pub body: String,
-    pub released: bool,
 }
 
-type Columns = (String, String, String, Option<i64>);
-
 impl Store {
-    /// The open ones of one queue or of all, oldest first.
-    pub async fn handovers(&self, queue: Option<&str>) -> Result<Vec<HandoverRow>> {
-        let sql = "SELECT id, conversation, body, released_us FROM handovers \
-                   WHERE released_us IS NULL AND queue = COALESCE($1, queue) ORDER BY opened_us, id";
-        let rows = self.readers.all(sql, &cells![queue]).await?;
+    /// The open ones of the conversations under `prefix`, in one queue or in all, oldest first.
+    pub async fn handovers(
+        &self,
+        prefix: &str,
+        queue: Option<&str>,
+        after: Option<&Cursor>,
+        limit: u32,
+    ) -> Result<Vec<(Cursor, HandoverRow)>> {
+        let sql = "SELECT opened_us, id, conversation, body FROM handovers \
+                   WHERE released_us IS NULL AND substr(conversation, 1, length($1)) = $1 \
+                   AND queue = COALESCE($2, queue) AND (opened_us, id) > ($3, $4) \
+                   ORDER BY opened_us, id LIMIT $5";
+        let (rank, id) = after.map_or((i64::MIN, ""), |after| (after.rank, &after.id));
+        let rows = self.readers.all(sql, &cells![prefix, queue, rank, id, limit]).await?;
+        let read = |(rank, id, conversation, body): (_, String, _, _)| {
+            (Cursor { rank, id: id.clone() }, HandoverRow { id, conversation, body })
+        };
         Ok(rows.into_iter().map(read).collect())
     }
 
-    pub async fn handover(&self, id: &str) -> Result<Option<HandoverRow>> {
-        let sql = "SELECT id, conversation, body, released_us FROM handovers WHERE id = $1";
-        Ok(self.readers.all(sql, &cells![id]).await?.pop().map(read))
+    /// The conversation of a handover, open or released.
+    pub async fn handed_over(&self, handover: &str) -> Result<Option<String>> {
+        let sql = "SELECT conversation FROM handovers WHERE id = $1";
+        Ok(self.readers.column(sql, &cells![handover]).await?.pop())
     }
-}
-
-fn read((id, conversation, body, released_us): Columns) -> HandoverRow {
-    HandoverRow { id, conversation, body, released: released_us.is_some() }
 }
 
 /// Makes the change to the queue that `advance` brings, if any.

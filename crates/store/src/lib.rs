@@ -6,16 +6,22 @@ mod address;
 mod advance;
 mod cell;
 mod conversations;
+mod copy;
 mod error;
 mod evals;
 mod group;
 mod handovers;
 mod insert;
+mod ledger;
+mod jobs;
 mod machines;
 mod migrate;
+mod outage;
+mod paging;
 mod pool;
 mod postgres;
 mod runs;
+mod sift;
 mod sqlite;
 mod trace;
 
@@ -23,18 +29,21 @@ use std::sync::Arc;
 
 use sqlx::AnyPool;
 use sqlx::any::AnyPoolOptions;
-use tokio::sync::watch;
 
 pub use address::Address;
 pub use advance::{Advance, Entry};
 pub use conversations::ConversationRow;
+pub use copy::{Copied, Tally};
 pub use error::StoreError;
 pub use evals::TrialRow;
 pub use handovers::{HandoverChange, HandoverRow};
+pub use ledger::{Beginning, EvalRow};
+pub use jobs::{BatchRow, Ending, Hold, JobRow};
 pub use machines::{Identity, Whereabouts};
-pub use pool::Contact;
+pub use paging::Cursor;
 use pool::Pool;
 pub use runs::{Filter, Progress, RunRow};
+pub use sift::{Sieve, Sort};
 pub use trace::Lease;
 
 type Result<T, E = StoreError> = std::result::Result<T, E>;
@@ -66,11 +75,6 @@ impl Store {
     /// Whether other machines, with clocks and files of their own, may be using it.
     pub fn is_shared(&self) -> bool {
         self.pool.dialect == Dialect::Postgres
-    }
-
-    /// Changes when the database stops answering, and when it answers again.
-    pub fn contact(&self) -> watch::Receiver<Contact> {
-        self.pool.contact.subscribe()
     }
 
     /// Waits for the connections to close, which folds SQLite's log into the file.

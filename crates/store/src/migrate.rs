@@ -5,16 +5,12 @@ use sqlx::{AnyConnection, AssertSqlSafe, Connection};
 use crate::{Dialect, Result, StoreError};
 
 /// A database has format N once the first N of these have run.
-const MIGRATIONS: &[&str] = &[
-    include_str!("../migrations/1_runs.sql"),
-    include_str!("../migrations/2_conversations.sql"),
-    include_str!("../migrations/3_machines.sql"),
-];
+const MIGRATIONS: &[&str] = &[include_str!("../migrations/1_first.sql")];
 
 pub(crate) const LATEST: i64 = MIGRATIONS.len() as i64;
 
 pub(crate) async fn format(connection: &mut AnyConnection) -> Result<i64> {
-    let query = sqlx::query_scalar("SELECT COALESCE(MAX(format), 0) FROM migrations");
+    let query = sqlx::query_scalar("SELECT COALESCE(MAX(format), 0) FROM tackroom_format");
     Ok(query.fetch_one(connection).await?)
 }
 
@@ -34,7 +30,7 @@ pub(crate) async fn apply(connection: &mut AnyConnection, dialect: Dialect) -> R
         ),
     };
     let mut transaction = connection.begin_with(begin).await?;
-    let ledger = "CREATE TABLE IF NOT EXISTS migrations (format BIGINT PRIMARY KEY)";
+    let ledger = "CREATE TABLE IF NOT EXISTS tackroom_format (format BIGINT PRIMARY KEY)";
     sqlx::raw_sql(ledger).execute(&mut *transaction).await?;
     let found = format(&mut transaction).await?;
     if found > LATEST {
@@ -42,7 +38,7 @@ pub(crate) async fn apply(connection: &mut AnyConnection, dialect: Dialect) -> R
     }
     for (format, sql) in (1_i64..).zip(MIGRATIONS).filter(|(format, _)| *format > found) {
         sqlx::raw_sql(AssertSqlSafe(sql.replace(" TEXT", text))).execute(&mut *transaction).await?;
-        let done = sqlx::query("INSERT INTO migrations (format) VALUES ($1)").bind(format);
+        let done = sqlx::query("INSERT INTO tackroom_format (format) VALUES ($1)").bind(format);
         done.execute(&mut *transaction).await?;
     }
     Ok(transaction.commit().await?)

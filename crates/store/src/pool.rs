@@ -6,38 +6,28 @@ use std::time::Duration;
 
 use sqlx::any::AnyRow;
 use sqlx::{Any, AnyPool, Decode, FromRow, Row, Type};
-use tokio::sync::watch;
 use tokio::time::Instant;
 
 use crate::cell::{Cell, query};
+use crate::outage::{Contact, PATIENCE};
 use crate::{Dialect, Result, StoreError};
 
-/// How long an outage may last before the work that waits for it fails.
-const PATIENCE: Duration = Duration::from_mins(5);
 /// A connection that is silent for this long has been cut without a word.
 const SILENCE: Duration = Duration::from_secs(60);
 const PAUSE: Duration = Duration::from_millis(100);
 
 pub(crate) type Transaction = sqlx::Transaction<'static, Any>;
 
-/// How the database has been answering this process.
-#[derive(Clone, Debug)]
-pub enum Contact {
-    Unbroken,
-    Lost { since: Instant, cause: String },
-    Regained { at: Instant },
-}
-
 #[derive(Clone, Debug)]
 pub(crate) struct Pool {
     pub(crate) connections: AnyPool,
     pub(crate) dialect: Dialect,
-    pub(crate) contact: watch::Sender<Contact>,
+    pub(crate) contact: Contact,
 }
 
 impl Pool {
     pub(crate) fn new(connections: AnyPool, dialect: Dialect) -> Self {
-        Self { connections, dialect, contact: watch::Sender::new(Contact::Unbroken) }
+        Self { connections, dialect, contact: Contact::default() }
     }
 
     pub(crate) async fn rows(&self, sql: &str, values: &[Cell]) -> Result<Vec<AnyRow>> {
@@ -88,26 +78,16 @@ impl Pool {
                 Ok(Err(StoreError::Database(error))) if is_outage(&error) => error.to_string(),
                 Err(_) => "it does not answer".to_owned(),
                 Ok(answer) => {
-                    self.note(false, || Contact::Regained { at: Instant::now() });
+                    self.contact.made();
                     return answer;
                 }
             };
             if began.elapsed() > PATIENCE {
                 return Err(StoreError::Away { minutes: PATIENCE.as_secs() / 60, cause });
             }
-            self.note(true, || Contact::Lost { since: Instant::now(), cause });
+            self.contact.lost(cause);
             tokio::time::sleep(PAUSE).await;
         }
-    }
-
-    fn note(&self, is_lost: bool, change: impl FnOnce() -> Contact) {
-        self.contact.send_if_modified(|contact| {
-            let is_news = matches!(contact, Contact::Lost { .. }) != is_lost;
-            if is_news {
-                *contact = change();
-            }
-            is_news
-        });
     }
 }
 

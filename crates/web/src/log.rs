@@ -32,6 +32,8 @@ pub enum Note<'a> {
     /// This many turns and deliveries that were left unfinished have been finished.
     Recovered(usize),
     RecoveryFailed(&'a str),
+    /// The database has gone away, or come back.
+    Database(&'a str),
 }
 
 /// Has an engine tell `log` of trouble. A log outlives a deleted conversation, so it gets only the

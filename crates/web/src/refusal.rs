@@ -46,6 +46,7 @@ pub(crate) enum Code {
     TooLarge,
     TooMany,
     Internal,
+    Unavailable,
 }
 
 impl Code {
@@ -61,6 +62,7 @@ impl Code {
             Self::TooLarge => StatusCode::PAYLOAD_TOO_LARGE,
             Self::TooMany => StatusCode::TOO_MANY_REQUESTS,
             Self::Internal => StatusCode::INTERNAL_SERVER_ERROR,
+            Self::Unavailable => StatusCode::SERVICE_UNAVAILABLE,
         }
     }
 
@@ -73,6 +75,11 @@ impl Code {
 impl Refusal {
     pub(crate) fn too_many(message: impl AsRef<str>, wait: Duration) -> Self {
         Self { retry_after: Some(wait), ..Code::TooMany.because(message) }
+    }
+
+    pub(crate) fn unavailable() -> Self {
+        let message = "the database is away; send the same request again";
+        Self { retry_after: Some(Duration::from_secs(1)), ..Code::Unavailable.because(message) }
     }
 
     pub(crate) fn internal(cause: impl ToString) -> Self {

@@ -52,6 +52,7 @@ impl Service {
             tokio::time::sleep(self.limits.grace).await;
         };
         tokio::select! {
+            never = self.engine.store().report_outages(|news| (self.log)(Note::Database(news))) => match never {},
             () = drained => Ending::Drained,
             () = overdue => Ending::CutShort,
         }
@@ -65,9 +66,11 @@ impl Service {
         let (mut rounds, mut last_failure) = (FuturesUnordered::new(), None);
         let mut clock = tokio::time::interval(RECOVERY_INTERVAL);
         clock.set_missed_tick_behavior(MissedTickBehavior::Delay);
-        loop {
+        // Without the database, a round cannot end.
+        while !(stop.is_cancelled() && self.engine.store().is_away()) {
             tokio::select! {
                 Some(_) = stop.run_until_cancelled(clock.tick()) => rounds.push(self.engine.recover()),
+                () = stop.cancelled(), if !stop.is_cancelled() => {}
                 Some(round) = rounds.next() => match round.map_err(|error| error.to_string()) {
                     Ok(0) => last_failure = None,
                     Ok(count) => (self.log)(Note::Recovered(count)),

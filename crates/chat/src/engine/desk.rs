@@ -7,15 +7,16 @@ use super::{Engine, Result, recovery};
 use crate::error::Halt;
 use crate::state::State;
 use crate::turn::{Recorder, Stored};
-use crate::{ChatError, Handover, OperatorReply, Role};
+use crate::{ChatError, Handover, OperatorReply, Page, Paging, Role};
 
 const MAX_UNDELIVERED: usize = 100;
 
 impl Engine {
     /// The open ones, oldest first.
-    pub async fn handovers(&self, queue: Option<&str>) -> Result<Vec<Handover>> {
-        let rows = self.parts.store.handovers(queue).await?;
-        let read = |HandoverRow { id, conversation, body, .. }| {
+    pub async fn handovers(&self, queue: Option<&str>, paging: &Paging) -> Result<Page<Handover>> {
+        let (prefix, (after, count)) = (self.parts.realm.prefix(), paging.range()?);
+        let rows = self.parts.store.handovers(prefix, queue, after.as_ref(), count).await?;
+        let read = |(place, HandoverRow { id, conversation, body })| {
             let conversation = self.parts.realm.own(&conversation)?;
             // Somebody is waiting behind a damaged one too.
             let damaged = |why| Handover {
@@ -24,16 +25,18 @@ impl Engine {
                 reason: format!("Its record is damaged: {why}"),
                 ..Handover::default()
             };
-            Some(serde_json::from_str(&body).unwrap_or_else(damaged))
+            Some((place, serde_json::from_str(&body).unwrap_or_else(damaged)))
         };
-        Ok(rows.into_iter().filter_map(read).collect())
+        Ok(paging.page(rows.into_iter().filter_map(read)))
     }
 
     /// Once this returns the reply is stored, and will reach the webhook even if that is down now.
     pub async fn reply(&self, handover: &str, reply: OperatorReply) -> Result<()> {
         reply.check()?;
-        let HandoverRow { id: handover, conversation, .. } = self.handover(handover).await?;
-        let key = reply.id.as_ref().map(|id| Stored::key(true, &format!("{handover}:{id}")));
+        let (handover, conversation) = (handover.to_owned(), self.handed_over(handover).await?);
+        // Even one without an id gets a key, so that a commit whose receipt was lost is not made twice.
+        let once = reply.id.clone().unwrap_or_else(|| (self.parts.new_id)().to_string());
+        let key = Some(Stored::operator_key(&handover, &once));
         let text = self.parts.redactor.text(&reply.text).into_owned();
         self.amend(&conversation, key, move |recorder, state| {
             let serial = state.next_serial();
@@ -60,7 +63,7 @@ impl Engine {
 
     /// Gives the conversation back to the agent. Releasing it twice does no harm.
     pub async fn release(&self, handover: &str) -> Result<()> {
-        let HandoverRow { id, conversation, .. } = self.handover(handover).await?;
+        let (id, conversation) = (handover.to_owned(), self.handed_over(handover).await?);
         self.amend(&conversation, None, move |recorder, state| {
             let was_open = state.desk.take_if(|desk| desk.id == id).is_some();
             recorder.note(Decision::Released { id: id.clone() });
@@ -70,12 +73,11 @@ impl Engine {
         .await
     }
 
-    async fn handover(&self, id: &str) -> Result<HandoverRow> {
-        let row = self.parts.store.handover(id).await?;
-        let row = row.and_then(|row| {
-            Some(HandoverRow { conversation: self.parts.realm.own(&row.conversation)?, ..row })
-        });
-        row.ok_or_else(|| ChatError::NotFound(format!("there is no handover `{id}`")))
+    /// The conversation of a handover.
+    async fn handed_over(&self, id: &str) -> Result<String> {
+        let key = self.parts.store.handed_over(id).await?;
+        let conversation = key.and_then(|key| self.parts.realm.own(&key));
+        conversation.ok_or_else(|| ChatError::NotFound(format!("there is no handover `{id}`")))
     }
 
     /// Changes a conversation outside a turn, once for each `key`. `change` says whether it did.

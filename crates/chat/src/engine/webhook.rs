@@ -1,14 +1,18 @@
-//! Carries the replies that no caller is waiting for: in order, at least once, each under one key.
+//! Carries the replies that no caller is waiting for: in order, at least once, each under one key,
+//! and by one process at a time.
 
 use std::collections::HashMap;
 use std::sync::{MutexGuard, PoisonError};
+use std::time::Duration;
 
 use jiff::{SignedDuration, Timestamp};
 use serde_json::{Map, json};
 use tackroom_core::Activity;
 use tackroom_tool::{Call, Effect, Purpose};
+use tokio::time::Instant;
 
 use super::{Engine, Result};
+use crate::pulse::{LEASE, Pulse, allowing_for_outage};
 use crate::state::{Letter, State};
 use crate::turn::Stored;
 
@@ -35,12 +39,39 @@ impl Engine {
         }
     }
 
-    /// Sends replies until one is not taken, and counts those that were.
+    /// Empties the outbox as far as the webhook lets it, unless another process is at that.
     async fn deliver(&self, conversation: &str) -> Result<usize> {
-        let (_in_order, mut delivered) = (self.post.enter(conversation).await?, 0);
-        while let Some(Stored { state, .. }) = Stored::read(&self.parts, conversation, None).await?
-            && let Some(letter) = state.outbox.first().cloned()
-        {
+        let _in_order = self.post.enter(conversation).await?;
+        if self.next_letter(conversation).await?.is_none() {
+            return Ok(0);
+        }
+        let (store, key) = (&self.parts.store, self.parts.realm.key(conversation));
+        let courier = (self.parts.new_id)();
+        let claim = |time| store.claim_deliveries(&key, courier.as_str(), time);
+        tokio::time::sleep_until(allowing_for_outage(store, Instant::now())).await;
+        if !claim(LEASE).await? {
+            return Ok(0);
+        }
+        let (send, mut pulse) = Pulse::during(self.send_letters(conversation));
+        let hold = async {
+            while pulse.is_due().await {
+                claim(LEASE).await.ok();
+            }
+        };
+        let (delivered, ()) = tokio::join!(send, hold);
+        claim(Duration::ZERO).await?;
+        delivered
+    }
+
+    async fn next_letter(&self, conversation: &str) -> Result<Option<(Letter, State)>> {
+        let stored = Stored::read(&self.parts, conversation, None).await?;
+        Ok(stored.and_then(|Stored { state, .. }| Some((state.outbox.first()?.clone(), state))))
+    }
+
+    /// Sends replies until one is not taken, and counts those that were.
+    async fn send_letters(&self, conversation: &str) -> Result<usize> {
+        let mut delivered = 0;
+        while let Some((letter, state)) = self.next_letter(conversation).await? {
             let trouble = self.hand_in(conversation, &state, &letter).await.err();
             let now = (self.parts.clock)();
             let age = now.duration_since(letter.written);

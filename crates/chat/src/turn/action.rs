@@ -1,7 +1,5 @@
 //! The action executor: records the intent, calls the tool under one key, and states the outcome.
 
-use std::time::Duration;
-
 use serde_json::{Value, json};
 use tackroom_core::{Activity, Decision};
 use tackroom_store::HandoverChange;
@@ -12,12 +10,9 @@ use crate::answer::word;
 use crate::contract::DEFAULT_QUEUE;
 use crate::error::Halt;
 use crate::phrase::Stock;
+use crate::pulse::Pulse;
 use crate::state::{Desk, Intent, Task};
 use crate::{Ending, Handover, PendingAction};
-
-/// A process that has been silent for this long in the middle of a turn is taken for dead.
-pub(crate) const LEASE: Duration = Duration::from_secs(3);
-const PULSE: Duration = Duration::from_secs(1);
 
 impl Turn<'_> {
     pub(super) async fn act(&mut self, action: PendingAction) -> Result<(), Halt> {
@@ -56,22 +51,19 @@ impl Turn<'_> {
         let id = self.announce(&action.kind, &action.payload);
         let (user, conversation) = (self.state.user.clone(), self.recorder.conversation);
         let purpose = Purpose::Act { key: &key, again };
-        let mut call = self.parts.backend.call(
-            &action.kind,
-            Call { arguments: &action.payload, user: &user, conversation, purpose },
-        );
-        let mut held = Ok(());
-        // A call is never cut short, even if the turn is lost: that would only add to the doubt.
-        let mut outcome = loop {
-            match tokio::time::timeout(PULSE, &mut call).await {
-                Ok(outcome) => break outcome,
-                Err(_) if matches!(held, Err(Halt::Overtaken)) => {}
-                Err(_) => held = self.hold_open().await,
+        let call = Call { arguments: &action.payload, user: &user, conversation, purpose };
+        let (call, mut pulse) = Pulse::during(self.parts.backend.call(&action.kind, call));
+        let hold = async {
+            while pulse.is_due().await {
+                if let Err(Halt::Overtaken) = self.hold_open().await {
+                    return Err(Halt::Overtaken);
+                }
             }
+            Ok(())
         };
-        if let Err(Halt::Overtaken) = held {
-            return held;
-        }
+        // A call is never cut short, even if the turn is lost: that would only add to the doubt.
+        let (mut outcome, held) = tokio::join!(call, hold);
+        held?;
         self.state.intent = None;
         self.report(id, &action.kind, &mut outcome);
         self.recorder.note(Decision::Acted { key: key.clone(), effect: word(outcome.effect) });

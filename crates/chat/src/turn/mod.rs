@@ -34,7 +34,6 @@ use jiff::Timestamp;
 use serde_json::{Map, Value};
 use tackroom_core::{Activity, Decision};
 
-pub(crate) use action::LEASE;
 pub(crate) use prompts::{Prompts, quoted};
 pub(crate) use recorder::{Recorder, Stored};
 pub(crate) use schemas::object;

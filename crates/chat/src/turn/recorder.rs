@@ -36,8 +36,12 @@ pub(crate) struct Recorder<'a> {
 
 impl Stored {
     /// Users and operators choose their ids apart from each other.
-    pub(crate) fn key(is_operator: bool, id: &str) -> String {
-        format!("{}:{id}", if is_operator { "operator" } else { "user" })
+    pub(crate) fn user_key(message: &str) -> String {
+        format!("user:{message}")
+    }
+
+    pub(crate) fn operator_key(handover: &str, reply: &str) -> String {
+        format!("operator:{handover}:{reply}")
     }
 
     pub(crate) async fn read(
@@ -148,8 +152,7 @@ impl<'a> Recorder<'a> {
         message: &str,
         answer: &Answer,
     ) -> Result<(), Halt> {
-        self.commit(state, Some((Stored::key(false, message), serde_json::to_string(answer)?)))
-            .await
+        self.commit(state, Some((Stored::user_key(message), serde_json::to_string(answer)?))).await
     }
 
     /// Stores all of it or none, unless another process came first. `answered` is a message's key

@@ -124,7 +124,7 @@ async fn what_may_have_happened_goes_to_a_person_with_its_key() {
         answer.reply,
         "I could not find out whether that went through.\nI have passed this to a person, who will reply here."
     );
-    let handover = bank.engine.handovers(None).await.unwrap().remove(0);
+    let handover = bank.waiting(None).await.remove(0);
     assert_eq!(handover.idempotency_key.as_ref(), Some(&bank.acts()[0].key));
     bank.engine.release(&handover.id).await.unwrap();
     bank.send(json!({"confirm": shown})).await;

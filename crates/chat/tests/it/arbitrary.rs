@@ -248,7 +248,7 @@ async fn converse(bank: &Bank, seed: u64, done: &mut BTreeMap<String, usize>) {
         sent.push((message, answer.clone()));
         last = answer;
         if let Some(handover) = &last.state.handover {
-            assert_eq!(bank.engine.handovers(None).await.unwrap().len(), 1);
+            assert_eq!(bank.waiting(None).await.len(), 1);
             bank.engine.release(handover).await.unwrap();
         }
     }

@@ -10,8 +10,8 @@ use futures::future::BoxFuture;
 use jiff::Timestamp;
 use serde_json::{Map, Value, json};
 use tackroom_chat::{
-    Answer, Backend, ChatError, Contracts, Engine, Interpretation, Interpreter, Message, Parts,
-    Prompt, Realm, Silence,
+    Answer, Backend, ChatError, Contracts, Engine, Handover, Interpretation, Interpreter, Message,
+    Paging, Parts, Prompt, Realm, Silence, Utterance,
 };
 use tackroom_core::{Decision, Diagnostics, EventKind, Redactor, RunId, Source, Spanned, yaml};
 use tackroom_store::Store;
@@ -298,6 +298,14 @@ impl Bank {
     /// Brings a payment of 40 to Bo up to its confirmation, and returns the hash.
     pub(crate) async fn propose(&self) -> String {
         hash(&self.send(json!({"start": "pay", "fields": {"amount": 40, "payee": "Bo"}})).await)
+    }
+
+    pub(crate) async fn waiting(&self, queue: Option<&str>) -> Vec<Handover> {
+        self.engine.handovers(queue, &Paging::default()).await.unwrap().items
+    }
+
+    pub(crate) async fn messages(&self) -> Vec<Utterance> {
+        self.engine.history("c", &Paging::default()).await.unwrap().messages
     }
 
     pub(crate) fn acts(&self) -> Vec<Act> {

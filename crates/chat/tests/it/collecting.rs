@@ -208,5 +208,8 @@ async fn a_malformed_message_is_refused_and_leaves_nothing() {
             "{why}"
         );
     }
-    assert!(matches!(bank.engine.history("c").await, Err(ChatError::NotFound(_))));
+    assert!(matches!(
+        bank.engine.history("c", &Default::default()).await,
+        Err(ChatError::NotFound(_))
+    ));
 }

@@ -127,7 +127,7 @@ async fn racing_processes_act_once_and_lose_no_turn() {
     });
     let answers = join_all(racers).await;
     assert!(answers.chunks(4).all(|same| same.iter().all(|answer| *answer == same[0])));
-    assert_eq!((one.acts().len(), two.engine.history("c").await.unwrap().messages.len()), (1, 14));
+    assert_eq!((one.acts().len(), two.messages().await.len()), (1, 14));
 }
 
 #[tokio::test]
@@ -142,7 +142,7 @@ async fn messages_are_handled_in_the_order_of_their_arrival() {
 #[tokio::test]
 async fn a_late_turn_stores_no_more_and_asks_no_more_than_an_early_one() {
     let bank = Bank::new().await;
-    let key = async || bank.store.conversations(1).await.unwrap().remove(0).0;
+    let key = async || bank.store.conversations("", None, 1).await.unwrap().remove(0).0.id;
     let mut sizes = Vec::new();
     for _ in 0..60 {
         bank.say("pay", json!(["pay"])).await;
@@ -162,7 +162,7 @@ async fn a_deleted_conversation_is_gone_and_its_successor_has_other_keys() {
         bank.send(json!({"hand_over": true})).await;
         bank.engine.delete("c").await.unwrap();
         assert!(matches!(bank.engine.trace("c").await, Err(ChatError::NotFound(_))));
-        assert!(bank.engine.handovers(None).await.unwrap().is_empty());
+        assert!(bank.waiting(None).await.is_empty());
     }
     assert_ne!(bank.acts()[0].key, bank.acts()[1].key);
     assert!(matches!(bank.engine.delete("c").await, Err(ChatError::NotFound(_))));
@@ -173,10 +173,7 @@ async fn projects_that_share_a_store_do_not_see_each_other() {
     let bank = Bank::new().await;
     let id = bank.send(json!({"hand_over": true})).await.state.handover.unwrap();
     let shop = Bank::on(bank.store.clone(), usual(), bank.books.clone(), "shop", Timestamp::now);
-    assert!(
-        shop.engine.seems_moved().await.unwrap()
-            && shop.engine.handovers(None).await.unwrap().is_empty()
-    );
+    assert!(shop.engine.seems_moved().await.unwrap() && shop.waiting(None).await.is_empty());
     assert!(matches!(shop.engine.release(&id).await, Err(ChatError::NotFound(_))));
     assert_eq!(
         shop.send(json!({"start": "pay", "user": {"id": "bob"}})).await.state.phase,
@@ -204,10 +201,10 @@ async fn a_contract_that_has_changed_is_applied_to_what_was_collected_under_the_
 async fn a_secret_that_is_typed_reaches_neither_the_model_nor_the_store() {
     let bank = Bank::new().await;
     bank.say("my key is our-own-secret", json!(["out_of_scope"])).await;
-    let key = bank.store.conversations(1).await.unwrap().remove(0).0;
+    let key = bank.store.conversations("", None, 1).await.unwrap().remove(0).0.id;
     let stored = (
         bank.store.conversation(&key, None).await.unwrap(),
-        bank.store.entries(&key).await.unwrap(),
+        bank.store.entries(&key, i64::MAX, 10).await.unwrap(),
     );
     let all = format!("{stored:?} {:?}", bank.asked());
     assert!(all.contains("my key is [redacted]") && !all.contains("our-own-secret"));

@@ -23,14 +23,12 @@ async fn a_policy_hands_over_once_and_the_agent_then_keeps_out() {
     bank.send(json!({"hand_over": true})).await;
     bank.say("a statement", json!(["statement"])).await;
 
-    let waiting = bank.engine.handovers(Some("payments")).await.unwrap();
+    let waiting = bank.waiting(Some("payments")).await;
     assert_eq!(
         (waiting.len(), &waiting[0].fields["amount"], waiting[0].conversation.as_str()),
         (1, &json!(900), "c")
     );
-    assert!(
-        bank.asked().is_empty() && bank.engine.handovers(Some("default")).await.unwrap().is_empty()
-    );
+    assert!(bank.asked().is_empty() && bank.waiting(Some("default")).await.is_empty());
 }
 
 #[tokio::test]
@@ -49,12 +47,11 @@ async fn after_a_release_the_user_goes_on_but_has_to_confirm_again() {
         bank.engine.release(&id).await.unwrap();
     }
     assert!(matches!(bank.engine.reply(&id, reply("2")).await, Err(ChatError::Conflict(_))));
-    assert!(bank.engine.handovers(None).await.unwrap().is_empty());
+    assert!(bank.waiting(None).await.is_empty());
 
     assert_eq!(hash(&bank.send(json!({"confirm": shown})).await), shown);
     assert!(bank.acts().iter().all(|act| act.tool == "notify"));
-    let roles: Vec<_> =
-        bank.engine.history("c").await.unwrap().messages.iter().map(|said| said.role).collect();
+    let roles: Vec<_> = bank.messages().await.iter().map(|said| said.role).collect();
     assert_eq!(roles[3..6], [Role::Assistant, Role::Operator, Role::User]);
 }
 
@@ -76,10 +73,12 @@ async fn replies_outlast_a_webhook_that_is_down_and_arrive_in_order() {
     bank.mend();
     let later = || Timestamp::now() + SignedDuration::from_mins(1);
     let next = Bank::on(bank.store.clone(), usual(), bank.books.clone(), "bank", later);
-    assert_eq!(
-        (next.engine.recover().await.unwrap(), next.engine.recover().await.unwrap()),
-        (2, 0)
-    );
+    // The first process may not have let go of the deliveries yet.
+    let mut delivered = 0;
+    while delivered < 2 {
+        delivered += next.engine.recover().await.unwrap();
+    }
+    assert_eq!((delivered, next.engine.recover().await.unwrap()), (2, 0));
     let mut sent: Vec<_> =
         bank.acts().iter().map(|act| (act.key.clone(), act.payload["message"].clone())).collect();
     sent.dedup();

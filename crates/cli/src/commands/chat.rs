@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use serde_json::json;
-use tackroom_chat::{Answer, ChatError, Engine, Message, Observer, OperatorReply};
+use tackroom_chat::{Answer, ChatError, Engine, Message, Observer, OperatorReply, Paging};
 use tackroom_core::{Decision, Event, EventKind};
 use tackroom_project::{Error, Machine, chat};
 use tokio::io::{AsyncBufReadExt, BufReader};
@@ -127,16 +127,19 @@ async fn manage(engine: &Engine, command: ChatCommand, terminal: Terminal) -> an
     };
     match command {
         ChatCommand::List { limit } => {
-            terminal.result(&engine.conversations(limit).await?, |all| view::chat::list(all))
+            let paging = Paging { limit: Some(limit), after: None };
+            terminal
+                .result(&engine.conversations(&paging).await?.items, |all| view::chat::list(all))
         }
-        ChatCommand::Show { conversation, trace: false } => {
-            terminal.result(&engine.history(&conversation).await?, view::chat::history)
-        }
+        ChatCommand::Show { conversation, trace: false } => terminal
+            .result(&engine.history(&conversation, &Paging::default()).await?, view::chat::history),
         ChatCommand::Show { conversation, trace: true } => {
             terminal.result(&engine.trace(&conversation).await?, |trace| view::chat::trace(trace))
         }
         ChatCommand::Handovers { queue } => terminal
-            .result(&engine.handovers(queue.as_deref()).await?, |all| view::chat::handovers(all)),
+            .result(&engine.handovers(queue.as_deref(), &Paging::default()).await?.items, |all| {
+                view::chat::handovers(all)
+            }),
         ChatCommand::Delete { conversation } => {
             engine.delete(&conversation).await?;
             done("deleted", &conversation)

@@ -75,6 +75,7 @@ fn line(note: Note<'_>) -> String {
              `chat.name` to its old folder's path",
             "warning".notable()
         ),
+        Note::Database(news) => news.plain(),
         Note::Recovered(count) => {
             format!("caught up on {}", text::count(count, "unfinished task"))
         }

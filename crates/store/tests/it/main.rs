@@ -4,7 +4,13 @@
 #[macro_use]
 mod db;
 
+mod connecting;
 mod conversations;
+mod evals;
+mod copying;
+mod machines;
+mod outages;
 mod opening;
 mod runs;
+mod sifting;
 mod sqlite;

@@ -10,7 +10,7 @@ on_both!(a_store_from_a_later_release_is_refused, many_may_open_a_new_store_at_o
 
 async fn a_store_from_a_later_release_is_refused(db: Db) {
     db.open().await.close().await;
-    db.tamper("INSERT INTO migrations VALUES (99)").await;
+    db.tamper("INSERT INTO tackroom_format VALUES (99)").await;
     let error = db.open_as("here").await.unwrap_err().to_string();
     assert!(error.contains("format 99") && error.contains("upgrade tackroom"), "{error}");
 }

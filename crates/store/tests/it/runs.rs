@@ -3,8 +3,8 @@
 use std::path::Path;
 
 use serde_json::json;
-use tackroom_core::{Cost, Event, RunId, Status};
-use tackroom_store::{Filter, Lease, Progress, Store, StoreError};
+use tackroom_core::{Cost, Event, EventKind, RunId, Status};
+use tackroom_store::{Beginning, Filter, Lease, Progress, Store, StoreError, TrialRow};
 
 use crate::db::Db;
 
@@ -29,11 +29,27 @@ pub(crate) async fn create(store: &Store, id: &str, second: u32) -> Lease {
     lease
 }
 
+pub(crate) async fn begin_eval(store: &Store, id: &str) {
+    let (checkout, at, heading) = (Path::new("/repo"), tick().at, "{}".to_owned());
+    let eval = Beginning { id, checkout, resume_key: "key", at, heading, absorbs: id };
+    store.enter_eval(&eval).await.unwrap();
+}
+
+pub(crate) fn trial(id: &str, ticks: usize) -> TrialRow {
+    let trace = [vec![started(id, 0)], vec![tick(); ticks]].concat();
+    let (progress, result) = (Progress::default(), format!("{ticks} ticks"));
+    TrialRow { run: RunId::new(id), trace, progress, result }
+}
+
 pub(crate) async fn ids(store: &Store, filter: Filter<'_>) -> Vec<String> {
     store.runs(filter, 10).await.unwrap().iter().map(|row| row.id.to_string()).collect()
 }
 
 on_both!(
+    text_that_postgres_cannot_hold_is_stored_alike_by_both,
+    an_unknown_cost_does_not_spoil_a_later_one,
+    a_new_run_never_takes_the_place_of_its_namesake,
+    of_two_trials_with_one_id_the_first_stays_whole,
     a_trace_and_its_progress_come_back_after_reopening,
     runs_are_found_newest_first,
     taking_a_run_over_shuts_out_its_last_writer,
@@ -103,4 +119,47 @@ async fn a_damaged_run_does_not_hide_the_others(db: Db) {
         let error = store.events(&RunId::new(id)).await.unwrap_err().to_string();
         assert!(error.contains(message), "{error}");
     }
+}
+
+async fn text_that_postgres_cannot_hold_is_stored_alike_by_both(db: Db) {
+    let store = db.open().await;
+    let mut start = started("abc", 0);
+    let EventKind::RunStarted(run) = &mut start.kind else { unreachable!() };
+    run.work.title = "a\0b 🎉".to_owned();
+    let progress = Progress { reason: "\0".to_owned(), ..Progress::default() };
+    let mut lease = Lease::first(RunId::new("abc"), String::new());
+    store.append(&mut lease, &[start.clone()], &progress).await.unwrap();
+
+    let row = store.runs(Filter::All, 1).await.unwrap().remove(0);
+    assert_eq!((&*row.title, &*row.progress.reason), ("a\u{fffd}b 🎉", "\u{fffd}"));
+    assert_eq!(store.events(&row.id).await.unwrap(), [start]);
+    assert!(ids(&store, Filter::IdPrefix("\0")).await.is_empty());
+}
+
+async fn an_unknown_cost_does_not_spoil_a_later_one(db: Db) {
+    let store = db.open().await;
+    let mut lease = Lease::first(RunId::new("abc"), String::new());
+    for cost in [Cost::Unknown, Cost::Known(0.1 + 0.2), Cost::Unknown] {
+        let progress = Progress { cost, ..Progress::default() };
+        store.append(&mut lease, &[started("abc", 0)], &progress).await.unwrap();
+        assert_eq!(store.runs(Filter::All, 1).await.unwrap()[0].progress, progress);
+    }
+}
+
+async fn a_new_run_never_takes_the_place_of_its_namesake(db: Db) {
+    let store = db.open().await;
+    create(&store, "abc", 0).await;
+    let mut lease = Lease::first(RunId::new("abc"), String::new());
+    let events = [started("abc", 1), tick(), tick()];
+    assert!(store.append(&mut lease, &events, &Progress::default()).await.is_err());
+    assert_eq!(store.events(&RunId::new("abc")).await.unwrap(), [started("abc", 0), tick()]);
+}
+
+async fn of_two_trials_with_one_id_the_first_stays_whole(db: Db) {
+    let store = db.open().await;
+    begin_eval(&store, "e").await;
+    store.add_trials("e", &[trial("t", 1), trial("t", 2)]).await.unwrap();
+    store.add_trials("e", &[trial("t", 3), trial("u", 4)]).await.unwrap();
+    assert_eq!(store.trial_results("e").await.unwrap(), ["1 ticks", "4 ticks"]);
+    assert_eq!(store.events(&RunId::new("t")).await.unwrap().len(), 2);
 }

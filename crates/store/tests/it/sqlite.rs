@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use crate::conversations::{opening, together, turn};
+use crate::conversations::{entries, opening, together, turn};
 use crate::db::Db;
 
 /// Counted in the log: a frame that ends a transaction gives the database's size.
@@ -47,7 +47,7 @@ async fn no_byte_of_a_deleted_conversation_is_left_in_the_files() {
         assert!(store.delete_conversation(&name(n)).await.unwrap());
     }
     assert_eq!(occurrences(b"GONE"), 0);
-    assert_eq!(store.entries("kept-1").await.unwrap().len(), 20);
-    assert_eq!(store.handovers(None).await.unwrap().len(), 40);
+    assert_eq!(entries(&store, "kept-1").await.len(), 20);
+    assert_eq!(store.handovers("", None, None, 100).await.unwrap().len(), 40);
     assert!(!store.delete_conversation("GONE-0").await.unwrap());
 }

@@ -5,11 +5,12 @@ use std::time::Instant;
 
 use axum::Json;
 use axum::extract::State;
+use serde::Deserialize;
 use serde_json::{Map, Value};
-use tackroom_chat::{Answer, History, Message, Outline};
+use tackroom_chat::{Answer, History, Message, Outline, Paging};
 use tackroom_core::{Digest, Event};
 
-use super::extract::{Id, Sent};
+use super::extract::{Id, Options, Sent};
 use super::openapi::{Routes, Verb};
 use super::{Api, Done, Reply};
 use crate::refusal::{Code, Refusal};
@@ -23,6 +24,13 @@ pub(super) enum Speaker {
     User(String),
 }
 
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Which {
+    after: Option<String>,
+    limit: Option<u32>,
+}
+
 pub(super) fn add_to(routes: &mut Routes) {
     (routes.add(Verb::Post, "/v1/conversations/{id}/messages", send))
         .named("sendMessage", "Send a message, and begin the conversation if it is new")
@@ -32,7 +40,8 @@ pub(super) fn add_to(routes: &mut Routes) {
         .refuses(Code::NotFound, "The conversation was deleted during the turn.");
     (routes.add(Verb::Get, "/v1/conversations/{id}", history))
         .named("getConversation", "Get a conversation")
-        .gives::<History>("Its state, and its messages in order.")
+        .paged()
+        .gives::<History>("Its state, and its latest messages in order.")
         .refuses(Code::NotFound, UNKNOWN);
     (routes.add(Verb::Delete, "/v1/conversations/{id}", delete))
         .named("deleteConversation", "Delete a conversation with its trace and handovers")
@@ -64,8 +73,12 @@ async fn send(api: State<Arc<Api>>, Id(id): Id, Sent(message): Sent<Message>) ->
     Ok(Json(api.engine.send(&id, message).await?))
 }
 
-async fn history(api: State<Arc<Api>>, Id(id): Id) -> Reply<History> {
-    Ok(Json(api.engine.history(&id).await?))
+async fn history(
+    api: State<Arc<Api>>,
+    Id(id): Id,
+    Options(Which { after, limit }): Options<Which>,
+) -> Reply<History> {
+    Ok(Json(api.engine.history(&id, &Paging { after, limit }).await?))
 }
 
 async fn delete(api: State<Arc<Api>>, Id(id): Id) -> Reply<Done> {

@@ -40,6 +40,10 @@ fn admit(api: &Api, request: &Request, now: Instant) -> Result<(), Refusal> {
         return Err(Code::Unauthorized
             .because("send `Authorization: Bearer TOKEN`, with the server's token"));
     }
+    // Those under way wait for it, but new ones would only pile up.
+    if api.engine.store().is_away() {
+        return Err(Refusal::unavailable());
+    }
     api.requests.admit(&[()], now).map_err(|wait| {
         let most = api.limits.requests_per_second;
         Refusal::too_many(format!("the server takes at most {most} requests a second"), wait)

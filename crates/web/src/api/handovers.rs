@@ -3,14 +3,16 @@
 use std::sync::Arc;
 
 use axum::Json;
-use axum::extract::State;
+use axum::extract::{RawQuery, State};
+use axum::http::header::LINK;
+use axum::response::IntoResponse;
 use serde::Deserialize;
-use tackroom_chat::{Handover, OperatorReply};
+use tackroom_chat::{Handover, OperatorReply, Paging};
 
 use super::extract::{Id, Options, Sent};
 use super::openapi::{Routes, Verb};
 use super::{Api, Done, Reply};
-use crate::refusal::Code;
+use crate::refusal::{Code, Refusal};
 
 const UNKNOWN: &str = "There is no such handover.";
 
@@ -18,13 +20,16 @@ const UNKNOWN: &str = "There is no such handover.";
 #[serde(deny_unknown_fields)]
 struct Which {
     queue: Option<String>,
+    after: Option<String>,
+    limit: Option<u32>,
 }
 
 pub(super) fn add_to(routes: &mut Routes) {
     (routes.add(Verb::Get, "/v1/handovers", list))
         .named("listHandovers", "List the conversations that wait for a person")
         .option("queue", "Only those of this queue.")
-        .gives::<Vec<Handover>>("The open handovers, oldest first.");
+        .paged()
+        .gives::<Vec<Handover>>("The open handovers, oldest first. `Link` has the next page.");
     (routes.add(Verb::Post, "/v1/handovers/{id}/reply", reply))
         .named("replyToHandover", "Write to the user")
         .takes::<OperatorReply>()
@@ -37,8 +42,17 @@ pub(super) fn add_to(routes: &mut Routes) {
         .refuses(Code::NotFound, UNKNOWN);
 }
 
-async fn list(api: State<Arc<Api>>, Options(which): Options<Which>) -> Reply<Vec<Handover>> {
-    Ok(Json(api.engine.handovers(which.queue.as_deref()).await?))
+async fn list(
+    api: State<Arc<Api>>,
+    RawQuery(query): RawQuery,
+    Options(Which { queue, after, limit }): Options<Which>,
+) -> Result<impl IntoResponse, Refusal> {
+    let page = api.engine.handovers(queue.as_deref(), &Paging { after, limit }).await?;
+    let link = page.next.zip(query).map(|(next, query)| {
+        let same: Vec<_> = query.split('&').filter(|pair| !pair.starts_with("after=")).collect();
+        [(LINK, format!("<?{}&after={next}>; rel=\"next\"", same.join("&")))]
+    });
+    Ok((link, Json(page.items)))
 }
 
 async fn reply(api: State<Arc<Api>>, Id(id): Id, Sent(reply): Sent<OperatorReply>) -> Reply<Done> {

@@ -75,6 +75,10 @@ impl Routes {
                 "A limit on rate was reached. `Retry-After` has the seconds to wait.",
             )
             .refuses(Code::Internal, "The server failed. The same request may be sent again.")
+            .refuses(
+                Code::Unavailable,
+                "The database is away. `Retry-After` has the seconds to wait.",
+            )
     }
 
     /// The router, and the document that describes it.
@@ -107,6 +111,11 @@ impl Operation<'_> {
     pub(super) fn option(self, name: &str, description: &str) -> Self {
         self.parameter(json!({"name": name, "in": "query", "description": description}))
             .refuses(Code::Invalid, "The query is not valid.")
+    }
+
+    pub(super) fn paged(self) -> Self {
+        self.option("limit", "At most this many. By default, all.")
+            .option("after", "Where the page before said that the next begins.")
     }
 
     pub(super) fn takes<T: JsonSchema>(self) -> Self {

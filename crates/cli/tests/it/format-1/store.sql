@@ -1,7 +1,143 @@
-PRAGMA foreign_keys=OFF;
+PRAGMA foreign_keys = OFF;
 BEGIN TRANSACTION;
-CREATE TABLE migrations (format BIGINT PRIMARY KEY);
-INSERT INTO migrations VALUES(1);
+CREATE TABLE batches (
+    id            TEXT PRIMARY KEY,
+    -- What its jobs have in common.
+    errand        TEXT NOT NULL,
+    -- By every worker that had one of its jobs, also one that died. Null if that is unknown.
+    cost_usd      DOUBLE PRECISION,
+    cost_is_exact BIGINT NOT NULL,
+    opened_us     BIGINT NOT NULL
+);
+CREATE TABLE conversations (
+    id               TEXT PRIMARY KEY,
+    -- New whenever the id is, so that a change to a deleted conversation cannot reach its successor.
+    run              TEXT NOT NULL,
+    -- Goes up by one with each change, which is stored only if it was made from the one before.
+    version          BIGINT NOT NULL,
+    state            TEXT NOT NULL,
+    -- 1 while the state holds an action or a delivery that has yet to be finished.
+    unsettled        BIGINT NOT NULL,
+    changed_us       BIGINT NOT NULL,
+    -- Who alone may deliver its replies, and until when by the database's clock.
+    courier          TEXT,
+    courier_until_us BIGINT
+);
+INSERT INTO "conversations" VALUES('cd4f5cda/waiting','pxpcxsy42y',2,'{"format":1,"user":{"id":"u1"},"language":null,"translations":{},"tasks":[{"use_case":"refund","serial":1,"facts":{"amount":{"value":40,"origin":"form","quote":null}},"prefill":null,"prefilled":[],"form":null,"asked":null,"missing":[],"pending":{"kind":"refund","payloadHash":"94c0dd1fb850587b1c54e3992cfef190a92a1f21f75522e124724940eb8c0a52","payload":{"amount":40}},"seen":["94c0dd1fb850587b1c54e3992cfef190a92a1f21f75522e124724940eb8c0a52","2027-01-04T13:15:52.040881151Z"],"misfilled":null,"declined":null,"needs_consent":false}],"serial":1,"ended":null,"answered_aside":false,"tool_results":[],"recent":[["assistant","Please tell me: amount"],["assistant","Please check this: Ask for a refund\n- amount: 40\nShall I go ahead?"]],"attachments":[],"open":null,"intent":null,"desk":null,"outbox":[],"worked_ms":21}',0,1799068552045780,NULL,NULL);
+INSERT INTO "conversations" VALUES('cd4f5cda/handed','nsgqnvr3sb',1,'{"format":1,"user":{"id":"u2"},"language":null,"translations":{},"tasks":[],"serial":1,"ended":null,"answered_aside":false,"tool_results":[],"recent":[["assistant","I have passed this to a person, who will reply here."]],"attachments":[],"open":null,"intent":null,"desk":{"id":"nsgqnvr3sb-1","has_replied":false},"outbox":[],"worked_ms":14}',0,1799068552180516,NULL,NULL);
+CREATE TABLE entries (
+    conversation TEXT NOT NULL REFERENCES conversations (id),
+    version      BIGINT NOT NULL,
+    -- The sender's id for the message that `answer` answers.
+    message      TEXT,
+    answer       TEXT,
+    events       TEXT NOT NULL,
+    PRIMARY KEY (conversation, version)
+);
+INSERT INTO "entries" VALUES('cd4f5cda/waiting',1,'user:fcrkpj9raj','{"reply":"Please tell me: amount","files":[],"state":{"activeUseCase":"refund","phase":"collecting","collectedFacts":[],"missingFields":["amount"],"pendingAction":null,"lastToolResults":[]},"form":[{"fieldId":"amount","schema":{"type":"number"}}]}','[{"at":"2027-01-04T13:15:52.013529625Z","worked_ms":16,"type":"decided","that":"received","message":{"id":"fcrkpj9raj","start":"refund","user":{"id":"u1"}}},{"at":"2027-01-04T13:15:52.013670876Z","worked_ms":16,"type":"decided","that":"started","use_case":"refund"},{"at":"2027-01-04T13:15:52.013674992Z","worked_ms":16,"type":"decided","that":"commanded","command":{"do":"start","use_case":"refund"},"refused":null},{"at":"2027-01-04T13:15:52.013957724Z","worked_ms":16,"type":"message","text":"Please tell me: amount"}]');
+INSERT INTO "entries" VALUES('cd4f5cda/waiting',2,'user:g46am8zm37','{"reply":"Please check this: Ask for a refund\n- amount: 40\nShall I go ahead?","files":[],"state":{"activeUseCase":"refund","phase":"awaiting_confirmation","collectedFacts":[{"fieldId":"amount","value":40,"source":"form"}],"missingFields":[],"pendingAction":{"kind":"refund","payloadHash":"94c0dd1fb850587b1c54e3992cfef190a92a1f21f75522e124724940eb8c0a52","payload":{"amount":40}},"lastToolResults":[]}}','[{"at":"2027-01-04T13:15:52.040457208Z","worked_ms":16,"type":"decided","that":"received","message":{"id":"g46am8zm37","fields":{"amount":40},"user":{"id":"u1"}}},{"at":"2027-01-04T13:15:52.040600662Z","worked_ms":16,"type":"decided","that":"commanded","command":{"do":"set","field":"amount","value":40},"refused":null},{"at":"2027-01-04T13:15:52.040785799Z","worked_ms":16,"type":"decided","that":"proposed","tool":"refund","payload":{"amount":40},"hash":"94c0dd1fb850587b1c54e3992cfef190a92a1f21f75522e124724940eb8c0a52"},{"at":"2027-01-04T13:15:52.040878297Z","worked_ms":16,"type":"message","text":"Please check this: Ask for a refund\n- amount: 40\nShall I go ahead?"}]');
+INSERT INTO "entries" VALUES('cd4f5cda/handed',1,'user:9d4ehqey4c','{"reply":"I have passed this to a person, who will reply here.","files":[],"state":{"activeUseCase":null,"phase":"handed_off","collectedFacts":[],"missingFields":[],"pendingAction":null,"lastToolResults":[],"handover":"nsgqnvr3sb-1"}}','[{"at":"2027-01-04T13:15:52.171619882Z","worked_ms":5,"type":"decided","that":"received","message":{"id":"9d4ehqey4c","hand_over":true,"user":{"id":"u2"}}},{"at":"2027-01-04T13:15:52.171753742Z","worked_ms":5,"type":"decided","that":"commanded","command":{"do":"hand_over"},"refused":null},{"at":"2027-01-04T13:15:52.180260617Z","worked_ms":14,"type":"decided","that":"handed_over","id":"nsgqnvr3sb-1","queue":"default","reason":"The user asked for a person."},{"at":"2027-01-04T13:15:52.18037025Z","worked_ms":14,"type":"message","text":"I have passed this to a person, who will reply here."}]');
+CREATE TABLE eval_cases (
+    eval    TEXT NOT NULL REFERENCES evals (id),
+    case_id TEXT NOT NULL,
+    number  BIGINT NOT NULL,
+    result  TEXT NOT NULL,
+    PRIMARY KEY (eval, case_id)
+);
+INSERT INTO "eval_cases" VALUES('6b6mct5fdk','reads',0,'{"id":"reads","suite":".tackroom/evals/cases.jsonl","tags":[],"digest":"700a8034d642e4c2","verdict":"pass","reason":"","replayed":false,"stale":null,"trials":1,"passes":1,"errors":0,"rate":{"estimate":1.0,"low":0.20654931179180275,"high":1.0},"pass_k":[1.0],"run":"6b6mct5fdk-000000","checks":[],"cost_usd":0.0,"cost_is_estimate":false,"seconds":0.109,"model":"script:.tackroom/replies.yaml","agent_version":"0.1.0","before":null,"change":null}');
+CREATE TABLE evals (
+    id         TEXT PRIMARY KEY,
+    machine    TEXT NOT NULL,
+    checkout   TEXT NOT NULL,
+    -- Equal for evals of the same cases on the same harness. Null once the eval has its verdict.
+    resume_key TEXT,
+    started_us BIGINT NOT NULL,
+    -- What it set out to do.
+    heading    TEXT NOT NULL,
+    -- What it came to. Null until it stops.
+    report     TEXT
+);
+INSERT INTO "evals" VALUES('6b6mct5fdk','','@SCRATCH@/repo',NULL,1799068551505068,'{"purpose":{"eval":{"chosen":[],"against":null}},"harness":{"hash":"b329de244c4801ed","commit":"8eb3e4b452226bf2ffb46b717e91a9fa33e1d4b3"},"subject":"Start","is_edited":true,"least_trials":1,"most_trials":1,"is_replaying":false,"other_trials":0,"yard":"6b6mct5fdk"}','{"eval":{"eval":"6b6mct5fdk","verdict":"pass","reason":"1 case passed","agent_runs":1,"live_model_calls":2,"cost_usd":0.0,"cost_is_estimate":false,"seconds":0.528272811,"harness":{"hash":"b329de244c4801ed","commit":"8eb3e4b452226bf2ffb46b717e91a9fa33e1d4b3"},"sample":{"cases":1,"digest":"64c7aee034e6495e","models":["script:.tackroom/replies.yaml"],"trials":1,"passes":1,"errors":0,"rate":{"estimate":1.0,"low":0.20654931179180275,"high":1.0},"cost_usd":0.0,"cost_is_estimate":false,"seconds":0.109},"regressed":[],"compared":null,"baseline_saved":false,"tapes":null,"cases":[]}}');
+CREATE TABLE events (
+    run  TEXT NOT NULL REFERENCES runs (id),
+    seq  BIGINT NOT NULL,
+    body TEXT NOT NULL,
+    PRIMARY KEY (run, seq)
+);
+INSERT INTO "events" VALUES('wxxk37b6kh',0,'{"at":"2027-01-04T13:15:50.704906288Z","worked_ms":0,"type":"run_started","run":"wxxk37b6kh","flow":"f","work":{"id":"wxxk37b6kh","title":"the task","body":"the task"},"issue":null,"checkout":"@SCRATCH@/repo","base":"8eb3e4b452226bf2ffb46b717e91a9fa33e1d4b3","base_tree":"619cc188b92dc9dd2bec95a8d8f93225be5ea19a","base_branch":"main","left_out":0,"branch":"tackroom/the-task-wxxk37b6kh","worktree":"@SCRATCH@/state/worktrees/wxxk37b6kh","harness":{"hash":"27db77bb4feb755b","commit":"8eb3e4b452226bf2ffb46b717e91a9fa33e1d4b3"},"agent":null,"case":null,"version":"0.1.0"}');
+INSERT INTO "events" VALUES('wxxk37b6kh',1,'{"at":"2027-01-04T13:15:50.956754376Z","worked_ms":251,"type":"workspace_ready"}');
+INSERT INTO "events" VALUES('wxxk37b6kh',2,'{"at":"2027-01-04T13:15:50.956788978Z","worked_ms":251,"step":"first","visit":1,"type":"visit_started","before":"619cc188b92dc9dd2bec95a8d8f93225be5ea19a","may_write":true}');
+INSERT INTO "events" VALUES('wxxk37b6kh',3,'{"at":"2027-01-04T13:15:50.956986392Z","worked_ms":252,"step":"first","visit":1,"type":"prepared","inputs":{},"prepared":null,"tree":"619cc188b92dc9dd2bec95a8d8f93225be5ea19a"}');
+INSERT INTO "events" VALUES('wxxk37b6kh',4,'{"at":"2027-01-04T13:15:50.957254502Z","worked_ms":252,"step":"first","visit":1,"type":"attempt_started","attempt":1,"agent":"builtin"}');
+INSERT INTO "events" VALUES('wxxk37b6kh',5,'{"at":"2027-01-04T13:15:50.98446017Z","worked_ms":279,"step":"first","visit":1,"type":"session","agent":"builtin","version":"0.1.0","model":"script:.tackroom/replies.yaml","id":null}');
+INSERT INTO "events" VALUES('wxxk37b6kh',6,'{"at":"2027-01-04T13:15:50.984477636Z","worked_ms":279,"step":"first","visit":1,"type":"instructions","source":"system","text":"You are a coding agent in a git repository. Paths are relative to its root. Nobody will answer questions. Code checks your work, so claim nothing that you did not do. Use the tools to read the code, make the change, and test it. Never weaken a test to make it pass. Do not commit. When you are done, call `finish` with your answer."}');
+INSERT INTO "events" VALUES('wxxk37b6kh',7,'{"at":"2027-01-04T13:15:50.984625146Z","worked_ms":279,"step":"first","visit":1,"type":"prompt","text":"Look"}');
+INSERT INTO "events" VALUES('wxxk37b6kh',8,'{"at":"2027-01-04T13:15:50.984626498Z","worked_ms":279,"step":"first","visit":1,"type":"tool_call","id":"call_1_1","name":"read_file","input":{"path":"README.md"},"action":{"is":"read_file","path":"README.md"}}');
+INSERT INTO "events" VALUES('wxxk37b6kh',9,'{"at":"2027-01-04T13:15:50.984655882Z","worked_ms":279,"step":"first","visit":1,"type":"spent","model":"script:.tackroom/replies.yaml","calls":1,"usage":{"input":0,"output":0,"cache_read":0,"cache_write":0},"cost":{"known":0.0},"latency_ms":null}');
+INSERT INTO "events" VALUES('wxxk37b6kh',10,'{"at":"2027-01-04T13:15:50.984662442Z","worked_ms":279,"step":"first","visit":1,"type":"tool_result","id":"call_1_1","ok":true,"output":"1\tA project."}');
+INSERT INTO "events" VALUES('wxxk37b6kh',11,'{"at":"2027-01-04T13:15:50.984663554Z","worked_ms":279,"step":"first","visit":1,"type":"tool_call","id":"call_2_1","name":"finish","input":{"n":7},"action":null}');
+INSERT INTO "events" VALUES('wxxk37b6kh',12,'{"at":"2027-01-04T13:15:50.984667279Z","worked_ms":279,"step":"first","visit":1,"type":"spent","model":"script:.tackroom/replies.yaml","calls":1,"usage":{"input":0,"output":0,"cache_read":0,"cache_write":0},"cost":{"known":0.0},"latency_ms":null}');
+INSERT INTO "events" VALUES('wxxk37b6kh',13,'{"at":"2027-01-04T13:15:50.984668051Z","worked_ms":279,"step":"first","visit":1,"type":"tool_result","id":"call_2_1","ok":true,"output":"Received."}');
+INSERT INTO "events" VALUES('wxxk37b6kh',14,'{"at":"2027-01-04T13:15:51.012270315Z","worked_ms":307,"step":"first","visit":1,"type":"attempt_ended","tree":"619cc188b92dc9dd2bec95a8d8f93225be5ea19a","reply":{"text":"","output":{"n":7},"failure":null}}');
+INSERT INTO "events" VALUES('wxxk37b6kh',15,'{"at":"2027-01-04T13:15:51.020558994Z","worked_ms":315,"step":"first","visit":1,"type":"judging","tree":"619cc188b92dc9dd2bec95a8d8f93225be5ea19a"}');
+INSERT INTO "events" VALUES('wxxk37b6kh',16,'{"at":"2027-01-04T13:15:51.021995227Z","worked_ms":317,"step":"first","visit":1,"type":"checking","name":"run"}');
+INSERT INTO "events" VALUES('wxxk37b6kh',17,'{"at":"2027-01-04T13:15:51.064172477Z","worked_ms":359,"step":"first","visit":1,"type":"checked","name":"run","verdict":"pass","log":"`true`: exit 0","key":"step.0"}');
+INSERT INTO "events" VALUES('wxxk37b6kh',18,'{"at":"2027-01-04T13:15:51.064252727Z","worked_ms":359,"step":"first","visit":1,"type":"judged","verdict":"pass","reason":""}');
+INSERT INTO "events" VALUES('wxxk37b6kh',19,'{"at":"2027-01-04T13:15:51.064307729Z","worked_ms":359,"step":"first","visit":1,"type":"visit_ended","ok":true,"tree":"619cc188b92dc9dd2bec95a8d8f93225be5ea19a","commit":null}');
+INSERT INTO "events" VALUES('wxxk37b6kh',20,'{"at":"2027-01-04T13:15:51.064466165Z","worked_ms":359,"step":"first","visit":1,"type":"routed","to":"agree","reason":"it is ok"}');
+INSERT INTO "events" VALUES('wxxk37b6kh',21,'{"at":"2027-01-04T13:15:51.06447605Z","worked_ms":359,"step":"agree","visit":1,"type":"visit_started","before":"619cc188b92dc9dd2bec95a8d8f93225be5ea19a","may_write":false}');
+INSERT INTO "events" VALUES('wxxk37b6kh',22,'{"at":"2027-01-04T13:15:51.064523961Z","worked_ms":359,"step":"agree","visit":1,"type":"prepared","inputs":{},"prepared":null,"tree":"619cc188b92dc9dd2bec95a8d8f93225be5ea19a"}');
+INSERT INTO "events" VALUES('wxxk37b6kh',23,'{"at":"2027-01-04T13:15:51.064691381Z","worked_ms":359,"step":"agree","visit":1,"type":"asked","tree":"619cc188b92dc9dd2bec95a8d8f93225be5ea19a","question":"Go on?"}');
+INSERT INTO "events" VALUES('wxxk37b6kh',24,'{"at":"2027-01-04T13:15:51.100989257Z","worked_ms":396,"type":"run_stopped","status":"paused","reason":"Go on?"}');
+INSERT INTO "events" VALUES('6b6mct5fdk-000000',0,'{"at":"2027-01-04T13:15:51.581773132Z","worked_ms":0,"type":"run_started","run":"6b6mct5fdk-000000","flow":"prompt","work":{"id":"reads","title":"Look","body":"Look"},"issue":null,"checkout":"@SCRATCH@/repo","base":"50d7e9b63d43d9b6476a8644b63b61f9a3e6053f","base_tree":"b329de244c4801edac7f48dcfd1a5ed6cfc2737e","base_branch":null,"left_out":0,"branch":"main","worktree":"@SCRATCH@/state/evals/6b6mct5fdk/6b6mct5fdk-000000/work","harness":{"hash":"b329de244c4801ed","commit":"8eb3e4b452226bf2ffb46b717e91a9fa33e1d4b3"},"agent":null,"case":"reads","version":"0.1.0"}');
+INSERT INTO "events" VALUES('6b6mct5fdk-000000',1,'{"at":"2027-01-04T13:15:51.660547269Z","worked_ms":78,"type":"workspace_ready"}');
+INSERT INTO "events" VALUES('6b6mct5fdk-000000',2,'{"at":"2027-01-04T13:15:51.660573087Z","worked_ms":78,"step":"prompt","visit":1,"type":"visit_started","before":"b329de244c4801edac7f48dcfd1a5ed6cfc2737e","may_write":true}');
+INSERT INTO "events" VALUES('6b6mct5fdk-000000',3,'{"at":"2027-01-04T13:15:51.660807717Z","worked_ms":79,"step":"prompt","visit":1,"type":"prepared","inputs":{},"prepared":null,"tree":"b329de244c4801edac7f48dcfd1a5ed6cfc2737e"}');
+INSERT INTO "events" VALUES('6b6mct5fdk-000000',4,'{"at":"2027-01-04T13:15:51.661293913Z","worked_ms":79,"step":"prompt","visit":1,"type":"attempt_started","attempt":1,"agent":"builtin"}');
+INSERT INTO "events" VALUES('6b6mct5fdk-000000',5,'{"at":"2027-01-04T13:15:51.662996534Z","worked_ms":81,"step":"prompt","visit":1,"type":"session","agent":"builtin","version":"0.1.0","model":"script:.tackroom/replies.yaml","id":null}');
+INSERT INTO "events" VALUES('6b6mct5fdk-000000',6,'{"at":"2027-01-04T13:15:51.663003294Z","worked_ms":81,"step":"prompt","visit":1,"type":"instructions","source":"system","text":"You are a coding agent in a git repository. Paths are relative to its root. Nobody will answer questions. Code checks your work, so claim nothing that you did not do. Use the tools to read the code, make the change, and test it. Never weaken a test to make it pass. Do not commit. When you are done, reply with a short summary and no tool call."}');
+INSERT INTO "events" VALUES('6b6mct5fdk-000000',7,'{"at":"2027-01-04T13:15:51.663137163Z","worked_ms":81,"step":"prompt","visit":1,"type":"prompt","text":"Look"}');
+INSERT INTO "events" VALUES('6b6mct5fdk-000000',8,'{"at":"2027-01-04T13:15:51.663138395Z","worked_ms":81,"step":"prompt","visit":1,"type":"tool_call","id":"call_1_1","name":"read_file","input":{"path":"README.md"},"action":{"is":"read_file","path":"README.md"}}');
+INSERT INTO "events" VALUES('6b6mct5fdk-000000',9,'{"at":"2027-01-04T13:15:51.663156302Z","worked_ms":81,"step":"prompt","visit":1,"type":"spent","model":"script:.tackroom/replies.yaml","calls":1,"usage":{"input":0,"output":0,"cache_read":0,"cache_write":0},"cost":{"known":0.0},"latency_ms":null}');
+INSERT INTO "events" VALUES('6b6mct5fdk-000000',10,'{"at":"2027-01-04T13:15:51.66316844Z","worked_ms":81,"step":"prompt","visit":1,"type":"tool_result","id":"call_1_1","ok":false,"output":"There is no README.md. Use read_file on a folder, such as `.`, to list it."}');
+INSERT INTO "events" VALUES('6b6mct5fdk-000000',11,'{"at":"2027-01-04T13:15:51.663174269Z","worked_ms":81,"step":"prompt","visit":1,"type":"message","text":"{\"n\":7}"}');
+INSERT INTO "events" VALUES('6b6mct5fdk-000000',12,'{"at":"2027-01-04T13:15:51.66317518Z","worked_ms":81,"step":"prompt","visit":1,"type":"spent","model":"script:.tackroom/replies.yaml","calls":1,"usage":{"input":0,"output":0,"cache_read":0,"cache_write":0},"cost":{"known":0.0},"latency_ms":null}');
+INSERT INTO "events" VALUES('6b6mct5fdk-000000',13,'{"at":"2027-01-04T13:15:51.663306486Z","worked_ms":81,"step":"prompt","visit":1,"type":"attempt_ended","tree":"b329de244c4801edac7f48dcfd1a5ed6cfc2737e","reply":{"text":"{\"n\":7}","output":null,"failure":null}}');
+INSERT INTO "events" VALUES('6b6mct5fdk-000000',14,'{"at":"2027-01-04T13:15:51.663357783Z","worked_ms":81,"step":"prompt","visit":1,"type":"judging","tree":"b329de244c4801edac7f48dcfd1a5ed6cfc2737e"}');
+INSERT INTO "events" VALUES('6b6mct5fdk-000000',15,'{"at":"2027-01-04T13:15:51.663714735Z","worked_ms":81,"step":"prompt","visit":1,"type":"judged","verdict":"pass","reason":""}');
+INSERT INTO "events" VALUES('6b6mct5fdk-000000',16,'{"at":"2027-01-04T13:15:51.663736888Z","worked_ms":81,"step":"prompt","visit":1,"type":"visit_ended","ok":true,"tree":"b329de244c4801edac7f48dcfd1a5ed6cfc2737e","commit":null}');
+INSERT INTO "events" VALUES('6b6mct5fdk-000000',17,'{"at":"2027-01-04T13:15:51.66376497Z","worked_ms":81,"step":"prompt","visit":1,"type":"routed","to":"done","reason":"it is ok"}');
+INSERT INTO "events" VALUES('6b6mct5fdk-000000',18,'{"at":"2027-01-04T13:15:51.663772021Z","worked_ms":82,"type":"judging","tree":"b329de244c4801edac7f48dcfd1a5ed6cfc2737e"}');
+INSERT INTO "events" VALUES('6b6mct5fdk-000000',19,'{"at":"2027-01-04T13:15:51.690563741Z","worked_ms":108,"type":"checked","name":"tools","verdict":"pass","log":"1 tool call, all within the rules","key":"case.0"}');
+INSERT INTO "events" VALUES('6b6mct5fdk-000000',20,'{"at":"2027-01-04T13:15:51.690672393Z","worked_ms":108,"type":"judged","verdict":"pass","reason":""}');
+INSERT INTO "events" VALUES('6b6mct5fdk-000000',21,'{"at":"2027-01-04T13:15:51.690858771Z","worked_ms":109,"type":"run_stopped","status":"done","reason":"every check passed"}');
+CREATE TABLE handovers (
+    id           TEXT PRIMARY KEY,
+    conversation TEXT NOT NULL REFERENCES conversations (id),
+    queue        TEXT NOT NULL,
+    body         TEXT NOT NULL,
+    opened_us    BIGINT NOT NULL,
+    -- Null while a person has the conversation.
+    released_us  BIGINT
+);
+INSERT INTO "handovers" VALUES('nsgqnvr3sb-1','cd4f5cda/handed','default','{"id":"nsgqnvr3sb-1","conversation":"handed","user":{"id":"u2"},"queue":"default","reason":"The user asked for a person.","useCase":null,"fields":{},"opened":"2027-01-04T13:15:52.171767613Z"}',1799068552180516,NULL);
+CREATE TABLE jobs (
+    id       TEXT PRIMARY KEY,
+    batch    TEXT NOT NULL REFERENCES batches (id) ON DELETE CASCADE,
+    task     TEXT NOT NULL,
+    -- 1 while it is wanted and has no outcome.
+    is_open  BIGINT NOT NULL,
+    -- Goes up whenever a worker takes it, which shuts out the one before.
+    hold     BIGINT NOT NULL,
+    -- Null unless one has it.
+    worker   TEXT,
+    pulse_us BIGINT,
+    -- What its latest worker has added to the batch's cost.
+    cost_usd DOUBLE PRECISION,
+    outcome  TEXT,
+    -- 1 if that stands when the job is posted again.
+    is_final BIGINT NOT NULL
+);
 CREATE TABLE runs (
     id            TEXT PRIMARY KEY,
     checkout      TEXT NOT NULL,
@@ -19,55 +155,38 @@ CREATE TABLE runs (
     worked_ms     BIGINT NOT NULL,
     started_us    BIGINT NOT NULL,
     -- Goes up whenever a process takes the run over, which shuts out the one before.
-    lease         BIGINT NOT NULL
+    lease         BIGINT NOT NULL,
+    -- The state folder that has its worktree and lock, and its host's name. Empty in a SQLite file.
+    machine       TEXT NOT NULL,
+    machine_name  TEXT NOT NULL,
+    -- 1 if the lease is a worker's, which has no lock there.
+    is_lent       BIGINT NOT NULL DEFAULT 0,
+    -- When the lease's holder last showed that it lives, by the database's clock.
+    pulse_us      BIGINT NOT NULL DEFAULT 0
 );
-INSERT INTO runs VALUES('mexxa95yxd','@SCRATCH@/repo','f','the task','892d004661bfc075f87c76e5be834bfb1ed1b9c815bf640714ebad816447b82b',0,'paused','Go on?',0.0,1,92,1798911470062580,1);
-CREATE TABLE events (
-    run  TEXT NOT NULL REFERENCES runs (id),
-    seq  BIGINT NOT NULL,
-    body TEXT NOT NULL,
-    PRIMARY KEY (run, seq)
-);
-INSERT INTO events VALUES('mexxa95yxd',0,'{"at":"2027-01-02T17:37:50.062580228Z","worked_ms":0,"type":"run_started","run":"mexxa95yxd","flow":"f","work":{"id":"mexxa95yxd","title":"the task","body":"the task"},"checkout":"@SCRATCH@/repo","base":"8eb3e4b452226bf2ffb46b717e91a9fa33e1d4b3","base_tree":"619cc188b92dc9dd2bec95a8d8f93225be5ea19a","left_out":0,"branch":"tackroom/the-task-mexxa95yxd","worktree":"@SCRATCH@/state/worktrees/mexxa95yxd","harness":{"hash":"3cde0021a355fae0","commit":"8eb3e4b452226bf2ffb46b717e91a9fa33e1d4b3"},"agent":null,"case":null,"version":"0.1.0"}');
-INSERT INTO events VALUES('mexxa95yxd',1,'{"at":"2027-01-02T17:37:50.122811975Z","worked_ms":60,"type":"workspace_ready"}');
-INSERT INTO events VALUES('mexxa95yxd',2,'{"at":"2027-01-02T17:37:50.122862129Z","worked_ms":60,"step":"first","visit":1,"type":"visit_started","before":"619cc188b92dc9dd2bec95a8d8f93225be5ea19a","may_write":true}');
-INSERT INTO events VALUES('mexxa95yxd',3,'{"at":"2027-01-02T17:37:50.12324118Z","worked_ms":60,"step":"first","visit":1,"type":"prepared","inputs":{},"prepared":null,"tree":"619cc188b92dc9dd2bec95a8d8f93225be5ea19a"}');
-INSERT INTO events VALUES('mexxa95yxd',4,'{"at":"2027-01-02T17:37:50.124155255Z","worked_ms":61,"step":"first","visit":1,"type":"attempt_started","attempt":1,"agent":"builtin"}');
-INSERT INTO events VALUES('mexxa95yxd',5,'{"at":"2027-01-02T17:37:50.134170572Z","worked_ms":71,"step":"first","visit":1,"type":"session","agent":"builtin","version":"0.1.0","model":"script:.tackroom/replies.yaml","id":null}');
-INSERT INTO events VALUES('mexxa95yxd',6,'{"at":"2027-01-02T17:37:50.134179869Z","worked_ms":71,"step":"first","visit":1,"type":"instructions","source":"system","text":"You are a coding agent in a git repository. Paths are relative to its root. Nobody will answer questions. Code checks your work, so claim nothing that you did not do. Use the tools to read the code, make the change, and test it. Never weaken a test to make it pass. Do not commit. When you are done, call `finish` with your answer."}');
-INSERT INTO events VALUES('mexxa95yxd',7,'{"at":"2027-01-02T17:37:50.134305165Z","worked_ms":71,"step":"first","visit":1,"type":"prompt","text":"Look"}');
-INSERT INTO events VALUES('mexxa95yxd',8,'{"at":"2027-01-02T17:37:50.134307629Z","worked_ms":71,"step":"first","visit":1,"type":"tool_call","id":"call_1_1","name":"read_file","input":{"path":"README.md"},"action":{"is":"read_file","path":"README.md"}}');
-INSERT INTO events VALUES('mexxa95yxd',9,'{"at":"2027-01-02T17:37:50.134330171Z","worked_ms":71,"step":"first","visit":1,"type":"spent","model":"script:.tackroom/replies.yaml","calls":1,"usage":{"input":0,"output":0,"cache_read":0,"cache_write":0},"cost":{"known":0.0},"latency_ms":null}');
-INSERT INTO events VALUES('mexxa95yxd',10,'{"at":"2027-01-02T17:37:50.134333458Z","worked_ms":71,"step":"first","visit":1,"type":"tool_result","id":"call_1_1","ok":true,"output":"1\tA project."}');
-INSERT INTO events VALUES('mexxa95yxd',11,'{"at":"2027-01-02T17:37:50.13433509Z","worked_ms":71,"step":"first","visit":1,"type":"tool_call","id":"call_2_1","name":"finish","input":{"n":7},"action":null}');
-INSERT INTO events VALUES('mexxa95yxd',12,'{"at":"2027-01-02T17:37:50.134341012Z","worked_ms":71,"step":"first","visit":1,"type":"spent","model":"script:.tackroom/replies.yaml","calls":1,"usage":{"input":0,"output":0,"cache_read":0,"cache_write":0},"cost":{"known":0.0},"latency_ms":null}');
-INSERT INTO events VALUES('mexxa95yxd',13,'{"at":"2027-01-02T17:37:50.134341903Z","worked_ms":71,"step":"first","visit":1,"type":"tool_result","id":"call_2_1","ok":true,"output":"Received."}');
-INSERT INTO events VALUES('mexxa95yxd',14,'{"at":"2027-01-02T17:37:50.136633863Z","worked_ms":74,"step":"first","visit":1,"type":"attempt_ended","tree":"619cc188b92dc9dd2bec95a8d8f93225be5ea19a","reply":{"text":"","output":{"n":7},"failure":null}}');
-INSERT INTO events VALUES('mexxa95yxd',15,'{"at":"2027-01-02T17:37:50.137619983Z","worked_ms":75,"step":"first","visit":1,"type":"judging","tree":"619cc188b92dc9dd2bec95a8d8f93225be5ea19a"}');
-INSERT INTO events VALUES('mexxa95yxd',16,'{"at":"2027-01-02T17:37:50.138461341Z","worked_ms":75,"step":"first","visit":1,"type":"checking","name":"run"}');
-INSERT INTO events VALUES('mexxa95yxd',17,'{"at":"2027-01-02T17:37:50.150879516Z","worked_ms":88,"step":"first","visit":1,"type":"checked","name":"run","verdict":"pass","log":"`true`: exit 0","key":"step.0"}');
-INSERT INTO events VALUES('mexxa95yxd',18,'{"at":"2027-01-02T17:37:50.150927816Z","worked_ms":88,"step":"first","visit":1,"type":"judged","verdict":"pass","reason":""}');
-INSERT INTO events VALUES('mexxa95yxd',19,'{"at":"2027-01-02T17:37:50.150985344Z","worked_ms":88,"step":"first","visit":1,"type":"visit_ended","ok":true,"tree":"619cc188b92dc9dd2bec95a8d8f93225be5ea19a","commit":null}');
-INSERT INTO events VALUES('mexxa95yxd',20,'{"at":"2027-01-02T17:37:50.151151135Z","worked_ms":88,"step":"first","visit":1,"type":"routed","to":"agree","reason":"it is ok"}');
-INSERT INTO events VALUES('mexxa95yxd',21,'{"at":"2027-01-02T17:37:50.151165121Z","worked_ms":88,"step":"agree","visit":1,"type":"visit_started","before":"619cc188b92dc9dd2bec95a8d8f93225be5ea19a","may_write":false}');
-INSERT INTO events VALUES('mexxa95yxd',22,'{"at":"2027-01-02T17:37:50.151238519Z","worked_ms":88,"step":"agree","visit":1,"type":"prepared","inputs":{},"prepared":null,"tree":"619cc188b92dc9dd2bec95a8d8f93225be5ea19a"}');
-INSERT INTO events VALUES('mexxa95yxd',23,'{"at":"2027-01-02T17:37:50.151478028Z","worked_ms":88,"step":"agree","visit":1,"type":"asked","tree":"619cc188b92dc9dd2bec95a8d8f93225be5ea19a","question":"Go on?"}');
-INSERT INTO events VALUES('mexxa95yxd',24,'{"at":"2027-01-02T17:37:50.155134648Z","worked_ms":92,"type":"run_stopped","status":"paused","reason":"Go on?"}');
-CREATE TABLE evals (
-    id         TEXT PRIMARY KEY,
-    -- Equal for evals of the same cases on the same harness. Null once the eval has its verdict.
-    resume_key TEXT,
-    started_us BIGINT NOT NULL,
-    report     TEXT
-);
+INSERT INTO "runs" VALUES('wxxk37b6kh','@SCRATCH@/repo','f','the task','4e9c862279e624880d108a153269c321e14e4ab158159525c06eb94059d98045',0,'paused','Go on?',0.0,1,396,1799068550704906,1,'','',0,1799068551101000);
+INSERT INTO "runs" VALUES('6b6mct5fdk-000000','@SCRATCH@/repo','prompt','Look',NULL,1,'done','every check passed',0.0,1,109,1799068551581773,1,'','',0,0);
+CREATE TABLE tackroom_format (format BIGINT PRIMARY KEY);
+INSERT INTO "tackroom_format" VALUES(1);
 CREATE TABLE trials (
-    eval   TEXT NOT NULL REFERENCES evals (id),
-    run    TEXT NOT NULL REFERENCES runs (id),
-    result TEXT NOT NULL,
-    PRIMARY KEY (eval, run)
+    eval    TEXT NOT NULL REFERENCES evals (id),
+    case_id TEXT NOT NULL,
+    run     TEXT NOT NULL REFERENCES runs (id),
+    result  TEXT NOT NULL,
+    PRIMARY KEY (eval, case_id, run)
 );
+INSERT INTO "trials" VALUES('6b6mct5fdk','reads','6b6mct5fdk-000000','{"case":"reads","arm":"candidate","index":0,"run":"6b6mct5fdk-000000","verdict":"pass","reason":"","checks":[{"name":"tools","verdict":"pass","log":"1 tool call, all within the rules","key":"case.0"}],"title":"Look","answer":"{\"n\":7}","cost":{"known":0.0},"seconds":0.109,"model_calls":2,"model":"script:.tackroom/replies.yaml","agent_version":"0.1.0","harness":{"hash":"b329de244c4801ed","commit":"8eb3e4b452226bf2ffb46b717e91a9fa33e1d4b3"},"met_outage":false}');
 CREATE INDEX runs_by_start ON runs (started_us) WHERE is_trial = 0;
 CREATE INDEX runs_by_checkout ON runs (checkout, started_us) WHERE is_trial = 0;
 CREATE INDEX runs_by_command ON runs (command_key, started_us) WHERE command_key IS NOT NULL;
+CREATE INDEX runs_to_sift
+    ON runs (status, flow, started_us DESC, id, machine, checkout, cost_usd, worked_ms, title, is_trial)
+    WHERE is_trial = 0;
 CREATE INDEX evals_by_key ON evals (resume_key);
+CREATE INDEX evals_by_checkout ON evals (checkout, started_us);
+CREATE INDEX conversations_unsettled ON conversations (id) WHERE unsettled = 1;
+CREATE UNIQUE INDEX entries_by_message ON entries (conversation, message) WHERE message IS NOT NULL;
+CREATE INDEX handovers_by_conversation ON handovers (conversation);
+CREATE INDEX handovers_open ON handovers (opened_us, id) WHERE released_us IS NULL;
+CREATE INDEX jobs_by_batch ON jobs (batch);
 COMMIT;

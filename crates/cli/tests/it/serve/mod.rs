@@ -1,11 +1,14 @@
 //! `serve`, through the real binary, with a scripted model and a backend on loopback.
 
 mod api;
-mod bank;
+pub(crate) mod bank;
 mod crashes;
+mod crowd;
 mod example;
 mod handovers;
+mod instances;
 mod limits;
+mod paging;
 mod stopping;
 
 use std::io::{BufReader, Read};
@@ -42,7 +45,7 @@ const REPLIES: &str = "
 ";
 
 /// A project whose one use case acts at `bank`. `more` goes into the settings of that tool.
-fn project(bank: &Bank, more: &str) -> World {
+pub(crate) fn project(bank: &Bank, more: &str) -> World {
     let settings = format!(
         "model: canned\nmodels: {{ canned: {{ script: replies.yaml }} }}\nchat: {{ webhook: notify }}\n\
          tools:\n  open_dispute: {{ http: {{ method: POST, url: '{0}/disputes' }}, {more} }}\n  \
