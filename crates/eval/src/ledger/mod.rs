@@ -39,6 +39,8 @@ pub struct Heading {
     pub least_trials: u32,
     pub most_trials: u32,
     pub is_replaying: bool,
+    /// How many stored trials are no part of that: replays, and errors that are tried again.
+    pub other_trials: u64,
     /// The folder whose lock its process holds.
     pub yard: RunId,
 }

@@ -68,7 +68,9 @@ pub struct Row<'a> {
 impl Sheet {
     pub fn new(entry: Entry, mut cases: Vec<CaseReport>) -> Self {
         let is_gated = entry.report().is_some_and(|report| report.is_gated());
-        cases.sort_by_key(|case| (Standing::of(case, is_gated), case.change.is_none()));
+        let rank = |case: &CaseReport| (Standing::of(case, is_gated), case.change.is_none());
+        let rate = |case: &CaseReport| case.rate.map_or(0.0, |rate| rate.estimate);
+        cases.sort_by(|a, b| rank(a).cmp(&rank(b)).then(rate(a).total_cmp(&rate(b))));
         Self { entry, cases }
     }
 
@@ -166,7 +168,7 @@ fn case_so_far(id: &str, trials: &[Trial]) -> CaseReport {
     let (replays, live): (Vec<&Trial>, Vec<_>) = trials.iter().partition(|trial| trial.replayed);
     let (now, then): (Vec<&Trial>, Vec<_>) =
         live.into_iter().partition(|it| it.arm == Arm::Candidate);
-    let replay = replays.into_iter().find(|trial| trial.arm == Arm::Candidate);
+    let replay = replays.into_iter().rfind(|trial| trial.arm == Arm::Candidate);
     let with = |verdict| now.iter().copied().find(|trial| trial.verdict == verdict);
     let worst =
         [Verdict::Fail, Verdict::Error, Verdict::Pass].into_iter().find_map(with).or(replay);

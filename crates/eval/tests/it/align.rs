@@ -104,6 +104,15 @@ fn after_a_call_that_one_run_left_out_the_traces_are_in_step_again() {
 }
 
 #[test]
+fn two_agents_that_run_the_same_command_under_other_names_are_in_step() {
+    let ours = command("1", "make test", "ok");
+    let mut theirs = [command("1", "ls", ""), command("2", "make test", "ok")].concat();
+    (theirs[2]["name"], theirs[2]["input"]) = (json!("exec_command"), json!({"cmd": "make test"}));
+    let (left, right) = (beats("r1", &ours), beats("r2", &theirs));
+    assert_eq!(shown(&Alignment::new(&left, &right)), ["- / ls", "make test = make test"]);
+}
+
+#[test]
 fn steps_that_ran_side_by_side_are_alike_however_their_events_fell() {
     let said = |step: &str, text: &str| json!({"step": step, "type": "message", "text": text});
     let left = beats("r1", &[said("a", "1"), said("b", "2"), said("a", "3"), said("b", "4")]);

@@ -12,14 +12,15 @@ use super::{Conductor, Replies};
 use crate::{Result, Runs};
 
 impl Conductor<'_> {
-    /// Enters an eval of so many `trials`, or takes up the one that is `resumed`. Gives its id.
+    /// Enters an eval of so many `trials`, or takes up the one that is `resumed` with so many of
+    /// its own. Gives its id.
     /// All trials on one bench are one eval, so its live trials join its replays.
     pub(super) async fn enter(
         &self,
         purpose: Purpose,
         trials: RangeInclusive<u32>,
         resume_key: &str,
-        resumed: Option<String>,
+        resumed: Option<(String, usize)>,
     ) -> Result<String> {
         let (checkout, yard) = (&self.bench.yard.checkout, &self.bench.id);
         let (version, _) = &self.bench.arms[&Arm::Candidate];
@@ -28,6 +29,14 @@ impl Conductor<'_> {
             checkout.subject(&version.harness.commit),
             self.bench.yard.is_committed(version)
         );
+        let store = &self.runs.store;
+        let (id, left_over) = match resumed {
+            Some((id, kept)) => {
+                let stored = store.count_trials(&id).await?;
+                (id, stored.saturating_sub(kept as u64))
+            }
+            None => (yard.to_string(), 0),
+        };
         let heading = Heading {
             purpose,
             harness: version.harness.clone(),
@@ -36,9 +45,9 @@ impl Conductor<'_> {
             least_trials: *trials.start(),
             most_trials: *trials.end(),
             is_replaying: matches!(self.replies, Replies::Replayed),
+            other_trials: left_over + store.count_trials(yard.as_str()).await?,
             yard: yard.clone(),
         };
-        let id = resumed.unwrap_or_else(|| yard.to_string());
         let beginning = Beginning {
             id: &id,
             checkout: checkout.root(),
@@ -47,7 +56,7 @@ impl Conductor<'_> {
             heading: json(&heading),
             absorbs: yard.as_str(),
         };
-        self.runs.store.enter_eval(&beginning).await?;
+        store.enter_eval(&beginning).await?;
         Ok(id)
     }
 }
@@ -55,9 +64,12 @@ impl Conductor<'_> {
 impl Yard {
     /// Whether the files of a harness are those of its commit.
     async fn is_committed(&self, version: &Version) -> Result<bool> {
-        let all = self.checkout.entries(&self.checkout.tree(&version.harness.commit).await?).await?;
+        let all =
+            self.checkout.entries(&self.checkout.tree(&version.harness.commit).await?).await?;
         let committed = all.iter().filter(|entry| self.is_harness(&entry.path));
-        Ok(committed.map(|it| (&it.path, &it.id)).eq(version.entries.iter().map(|it| (&it.path, &it.id))))
+        Ok(committed
+            .map(|it| (&it.path, &it.id))
+            .eq(version.entries.iter().map(|it| (&it.path, &it.id))))
     }
 }
 

@@ -102,11 +102,13 @@ impl Runs {
         }
         let course = match report {
             Some(ending) => Course::Ended(parse(&id, &ending)?),
-            None => match self.store.count_trials(&id).await? {
-                trials if is_running => Course::Running { trials },
-                trials if is_here => Course::Interrupted { trials },
-                trials => Course::Elsewhere { trials },
-            },
+            None => {
+                match self.store.count_trials(&id).await?.saturating_sub(heading.other_trials) {
+                    trials if is_running => Course::Running { trials },
+                    trials if is_here => Course::Interrupted { trials },
+                    trials => Course::Elsewhere { trials },
+                }
+            }
         };
         Ok(Entry { id, checkout, started, heading, course })
     }

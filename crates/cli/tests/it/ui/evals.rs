@@ -1,8 +1,10 @@
 //! The pages of evals and the HTML report, over HTTP.
 
 use serde_json::{Value, json};
+use tackroom_testkit::{Provider, Reply};
 
 use super::Site;
+use crate::tapes::project;
 use crate::world::{Ran, World, assert_has};
 
 /// The agent answers with the rules file, and each case wants its own id of that.
@@ -130,6 +132,27 @@ async fn the_list_holds_this_repositorys_evals_unless_all_are_asked_for() {
     assert_has(&site.page("/evals").await, "No evals yet");
     assert_has(&site.page("/evals/trends").await, "Nothing to plot yet");
     assert_has(&site.page("/evals?all=true").await, &address(&theirs));
+}
+
+#[test]
+fn no_secret_reaches_the_report_by_way_of_a_changed_line_an_answer_or_a_commit() {
+    const SECRET: &str = "hunter2-hunter2-hunter2";
+    let provider = Provider::answering(|request| {
+        Reply::text(if request.text().contains("Sign in") { SECRET } else { "Done" })
+    });
+    let case = json!({"id": "a", "prompt": "Go", "must_include": ["Done"]});
+    let mut world = project(&provider, "own", &[("AGENTS.md", "Be brief.\n")], &[case]);
+    world.set("SHOP_API_KEY", SECRET);
+    world.eval(&["--record"]).exits(0);
+    world.repo.write("AGENTS.md", &format!("Be brief.\nSign in with {SECRET}\n"));
+    world.repo.git(&["commit", "--quiet", "--all", "--message", &format!("Add {SECRET}")]);
+    world.eval(&["--changed", "--html", world.note_path("report").to_str().unwrap()]).exits(1);
+
+    let report = world.note("report");
+    assert!(!report.contains(SECRET));
+    for redacted in ["+Sign in with [redacted]", "Add [redacted]", "\n[redacted]</pre>"] {
+        assert_has(&report, redacted);
+    }
 }
 
 #[tokio::test]

@@ -156,7 +156,7 @@ async fn an_eval_is_followed_as_it_runs_dies_and_goes_on_and_so_are_a_steps_vari
 
     world.agent("[ $N = 2 ] && sleep 600; cat AGENTS.md");
     let mut runner = world.start(&["eval", "--jobs", "1"]);
-    browser.sees("tbody tr", "1 trial ended, with 2 live trials planned").await;
+    browser.sees("tbody tr", "1 of 2 live trials ended").await;
     browser.click("tbody a").await;
     browser.sees(".verdict h2", "Running").await;
     browser.sees(".case", "ant").await;

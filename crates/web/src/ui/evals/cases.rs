@@ -147,6 +147,7 @@ pub(super) fn evidence(row: &Row<'_>) -> Markup {
     let checks: Vec<_> = checks.map(clipped).collect();
     let reason = row.telling().map_or(&row.case.reason, |trial| &trial.reason);
     let stale = row.case.stale.as_ref();
+    let is_settled = row.case.verdict != Outcome::Stale;
     let answered = row.shown().filter(|trial| !trial.stale && !trial.answer.is_empty());
     html! {
         @if checks.is_empty() && !reason.is_empty() && stale != Some(reason) {
@@ -162,7 +163,7 @@ pub(super) fn evidence(row: &Row<'_>) -> Markup {
             }
         }
         @if let Some(cause) = stale {
-            p.prose.muted[row.case.verdict != Outcome::Stale] { "Its tape is stale: " (sentence(cause)) }
+            p.prose.muted[is_settled].small[is_settled] { "Its tape is stale: " (sentence(cause)) }
         }
     }
 }

@@ -4,7 +4,7 @@ use axum::extract::{Path, State};
 use axum::http::header;
 use axum::response::IntoResponse;
 use maud::{Markup, PreEscaped, html};
-use tackroom_core::Diagnostic;
+use tackroom_core::{Diagnostic, Verdict};
 use tackroom_eval::Standing;
 use tackroom_eval::align::Alignment;
 use tackroom_eval::ledger::{Row, Sheet};
@@ -115,7 +115,8 @@ async fn traces(runs: &Runs, sheet: &Sheet, row: &Row<'_>, number: usize) -> Res
         return Ok(html! {});
     };
     let record = runs.record(run).await?;
-    let beside = match runs.passing_run(&sheet.entry, row).await? {
+    let has_failed = record.report.status.verdict() == Verdict::Fail;
+    let beside = match runs.passing_run(&sheet.entry, row).await?.filter(|_| has_failed) {
         Some(passing) => {
             let beats =
                 [runs.record(&passing).await?.beats(None, None)?, record.beats(None, None)?];

@@ -57,11 +57,13 @@ pub(super) fn in_words(eval: &Entry) -> (Tone, String, String) {
 fn progress(heading: &Heading, trials: u64) -> String {
     let Heading { least_trials: least, most_trials: most, .. } = heading;
     let kind = if heading.is_replaying { "replay" } else { "live trial" };
-    let planned = match least == most {
-        true => count(*most as usize, kind),
-        false => format!("{} to {}", parts::number((*least).into()), count(*most as usize, kind)),
-    };
-    format!("{} ended, with {planned} planned", count(trials as usize, "trial"))
+    let (ended, most_in_words) = (parts::number(trials), count(*most as usize, kind));
+    match least == most {
+        // Under a gate, some tapes are played again on the earlier harness.
+        true if trials > u64::from(*most) => format!("{ended} {kind}s ended"),
+        true => format!("{ended} of {most_in_words} ended"),
+        false => format!("{ended} ended, of {} to {most_in_words}", parts::number((*least).into())),
+    }
 }
 
 pub(super) fn notice(eval: &Entry) -> Markup {
@@ -93,9 +95,17 @@ pub(super) fn notice(eval: &Entry) -> Markup {
 
 fn facts(report: &Report) -> Vec<(&'static str, Markup)> {
     let sample = report.sample.as_ref();
-    let rate = sample.and_then(|sample| sample.rate).map(|rate| {
-        let name = if report.tapes.is_some() { "Live pass rate" } else { "Pass rate" };
-        (name, figures::with_bounds(figures::percent(rate.estimate), rate))
+    let rate = sample.and_then(|sample| {
+        let (rate, counted) = (sample.rate?, sample.tally.trials + sample.tally.errors);
+        let figure = html! {
+            (figures::with_bounds(figures::percent(rate.estimate), rate))
+            @if counted < report.agent_runs {
+                span.muted title="Later trials were made because of failures, and would skew it" {
+                    " in the first " (count(counted as usize, "trial"))
+                }
+            }
+        };
+        Some((if report.tapes.is_some() { "Live pass rate" } else { "Pass rate" }, figure))
     });
     let models = sample.map(|it| Vec::from_iter(it.models.iter().map(String::as_str)).join(", "));
     let used = [
