@@ -95,9 +95,13 @@ impl Agent {
         !matches!(self, Self::Command(_) | Self::Idle)
     }
 
-    /// False if it only calls a model, so that [`Request::shell`]'s folder need not exist.
+    /// False if it at most calls a model, so that [`Request::shell`]'s folder need not exist.
     pub fn needs_workspace(&self) -> bool {
-        !matches!(self, Self::Builtin(agent) if !agent.has_tools())
+        match self {
+            Self::Builtin(agent) => agent.has_tools(),
+            Self::Idle => false,
+            Self::Claude(_) | Self::Codex(_) | Self::Command(_) => true,
+        }
     }
 
     /// Whether its cost can be known. If not, says how to give it a price.

@@ -12,7 +12,7 @@ use crate::git::error::cannot;
 use crate::git::{GitError, Repository, Result, disk};
 
 /// How many bytes of files all seeds together may hold in memory.
-const MEMORY: usize = 16 << 20;
+const MEMORY: usize = 64 << 20;
 
 /// Borrows the user's objects and adds nothing to their repository. Cheap to clone.
 #[derive(Clone, Debug)]

@@ -14,8 +14,8 @@ use super::index_file::IndexFile;
 use crate::git::error::cannot;
 use crate::git::{Entry, Mode, Repository, Result, cli, disk};
 
-const MOST_FILES: usize = 256;
-const MOST_BYTES: u32 = 1 << 20;
+const MOST_FILES: usize = 2048;
+const MOST_BYTES: u32 = 16 << 20;
 /// Roughly what a file costs in memory beside its content.
 const BYTES_PER_FILE: u32 = 256;
 

@@ -12,7 +12,7 @@ use super::FILES;
 
 const SHAPES: &str = "echo true > run.sh; chmod +x run.sh; ln -s src/lib.txt link; : > 'é mpty'";
 /// Past what is held in memory, so git lays it out.
-const LARGE: &str = "head -c 2000000 /dev/zero > large";
+const LARGE: &str = "head -c 17000000 /dev/zero > large";
 
 struct Eval {
     user: Repo,
