@@ -44,8 +44,13 @@ pub(super) fn texts(before: &str, after: &str) -> Markup {
     let mut config = TextDiff::configure();
     let diff = config.timeout(std::time::Duration::from_secs(1)).diff_lines(before, after);
     let hunks = diff.unified_diff().missing_newline_hint(false).to_string();
+    html! { .card.diff { (self::hunks(&hunks)) } }
+}
+
+/// The lines of one file's unified diff, for an element of class `diff`.
+pub(super) fn hunks(hunks: &str) -> Markup {
     let hunks: Vec<_> = hunks.split_terminator('\n').collect();
-    html! { .card.diff { (lines(&hunks, hunks.len().min(FILE_LINES))) } }
+    lines(&hunks, hunks.len().min(FILE_LINES))
 }
 
 fn files(patch: &str) -> Vec<File<'_>> {
@@ -87,7 +92,7 @@ impl<'a> File<'a> {
 fn lines(lines: &[&str], shown: usize) -> Markup {
     let (mut old, mut new) = (0, 0);
     let advance = |number: &mut usize| Some(std::mem::replace(number, number.saturating_add(1)));
-    let rows = lines[..shown].iter().map(|line| {
+    let rows = lines[..shown].iter().zip(counterparts(&lines[..shown])).map(|(line, other)| {
         let (class, numbers) = match line.as_bytes().first() {
             Some(b'@') => {
                 (old, new) = starts(line).unwrap_or_default();
@@ -98,16 +103,51 @@ fn lines(lines: &[&str], shown: usize) -> Markup {
             Some(b'\\') => ("hunk", [None, None]),
             _ => ("same", [advance(&mut old), advance(&mut new)]),
         };
-        (class, numbers, text::clip(line.strip_suffix('\r').unwrap_or(line), LINE_BYTES))
+        let line = line.strip_suffix('\r').unwrap_or(line);
+        let text = match other.filter(|_| line.len() <= LINE_BYTES).and_then(|it| unlike(line, it))
+        {
+            Some([start, own, end]) => html! { (Text(start)) mark { (Text(own)) } (Text(end)) },
+            None => html! { (Text(text::clip(line, LINE_BYTES))) },
+        };
+        (class, numbers, text)
     });
     html! {
         @for (class, [old, new], line) in rows {
-            div class=(class) { i data-n=[old] {} i data-n=[new] {} code { (Text(line)) } }
+            div class=(class) { i data-n=[old] {} i data-n=[new] {} code { (line) } }
         }
         @if shown < lines.len() {
             p.more { (text::count(lines.len() - shown, "more line")) " not shown" }
         }
     }
+}
+
+/// For each line, the one that it replaces or gives way to, where as many come as go.
+fn counterparts<'a>(lines: &[&'a str]) -> Vec<Option<&'a str>> {
+    let mut others = Vec::new();
+    let is_change = |line: &str| line.starts_with(['-', '+']);
+    for run in lines.chunk_by(|a, b| is_change(a) && is_change(b)) {
+        let (gone, come) = run.split_at(run.partition_point(|line| line.starts_with('-')));
+        let swapped = come.iter().chain(gone);
+        others.extend(swapped.map(|other| (gone.len() == come.len()).then_some(*other)));
+    }
+    others
+}
+
+/// A line as its start, the words that `other` lacks, and its end, if most of it is shared.
+fn unlike<'a>(line: &'a str, other: &str) -> Option<[&'a str; 3]> {
+    fn words(text: &str) -> impl DoubleEndedIterator<Item = &[u8]> {
+        let is_in_word = |byte: &u8| byte.is_ascii_alphanumeric() || !byte.is_ascii();
+        text.as_bytes().chunk_by(move |a, b| is_in_word(a) && is_in_word(b))
+    }
+    fn shared<'a>(pairs: impl Iterator<Item = (&'a [u8], &'a [u8])>) -> usize {
+        pairs.take_while(|(a, b)| a == b).map(|(word, _)| word.len()).sum()
+    }
+    let other = other.trim_end_matches('\r');
+    let start = 1 + shared(words(line.get(1..)?).zip(words(other.get(1..)?)));
+    let end = shared(words(line.get(start..)?).rev().zip(words(other.get(start..)?).rev()));
+    let (start, rest) = line.split_at_checked(start)?;
+    let (own, end) = rest.split_at_checked(rest.len() - end)?;
+    (!own.is_empty() && 2 * own.len() < line.len()).then_some([start, own, end])
 }
 
 /// The first line on each side of `@@ -1,2 +1,3 @@`.
@@ -120,6 +160,18 @@ fn starts(hunk: &str) -> Option<(usize, usize)> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn the_words_that_differ_between_a_line_and_its_replacement_are_marked() {
+        assert_eq!(
+            unlike("+if größe >= 50 {", "-if größe > 50 {"),
+            Some(["+if größe >", "=", " 50 {"])
+        );
+        assert_eq!(unlike("-a(café, b, c);", "+a(cafè, b, c);"), Some(["-a(", "café", ", b, c);"]));
+        assert_eq!(unlike("+all new", "-none old"), None);
+        let others = counterparts(&["-a", "+b", " c", "-d", "+e", "+f"]);
+        assert_eq!(others, [Some("+b"), Some("-a"), None, None, None, None]);
+    }
 
     #[test]
     fn a_patch_is_split_into_files_whatever_their_names_and_lines_look_like() {

@@ -143,3 +143,17 @@ fn secret() -> String {
 fn same(secret: &str, shown: &str) -> bool {
     secret.as_bytes().ct_eq(shown.as_bytes()).into()
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_link_for_a_command_line_lacks_the_token_and_works_once() {
+        let mut secrets = Secrets::random();
+        let link = secrets.link_for_one_use();
+        let ticket = link.strip_prefix("/?ticket=").unwrap();
+        assert!(!link.contains(&secrets.token));
+        assert_eq!(["", ticket, ticket].map(|shown| secrets.redeem(shown)), [false, true, false]);
+    }
+}

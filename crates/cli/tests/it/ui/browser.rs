@@ -23,8 +23,9 @@ const PATIENCE: Duration = Duration::from_secs(60);
 const DESKTOP: (u32, u32) = (1280, 800);
 const PHONE: (u32, u32) = (390, 800);
 
-const FLAGS: [&str; 9] = [
+const FLAGS: [&str; 10] = [
     "--headless",
+    "--hide-scrollbars",
     "--disable-gpu",
     "--disable-quic",
     "--disable-dev-shm-usage",
@@ -54,7 +55,12 @@ impl Drop for Driver {
 }
 
 impl Driver {
+    /// It takes a port that is free for IPv6, and gives up if that one is in use for IPv4.
     fn start(world: &World) -> (Self, String) {
+        (0..10).find_map(|_| Self::try_to_start(world)).expect("chromedriver did not start")
+    }
+
+    fn try_to_start(world: &World) -> Option<(Self, String)> {
         let mut command = Command::new("chromedriver");
         command.arg("--port=0").env_clear().envs(world.environment.iter()).process_group(0);
         command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::null());
@@ -65,7 +71,7 @@ impl Driver {
             Some(line.split_once("successfully on port ")?.1.trim_end_matches('.').to_owned())
         });
         std::thread::spawn(|| lines.for_each(drop));
-        (driver, format!("http://127.0.0.1:{}", port.expect("chromedriver did not start")))
+        Some((driver, format!("http://127.0.0.1:{}", port?)))
     }
 }
 

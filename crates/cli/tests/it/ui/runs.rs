@@ -90,7 +90,7 @@ async fn a_blocked_run_leads_to_its_cause_on_its_pages_and_in_its_file() {
     browser.sees("tr", "failed its checks after 2 attempts").await;
     browser.press(&format!("j{ENTER}")).await;
 
-    browser.sees("#view > :first-child h2", "Blocked: step build/fix failed its checks").await;
+    browser.sees("#view > :first-child h2", "step build/fix failed its checks").await;
     browser.sees("#view > :first-child .block", "an order of 50.00 paid shipping").await;
     let drawn = async |class| browser.texts(&format!(".graph {class} > .name")).await;
     assert_eq!(drawn(".good").await, ["plan", "look", "lint", "types", "note"]);
@@ -99,7 +99,7 @@ async fn a_blocked_run_leads_to_its_cause_on_its_pages_and_in_its_file() {
     assert_eq!(browser.texts(".timeline .attempt .toned").await, ["fail: tests"; 2]);
     browser.look("run-blocked").await;
 
-    browser.choose("See what happened in build/fix").await;
+    browser.choose("See what happened in step build/fix").await;
     browser.sees(".diff .add", "+free_above=5001").await;
     assert_eq!(browser.texts(".diff .name").await, ["cart.sh"]);
     browser.choose("prompt").await;
@@ -113,6 +113,7 @@ async fn a_blocked_run_leads_to_its_cause_on_its_pages_and_in_its_file() {
     browser.until("location.search == '?q=missing'").await;
     assert_eq!(browser.texts(".entry.tool.bad .gist").await, ["missing.sh"]);
     assert_eq!(browser.texts(".entry").await.len(), 1);
+    assert_ne!(browser.run("return CSS.highlights.get('found').size").await, 0);
     browser.choose("Changes").await;
     browser.sees(".diff", "CHANGES").await;
     browser.look("run-changes").await;

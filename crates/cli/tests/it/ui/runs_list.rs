@@ -73,6 +73,7 @@ async fn the_list_follows_runs_as_they_go_and_keeps_what_is_typed_and_focused() 
 
     let waiting = world.start(&["run", "g", TASKS[3]]);
     browser.sees("tbody tr:first-child", "running").await;
+    browser.sees(".tabs [href$=running]", "1").await;
     assert_eq!(browser.texts(".tabs .count").await, ["2", "1", "0", "0", "0", "1"]);
     assert_eq!(browser.run("return document.activeElement.value").await, " it");
     browser.press("\u{e00c}jj").await;

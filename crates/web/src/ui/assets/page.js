@@ -97,11 +97,11 @@ const tackroom = (() => {
   }
 
   /** Shows the page at `url` in place of this one, without a step in the history. */
-  async function visit(url = location.href) {
+  async function visit(url) {
     const turn = ++asked;
-    const { page } = await ask(url);
+    const { page } = await ask(url ?? location.href);
     if (turn !== asked || !page?.querySelector("main")) return;
-    history.replaceState(null, "", url);
+    if (url) history.replaceState(null, "", url);
     show(page);
   }
 
@@ -180,9 +180,11 @@ const tackroom = (() => {
   });
 
   addEventListener("submit", (event) => {
-    if (event.defaultPrevented || event.target.getAttribute("method") !== "post") return;
+    const form = event.target;
+    if (event.defaultPrevented || !form.matches("[method=post], [data-filter]")) return;
     event.preventDefault();
-    send(event.target, event.submitter);
+    if (form.matches("[data-filter]")) filter(form);
+    else send(form, event.submitter);
   });
 
   addEventListener("click", ({ target }) => {

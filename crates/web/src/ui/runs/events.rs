@@ -72,6 +72,8 @@ pub(super) fn browser(
     let needle = asked.q.trim().to_lowercase();
     entries.retain(|entry| fits(entry) && (needle.is_empty() || entry.holds(&needle)));
 
+    let is_narrowed = !show.is_empty() || !needle.is_empty();
+
     let pages = entries.len().div_ceil(PAGE).max(1);
     let page = asked.page.clamp(1, pages);
     let lines = (page - 1) * PAGE..entries.len().min(page * PAGE);
@@ -95,11 +97,12 @@ pub(super) fn browser(
             a.button href=(toggled) data-key="x" { @if is_open { "Fold all" } @else { "Open all" } }
             @if page < pages { a.button href=(turn(pages).at("end")) data-key="G" { "Go to the end" } }
         }
-        #lines .stack.tight {
+        // Under another id, lines that were folded are not kept so.
+        .stack.tight id=(if needle.is_empty() { "lines" } else { "matches" }) {
             @if entries.is_empty() {
                 (parts::empty("No line fits", html! { a.button href=(here) { "Show everything" } }))
             } @else {
-                (shown(record, &entries[lines], is_open))
+                (shown(record, &entries[lines], is_open || !needle.is_empty(), is_narrowed))
                 (pager)
             }
         }
@@ -107,9 +110,13 @@ pub(super) fn browser(
     }
 }
 
-pub(super) fn shown(record: &Record, entries: &[Entry<'_>], open: bool) -> Markup {
-    let whole = |index| Address::run(&record.report.run).join("events").join(index);
-    Trace { whole: Some(&whole), open, ..Trace::default() }.render(entries)
+/// Lines that were `picked` out of the trace lead back to their place in it.
+pub(super) fn shown(record: &Record, entries: &[Entry<'_>], open: bool, picked: bool) -> Markup {
+    let run = &record.report.run;
+    let whole = |index| Address::run(run).join("events").join(index);
+    let context = |index| Links::Pages(run).event(index);
+    let context = picked.then_some(&context as &dyn Fn(usize) -> Address);
+    Trace { whole: Some(&whole), context, open, ..Trace::default() }.render(entries)
 }
 
 pub(super) async fn one(

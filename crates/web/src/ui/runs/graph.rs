@@ -14,7 +14,7 @@ use super::{Links, timeline};
 use crate::ui::Text;
 use crate::ui::parts::Tone;
 
-const STEP_WIDTH: usize = 232;
+const STEP_WIDTH: usize = 264;
 const STEP_HEIGHT: usize = 46;
 const END_HEIGHT: usize = 26;
 const ROUTE_HEIGHT: usize = 24;
@@ -141,13 +141,13 @@ impl Pen<'_> {
                 }
             };
             let is_block = column.position(route.to).is_none();
-            let room = (width - STEM - 20) / SMALL_CHAR_WIDTH;
+            let room = (width - STEM) / SMALL_CHAR_WIDTH;
             html! {
                 g.route.taken[route.is_taken].bad[is_block] {
                     title { (Text(&route.label)) " to " (Text(route.to)) }
                     path.stroke d=(format!("M{STEM} {bottom}{line}")) {}
                     @if is_block {
-                        text x=(STEM + 16) y=(y - 2) { (Text(text::headline(&route.label, room - 10))) " → blocked" }
+                        text x=(STEM + 16) y=(y - 2) { (Text(text::headline(&route.label, room - 10))) tspan { " → blocked" } }
                     } @else {
                         path d=(head) {}
                         text x=(STEM + 10) y=(y - 5) { (Text(text::headline(&route.label, room))) }

@@ -25,16 +25,21 @@ pub(super) fn page(record: &Record, tab: Tab, content: Markup) -> Page {
         (Tab::Promote, "Promote", run.clone().join("promote"), "p"),
     ];
     let content = html! {
-        (parts::crumbs([match report.case {
-            Some(_) => ("Evals", Address::new("/evals")),
-            None => ("Runs", Address::new("/runs")),
-        }]))
+        @match &report.case {
+            Some(case) => (parts::crumbs([
+                ("Evals", Address::new("/evals")),
+                (case, Address::new("/evals/trial").join(&report.run)),
+            ])),
+            None => (parts::crumbs([("Runs", Address::new("/runs"))])),
+        }
         (title(record))
         nav.tabs aria-label="Views" {
             @for (it, name, address, key) in tabs {
                 a href=(address) data-key=(key) aria-current=[(it == tab).then_some("page")] { (name) }
             }
-            a.apart href=(run.join("export")) download title="Save this run as one HTML file" { "Export" }
+            a.apart.wide href=(Address::new("/evals/compare").with("left", &report.run))
+                title="Put another run beside this one" { "Compare" }
+            a.wide href=(run.join("export")) download title="Save this run as one HTML file" { "Export" }
         }
         #view .stack { (content) }
     };

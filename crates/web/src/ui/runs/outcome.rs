@@ -1,8 +1,8 @@
 //! Why a run stands as it does, and what can be done about it.
 
 use maud::{Markup, html};
-use tackroom_core::{EventKind, Finding, Status};
-use tackroom_flow::{Report, Standing};
+use tackroom_core::{EventKind, Finding, Place, Status};
+use tackroom_flow::{Report, Standing, in_effect};
 use tackroom_project::{Record, Stay};
 
 use super::Links;
@@ -17,7 +17,7 @@ pub(super) fn notice(
     next: Markup,
 ) -> Markup {
     let report = &record.report;
-    let (headline, detail) = report.reason.split_once("\n\n").unwrap_or((&report.reason, ""));
+    let (headline, detail) = report.reason.split_once('\n').unwrap_or((&report.reason, ""));
     // Inner visits come later, and a sub-flow stops where its step does.
     let open = stays.iter().rfind(|stay| !stay.report.ended);
     let title = match (report.status, open) {
@@ -33,22 +33,30 @@ pub(super) fn notice(
         !matches!(report.status, Standing::Running | Standing::Stopped(Status::Done));
     let at_fault =
         stays.iter().rfind(|it| !it.report.ended && failed(&it.report.checks).any(|_| true));
-    let place = at_fault.or(open).or(stays.last()).filter(|_| has_stopped_short);
-    // The reason quotes the logs of the checks that decided it, but not always only those.
+    let place = at_fault.or(open).map(|stay| stay.place).or_else(|| last_routed(record));
+    // Where the reason is made of the logs of checks, they are shown as checks.
     let checks = at_fault.map_or(&report.checks, |stay| &stay.report.checks);
-    let quoted: Vec<_> = failed(checks).filter(|it| detail.contains(&it.name)).collect();
+    let is_quoted = |it: &&Finding| {
+        detail.contains(&format!("`{}`", it.name)) && detail.contains(it.log.trim_end())
+    };
+    let quoted: Vec<_> = failed(checks).filter(is_quoted).collect();
     let content = html! {
-        @if report.awaiting.is_none() && !quoted.is_empty() {
+        @if !quoted.is_empty() {
             div { @for finding in quoted { (parts::finding(finding)) } }
         } @else if !detail.trim().is_empty() {
-            (parts::block(detail.trim_end()))
+            (parts::block(detail.trim_matches('\n')))
         }
-        @if let Some(stay) = place.filter(|_| report.awaiting.is_none()) {
-            p { a href=(links.visit(stay.place)) { "See what happened in " (Text(&stay.place.step)) } }
+        @if let Some(place) = place.filter(|_| has_stopped_short && report.awaiting.is_none()) {
+            p { a href=(links.visit(place)) { "See what happened in step " (Text(&place.step)) } }
         }
         (next)
     };
     html! { #outcome { (parts::notice(report.status.into(), title, content)) } }
+}
+
+fn last_routed(record: &Record) -> Option<&Place> {
+    let mut events = in_effect(&record.trace).into_iter().map(|(_, event)| event);
+    events.rfind(|event| matches!(event.kind, EventKind::Routed { .. }))?.place.as_ref()
 }
 
 fn failed(checks: &[Finding]) -> impl Iterator<Item = &Finding> {
@@ -64,6 +72,8 @@ pub(super) fn next(record: &Record, errand: &Errand) -> Markup {
         @match report.status {
             _ if report.case.is_some() => {}
             Standing::Stopped(Status::Done) => (result(report)),
+            // It is still held, while a tracker is told, and would refuse whatever was asked of it.
+            Standing::Stopped(_) if errand.is_under_way => p.muted { "Finishing…" },
             Standing::Stopped(_) if report.awaiting.is_some() => (question(record)),
             Standing::Stopped(_) => form #resume .spread method="post" action=(action("resume")) {
                 p.muted.grow.advice {
@@ -123,7 +133,7 @@ fn question(record: &Record) -> Markup {
             .row {
                 button.primary { "Approve" }
                 button formaction=(run.join("reject")) { "Reject" }
-                p.muted { "Either way, the run goes on at once. Its changes so far are below." }
+                p.muted { "Either way, the run goes on at once." }
             }
         }
     }

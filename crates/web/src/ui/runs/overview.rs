@@ -1,10 +1,12 @@
 //! A run at a glance: why it stands as it does, its way through the flow, and its checks.
 
+use std::collections::HashSet;
+
 use axum::Extension;
 use axum::extract::{Path, State};
 use maud::{Markup, html};
-use tackroom_core::Finding;
-use tackroom_flow::Standing;
+use tackroom_core::{Finding, text};
+use tackroom_flow::{Report, Standing};
 use tackroom_project::{Record, Runs, Stay};
 
 use super::act::Errands;
@@ -25,16 +27,21 @@ pub(super) async fn page(
         let record = record(runs, &name).await?;
         let (report, stays) = (&record.report, record.timeline());
         let links = Links::Pages(&report.run);
-        let next = outcome::next(&record, &errands.with(&report.run, |errand| errand.clone()));
+        let errand = errands.with(&report.run, |errand| errand.clone());
+        let next = outcome::next(&record, &errand);
         let content = html! {
             (outcome::notice(&record, &stays, links, next))
-            @if report.awaiting.is_some() {
-                #asked .stack.tight { (changes::shown(runs, &record, None, links).await) }
+            @if report.awaiting.is_some() && record.state.tree != record.state.base_tree {
+                section #asked .stack.tight {
+                    h2 { "Changes so far" }
+                    (changes::shown(runs, &record, None, links).await)
+                }
             }
             @if report.status == Standing::Running { (latest(&record)) }
             (body(runs, &record, &stays, links))
         };
-        Ok(head::page(&record, Tab::Overview, content))
+        let is_live = errand.is_under_way || report.status == Standing::Running;
+        Ok(head::page(&record, Tab::Overview, content).live(is_live))
     })
     .await
 }
@@ -45,7 +52,7 @@ fn latest(record: &Record) -> Markup {
     html! {
         section #latest .stack.tight {
             h2 { "Latest" }
-            (events::shown(record, &entries[entries.len().saturating_sub(LATEST_LINES)..], false))
+            (events::shown(record, &entries[entries.len().saturating_sub(LATEST_LINES)..], false, true))
         }
     }
 }
@@ -61,7 +68,7 @@ pub(super) fn body(runs: &Runs, record: &Record, stays: &[Stay<'_>], links: Link
                 @if !start.work.body.trim().is_empty() && start.work.body.trim() != report.title {
                     section.stack.tight { h2 { "Task" } (task(&start.work.body, links)) }
                 }
-                section.stack.tight { h2 { "Details" } .card.padded { (details(record)) } }
+                section.stack.tight { h2 { "Details" } .card.padded { (details(report)) } }
             }
             @if !chart.nodes.is_empty() {
                 section.stack.tight {
@@ -74,7 +81,7 @@ pub(super) fn body(runs: &Runs, record: &Record, stays: &[Stay<'_>], links: Link
 }
 
 fn task(body: &str, links: Links<'_>) -> Markup {
-    let shown = tackroom_core::text::clip(body, 8 << 10);
+    let shown = text::clip(body, 8 << 10);
     html! {
         .card { (parts::block(&shown)) }
         @if shown != body { a href=(links.event(0)) { "The whole task is in the trace" } }
@@ -83,7 +90,7 @@ fn task(body: &str, links: Links<'_>) -> Markup {
 
 /// Those of the last visit to each step, and the flow's own.
 fn checks(record: &Record, stays: &[Stay<'_>], links: Links<'_>) -> Markup {
-    let mut steps = std::collections::HashSet::new();
+    let mut steps = HashSet::new();
     let mut last: Vec<_> = stays.iter().rev().filter(|it| steps.insert(&it.place.step)).collect();
     last.retain(|stay| !stay.report.checks.is_empty());
     let group = |name: Markup, checks: &[Finding]| {
@@ -110,7 +117,7 @@ fn checks(record: &Record, stays: &[Stay<'_>], links: Links<'_>) -> Markup {
     }
 }
 
-fn details(Record { report, state, .. }: &Record) -> Markup {
+fn details(report: &Report) -> Markup {
     let code = |text: &str| html! { code { (Text(text)) } };
     let usage = report.usage;
     let tokens = [usage.input + usage.cache_write, usage.cache_read, usage.output];
@@ -121,13 +128,8 @@ fn details(Record { report, state, .. }: &Record) -> Markup {
         report.case.is_none().then(|| ("Branch", code(&report.branch))),
         report.case.is_none().then(|| ("Base", code(report.base.short()))),
         Some(("Harness", code(&report.harness.hash))),
-        Some(("tackroom", html! { (Text(&state.start.version)) })),
-        (report.left_out > 0).then(|| {
-            (
-                "Left out",
-                html! { (tackroom_core::text::count(report.left_out, "uncommitted change")) },
-            )
-        }),
+        (report.left_out > 0)
+            .then(|| ("Left out", html! { (text::count(report.left_out, "uncommitted change")) })),
     ];
     parts::facts(facts.into_iter().flatten())
 }

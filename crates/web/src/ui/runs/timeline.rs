@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use maud::{Markup, html};
-use tackroom_core::{Cost, Status};
+use tackroom_core::{Cost, Status, text};
 use tackroom_flow::{Report, Standing};
 use tackroom_project::{Attempt, Record, Stay};
 
@@ -59,8 +59,11 @@ fn attempt(attempt: &Attempt<'_>, depth: usize, whole: u64, links: Links<'_>) ->
             td.step { (indent(depth)) a href=(links.event(attempt.first)) { "attempt " (attempt.number) } }
             td.toned.(tone) {
                 @if let Some(verdict) = attempt.verdict { (Text(verdict)) }
-                @if !attempt.failed.is_empty() {
-                    span.muted { ": " (Text(tackroom_core::text::headline(&attempt.failed.join(", "), 40))) }
+                @if let Some((first, others)) = attempt.failed.split_first() {
+                    span.muted title=(Text(attempt.failed.join(", "))) {
+                        ": " (Text(text::headline(first, 28)))
+                        @if !others.is_empty() { " and " (others.len()) " more" }
+                    }
                 }
             }
             td.span.wide { (bar(&attempt.ms, whole, tone)) }

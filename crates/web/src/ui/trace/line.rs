@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use serde_json::Value;
-use tackroom_core::{Action, Activity, Decision, EventKind, Reply, Spend, ToolResult, text};
+use tackroom_core::{Action, Activity, Decision, EventKind, Reply, Spend, ToolResult, Usage, text};
 use tackroom_flow::Standing;
 
 use super::Entry;
@@ -41,6 +41,11 @@ pub(super) fn is_silent(kind: &EventKind) -> bool {
         E::Agent(Activity::Reasoning { text, .. }) => text.is_empty(),
         _ => false,
     }
+}
+
+pub(super) fn tokens(usage: Usage) -> String {
+    let read = usage.input + usage.cache_read + usage.cache_write;
+    format!("{} in, {} out", parts::number(read), parts::number(usage.output))
 }
 
 fn is_blank(value: &Value) -> bool {
@@ -224,10 +229,9 @@ impl<'a> Line<'a> {
     }
 
     fn spend(label: &'a str, Spend { model, usage, cost, latency_ms, .. }: &Spend) -> Self {
-        let read = usage.input + usage.cache_read + usage.cache_write;
         let facts = [
             model.clone(),
-            Some(format!("{} in, {} out", parts::number(read), parts::number(usage.output))),
+            Some(tokens(*usage)),
             (usage.cache_read > 0).then(|| format!("{} cached", parts::number(usage.cache_read))),
             Some(cost.to_string()),
             latency_ms.map(|ms| parts::duration(ms as f64 / 1000.0)),
@@ -283,7 +287,10 @@ impl<'a> Line<'a> {
     }
 
     fn result(self, result: &'a ToolResult) -> Self {
-        let line = self.body("result", &result.output);
+        let mut line = self.body("result", &result.output);
+        if line.gist.is_empty() {
+            line.gist = text::headline(&result.output, GIST_CHARS);
+        }
         match (result.ok, result.malformed) {
             (true, _) => line,
             (false, true) => Self { flag: Some("malformed"), ..line.tone(Tone::Bad) },

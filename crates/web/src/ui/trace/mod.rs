@@ -30,6 +30,8 @@ pub(super) struct Trace<'a> {
     pub(super) prefix: &'a str,
     /// Where the event with an index is shown whole. With it, long texts are cut.
     pub(super) whole: Option<&'a dyn Fn(usize) -> Address>,
+    /// Where it stands among its neighbours, for lines that were picked out of a trace.
+    pub(super) context: Option<&'a dyn Fn(usize) -> Address>,
     /// Whether every line starts open.
     pub(super) open: bool,
     /// Leaves out how long the run had worked, for events that do not say.
@@ -57,6 +59,17 @@ pub(super) fn entries<'a>(events: impl IntoIterator<Item = (usize, &'a Event)>) 
         entries.push(Entry { index, event, result: None });
     }
     entries
+}
+
+/// What a model's reply cost comes right after it, and stands on its line.
+fn is_cost_of(reply: &Entry<'_>, next: &Entry<'_>) -> bool {
+    use Activity::{Message, Reasoning, Spent, ToolCall};
+    next.index == reply.index + 1
+        && matches!(next.event.kind, EventKind::Agent(Spent(_)))
+        && matches!(
+            reply.event.kind,
+            EventKind::Agent(Message { .. } | Reasoning { .. } | ToolCall(_))
+        )
 }
 
 impl Entry<'_> {
@@ -87,7 +100,7 @@ impl Trace<'_> {
                     @if let Some(Place { step, visit }) = &group[0].event.place {
                         h3.place { (Text(step)) @if *visit > 1 { span.muted { " visit " (visit) } } }
                     }
-                    @for entry in group { (self.entry(entry)) }
+                    @for turn in group.chunk_by(is_cost_of) { (self.line(&turn[0], turn.get(1))) }
                 }
             }
         }
@@ -95,13 +108,23 @@ impl Trace<'_> {
 
     /// One line, for an element of class `trace`.
     pub(super) fn entry(&self, entry: &Entry<'_>) -> Markup {
+        self.line(entry, None)
+    }
+
+    fn line(&self, entry: &Entry<'_>, spent: Option<&Entry<'_>>) -> Markup {
         let (line, id) = (Line::of(entry), format!("{}e{}", self.prefix, entry.index));
         let head = html! {
             span.label { (Text(&line.label)) }
             span.gist.mono[line.is_code] { (Text(&line.gist)) }
             @if let Some(flag) = line.flag { (parts::badge(line.tone, flag)) }
+            @if let Some((spent, spend)) = spent.and_then(|it| Some((it, it.event.kind.spend()?))) {
+                span.spent id={ (self.prefix) "e" (spent.index) } title=(Text(Line::of(spent).gist)) {
+                    (line::tokens(spend.usage)) " · " (parts::cost(spend.cost))
+                }
+            }
             @if !self.untimed {
-                a.when href={ "#" (id) } tabindex="-1" title="Link to this line" {
+                @let place = self.context.map_or_else(|| Address::default().at(&id), |at| at(entry.index));
+                a.when href=(place) tabindex="-1" title="Go to this line in the trace" {
                     (parts::duration(entry.event.worked_ms as f64 / 1000.0))
                 }
             }
