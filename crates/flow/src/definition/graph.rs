@@ -1,6 +1,6 @@
 //! The shape of a flow: what can be reached from where.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 
 use tackroom_core::Diagnostics;
 
@@ -33,12 +33,13 @@ impl Step {
 impl Flow {
     /// The names of all that can come after `from`, which holds `from` only if it is in a loop.
     pub(super) fn after<'a>(&'a self, from: &'a Step) -> BTreeSet<&'a str> {
+        let by_id: HashMap<_, _> = self.steps.iter().map(|step| (&step.id, step)).collect();
         let mut reached = BTreeSet::new();
         let mut frontier = vec![from];
         while let Some(step) = frontier.pop() {
             for (_, target) in step.edges() {
                 if let (true, Target::Step(id)) = (reached.insert(target.name()), target) {
-                    frontier.extend(self.step(id));
+                    frontier.extend(by_id.get(id));
                 }
             }
         }
