@@ -1,10 +1,22 @@
-"""How fast `tackroom ui` shows a large eval, and what its HTML report takes."""
+"""How fast `tackroom ui` shows a large eval, its HTML report, and two long runs side by side."""
 
 import argparse
 import json
+from contextlib import closing
 
 from harness import TACKROOM, Machine, machine
-from ui import TIMES, browser, drive, line_with, painted, served, spread, started
+from ui import (
+    TIMES,
+    browser,
+    drive,
+    lengthen,
+    line_with,
+    painted,
+    real_run,
+    served,
+    spread,
+    started,
+)
 
 
 def large_eval(scratch: Machine, cases: int, trials: int) -> str:
@@ -30,12 +42,27 @@ def large_eval(scratch: Machine, cases: int, trials: int) -> str:
     return f"/evals/{result['eval']}"
 
 
+def twins(scratch: Machine, events: int) -> str:
+    """A long run beside a copy of it, in which one call in ten reads another file."""
+    with closing(real_run(scratch)) as store, store:
+        run = lengthen(store, events)
+        row = dict(store.execute("SELECT * FROM runs").fetchone()) | {"id": "twin"}
+        store.execute(f"INSERT INTO runs ({', '.join(row)}) VALUES (:{', :'.join(row)})", row)
+        store.execute(
+            "INSERT INTO events (run, seq, body) "
+            "SELECT 'twin', seq, replace(body, '7.rs', '7.py') FROM events"
+        )
+    return f"/evals/compare?left={run}&right=twin"
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--cases", type=int, default=10_000)
     parser.add_argument("--trials", type=int, default=3)
+    parser.add_argument("--events", type=int, default=50_000)
     args = parser.parse_args()
     with machine() as scratch:
+        beside = twins(scratch, args.events)
         address = large_eval(scratch, args.cases, args.trials)
         pages = [
             ("The list of evals", "/evals", address),
@@ -43,6 +70,7 @@ def main() -> None:
             ("Its last page", f"{address}?page=9999", f"order-{args.cases - 1}"),
             ("A search of its cases", f"{address}?q=ORDER-77", "order-77"),
             ("One case", f"{address}/case?id=order-20", "Trial 1"),
+            ("Two long runs side by side", beside, "module_7.py"),
         ]
         with started(scratch, [TACKROOM, "ui", "--port", "0", "--no-open"]) as ui:
             link = line_with(ui, "Open ")

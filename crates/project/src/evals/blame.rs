@@ -71,7 +71,7 @@ impl Runs {
             Inquiry { case: &order.id, against, hunks: &mixer.diff.hunks, most_trials, jobs };
         let mut blame = inquiry.hold(try_all).await;
         blame.cost = meter.total();
-        self.file_ending(&eval, &Ending::Blame(blame.clone().into())).await?;
+        conductor.file_ending(&eval, &Ending::Blame(blame.clone().into())).await?;
         Ok(blame)
     }
 }

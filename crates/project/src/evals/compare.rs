@@ -89,7 +89,7 @@ impl Runs {
             cut_short: findings.cut_short,
             cost: meter.total(),
         };
-        self.file_ending(&eval, &Ending::Compare(lineup.clone())).await?;
+        conductor.file_ending(&eval, &Ending::Compare(lineup.clone())).await?;
         Ok(lineup)
     }
 

@@ -73,7 +73,8 @@ impl Conductor<'_> {
         };
         let cases = self.cases.len();
         let (least, most) = (plan.least_runs(cases), plan.most_runs(cases));
-        let eval = self.enter(purpose, least..=most, &key, unfinished).await?;
+        let resumed = unfinished.map(|eval| (eval, trials.len()));
+        let eval = self.enter(purpose, least..=most, &key, resumed).await?;
         // An eval's replays and its live trials have the same tickets, so each has its own batch.
         let (happening, batch) = match self.replies {
             Replies::Replayed => (Happening::Replaying { cases }, format!("{eval}-replay")),
@@ -178,7 +179,10 @@ impl Conductor<'_> {
                 let meter = self.meter.clone();
                 self.bench.make(request, move |cost| meter.add(cost), wants_tape, interrupt).await
             }
-            Executor::Cluster(consignor) => Box::pin(consignor.make(request, interrupt)).await?,
+            Executor::Cluster(consignor) => {
+                let may_want_tape = wants_tape(Verdict::Pass) || wants_tape(Verdict::Fail);
+                Box::pin(consignor.make(request, may_want_tape, interrupt)).await?
+            }
         };
         let Some(Made { trial, row, tape }) = made else { return Ok(None) };
         if let Some((shelf, tape)) = shelf.zip(tape).filter(|_| wants_tape(trial.verdict)) {

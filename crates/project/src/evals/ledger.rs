@@ -59,6 +59,13 @@ impl Conductor<'_> {
         store.enter_eval(&beginning).await?;
         Ok(id)
     }
+
+    /// An ending may quote the harness, which no trace has been through.
+    pub(super) async fn file_ending(&self, eval: &str, ending: &Ending) -> Result<()> {
+        let mut ending = serde_json::to_value(ending).unwrap_or_default();
+        self.bench.redactor.json(&mut ending);
+        Ok(self.runs.store.end_eval(eval, &json(&ending), [], true).await?)
+    }
 }
 
 impl Yard {
@@ -84,10 +91,6 @@ impl Runs {
             (case.id.as_str(), json(&CaseReport { checks: Vec::new(), ..case.clone() }))
         });
         Ok(self.store.end_eval(&report.eval, &json(&ending), cases, is_finished).await?)
-    }
-
-    pub(super) async fn file_ending(&self, eval: &str, ending: &Ending) -> Result<()> {
-        Ok(self.store.end_eval(eval, &json(ending), [], true).await?)
     }
 }
 

@@ -199,7 +199,7 @@ impl Runs {
                 _ => {}
             }
         }
-        self.file_ending(&eval, &Ending::Split).await
+        conductor.file_ending(&eval, &Ending::Split).await
     }
 }
 

@@ -1,11 +1,13 @@
 //! The pages of evals and the HTML report, over HTTP.
 
-use serde_json::{Value, json};
+use serde_json::json;
 use tackroom_testkit::{Provider, Reply};
 
 use super::Site;
 use crate::tapes::project;
 use crate::world::{Ran, World, assert_has};
+
+const SECRET: &str = "hunter2-hunter2-hunter2";
 
 /// The agent answers with the rules file, and each case wants its own id of that.
 pub(super) fn ruled(words: &[&str]) -> World {
@@ -136,7 +138,6 @@ async fn the_list_holds_this_repositorys_evals_unless_all_are_asked_for() {
 
 #[test]
 fn no_secret_reaches_the_report_by_way_of_a_changed_line_an_answer_or_a_commit() {
-    const SECRET: &str = "hunter2-hunter2-hunter2";
     let provider = Provider::answering(|request| {
         Reply::text(if request.text().contains("Sign in") { SECRET } else { "Done" })
     });
@@ -157,14 +158,15 @@ fn no_secret_reaches_the_report_by_way_of_a_changed_line_an_answer_or_a_commit()
 
 #[tokio::test]
 async fn blame_shows_the_lines_that_it_found() {
-    let world = ruled(&["ant", "bee"]);
-    world.repo.write("AGENTS.md", "ant\nwasp");
+    let mut world = ruled(&["ant", "bee"]);
+    world.set("SHOP_API_KEY", SECRET);
+    world.repo.write("AGENTS.md", &format!("ant\nwasp {SECRET}"));
     let ran = world.ask(&["eval", "blame", "bee", "--against", "HEAD", "--jobs", "1"]).exits(0);
-    assert_eq!(ran.json["verdict"], Value::from("found"));
+    assert_eq!(ran.json["verdict"], "found");
     let site = Site::start(&world);
     let list = site.page("/evals").await;
     let page = site.page(&format!("/evals/{}", all(&list, "id=\"eval-", "\"")[0])).await;
-    for part in ["AGENTS.md:2", "<code>-bee</code>", "<code>+wasp</code>"] {
+    for part in ["AGENTS.md:2", "<code>-bee</code>", "<code>+wasp [redacted]</code>"] {
         assert_has(&page, part);
     }
 }

@@ -184,5 +184,9 @@ async fn an_eval_is_followed_as_it_runs_dies_and_goes_on_and_so_are_a_steps_vari
     browser.sees(".pair code.right mark", "Shout").await;
     // Neither the step before it nor what a trial starts from is a difference.
     assert_eq!(browser.texts(".pair .left .role").await, ["prompt", "answer"]);
+    browser.client.back().await.unwrap();
+    browser.choose("Beside loud.md").await;
+    browser.sees(".pair code.left", "Shout ant").await;
+    browser.sees(".pair code.right", "Say something").await;
     browser.close().await;
 }

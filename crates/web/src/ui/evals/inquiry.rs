@@ -1,9 +1,9 @@
 //! What `eval compare` and `eval blame` found.
 
 use maud::{Markup, html};
-use tackroom_core::{Verdict, text};
+use tackroom_core::{RunId, Verdict, text};
 use tackroom_eval::blame::{Blame, Conclusion, Suspect};
-use tackroom_eval::compare::{Column, Lineup, Take};
+use tackroom_eval::compare::{Column, Lineup};
 use tackroom_eval::ledger::Row;
 
 use super::figures::{self, score};
@@ -26,13 +26,13 @@ fn variant(lineup: &Lineup, column: &Column) -> Markup {
         Some(output) => format!("{output:#}"),
         None => take.answer.trim_end().to_owned(),
     });
-    let run = |take: &Take| take.run.clone().filter(|run| *run != lineup.run);
-    let failed = column.takes.iter().find(|take| take.verdict == Verdict::Fail);
-    let beside = failed.or(column.shown()).and_then(run).map(|run| {
-        side_by_side::address(&lineup.run, &run)
-            .with("step", &lineup.step)
-            .with("visit", lineup.visit)
-    });
+    let is_recorded = |column: &Column| telling(column) == Some(&lineup.run);
+    let beside = |other: &Column| {
+        let address = side_by_side::address(telling(other)?, telling(column)?);
+        let visit = if is_recorded(other) { lineup.visit.to_string() } else { String::new() };
+        Some(address.with("step", &lineup.step).with("visit", visit))
+    };
+    let others = lineup.columns.iter().filter(|other| !std::ptr::eq(*other, column));
     let is_judged = column.seconds.is_some();
     html! {
         section.card.padded.stack.tight {
@@ -53,15 +53,25 @@ fn variant(lineup: &Lineup, column: &Column) -> Markup {
                 .answer { (parts::block(&text::clip(&output, OUTPUT_BYTES))) }
             }
             @if let Some(take) = failure { p.small.prose { (parts::status(take.verdict)) " " (sentence(&take.reason)) } }
-            @match beside {
-                Some(address) => a.button href=(address) data-row { "Beside the recorded step" },
-                None if column.takes.iter().any(|take| take.run.is_some()) => {
+            .row.ways {
+                @if is_recorded(column) {
                     a.button href=(Address::run(&lineup.run)) data-row { "Open the run" }
-                },
-                None => {},
+                } @else {
+                    @for (other, address) in others.filter_map(|it| Some((it, beside(it)?))) {
+                        a.button href=(address) data-row {
+                            span { "Beside " @if is_recorded(other) { "the recorded step" } @else { (Text(&other.name)) } }
+                        }
+                    }
+                }
             }
         }
     }
+}
+
+/// The run of a take that failed, or else of the one that stands for the column.
+fn telling(column: &Column) -> Option<&RunId> {
+    let failed = column.takes.iter().find(|take| take.verdict == Verdict::Fail);
+    failed.or(column.shown())?.run.as_ref()
 }
 
 /// The hunks of the harness that are to blame, or may be.

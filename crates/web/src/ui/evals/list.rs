@@ -45,7 +45,7 @@ pub(super) async fn page(State(ui): State<Ui>, Query(asked): Query<Asked>) -> Re
         }
         (parts::pager((page > 1).then(|| at(page - 1)), &format!("Page {page}"), has_more.then(|| at(page + 1))))
         .spread {
-            (parts::hints(&[("j k", "move"), ("Enter", "open")]))
+            @if !evals.is_empty() { (parts::hints(&[("j k", "move"), ("Enter", "open")])) }
             @if all {
                 a.small href="/evals" { "Show only this repository's" }
             } @else {
@@ -96,6 +96,7 @@ fn row(eval: &Entry, shows_checkout: bool) -> Markup {
             td.what {
                 a href=(address(eval)) { (sentence(&title(eval))) }
                 .muted.small { (sentence(&reason)) }
+                .muted.small.when { (parts::time(eval.started)) }
                 @if shows_checkout { .muted.small.mono { (Text(eval.checkout.display())) } }
             }
             td.wide { (figures::rated(rate)) }
