@@ -119,6 +119,13 @@ CREATE TABLE handovers (
 CREATE INDEX handovers_by_conversation ON handovers (conversation);
 CREATE INDEX handovers_open ON handovers (opened_us, id) WHERE released_us IS NULL;
 
+-- At most one row, and none in a SQLite file.
+CREATE TABLE unnamed_project (
+    one       BIGINT PRIMARY KEY,
+    folder    TEXT NOT NULL,
+    use_cases TEXT NOT NULL
+);
+
 -- Work that a cluster is asked for together: the trials of an eval, or one stretch of a run.
 -- Nothing here outlasts that work.
 CREATE TABLE batches (

@@ -24,7 +24,7 @@ pub enum StoreError {
     )]
     Newer { found: i64, known: i64 },
     #[error(
-        "the store has format {found}, not {known}: run `tackroom runs` on it once to migrate it"
+        "the file has format {found}, not {known}: `tackroom runs` without a database migrates it"
     )]
     Older { found: i64, known: i64 },
     #[error("cannot copy the table {table}: {cause}")]

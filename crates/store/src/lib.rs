@@ -24,6 +24,7 @@ mod runs;
 mod sift;
 mod sqlite;
 mod trace;
+mod unnamed;
 
 use std::sync::Arc;
 

@@ -24,12 +24,15 @@ struct Latest {
 }
 
 impl Contact {
-    pub(crate) fn lost(&self, cause: String) {
+    /// Says for how long it has been.
+    pub(crate) fn lost(&self, cause: &str) -> Duration {
+        let mut age = Duration::ZERO;
         self.0.send_if_modified(|latest| {
             let is_news = latest.lost.is_none();
-            latest.lost.get_or_insert((Instant::now(), cause));
+            age = latest.lost.get_or_insert((Instant::now(), cause.to_owned())).0.elapsed();
             is_news
         });
+        age
     }
 
     pub(crate) fn made(&self) {

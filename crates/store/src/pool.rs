@@ -14,6 +14,7 @@ use crate::{Dialect, Result, StoreError};
 
 /// A connection that is silent for this long has been cut without a word.
 const SILENCE: Duration = Duration::from_secs(60);
+const LEAST_WAIT: Duration = Duration::from_secs(5);
 const PAUSE: Duration = Duration::from_millis(100);
 
 pub(crate) type Transaction = sqlx::Transaction<'static, Any>;
@@ -75,6 +76,9 @@ impl Pool {
             }
             let cause = match tokio::time::timeout(SILENCE, attempt).await {
                 Ok(Err(error)) if error.lost_a_race() => continue,
+                Ok(Err(StoreError::Database(sqlx::Error::PoolTimedOut))) => {
+                    "no connection can be had".to_owned()
+                }
                 Ok(Err(StoreError::Database(error))) if is_outage(&error) => error.to_string(),
                 Err(_) => "it does not answer".to_owned(),
                 Ok(answer) => {
@@ -82,10 +86,10 @@ impl Pool {
                     return answer;
                 }
             };
-            if began.elapsed() > PATIENCE {
+            // By the outage's age, so that what is tried after a failure does not wait as long again.
+            if self.contact.lost(&cause) > PATIENCE && began.elapsed() > LEAST_WAIT {
                 return Err(StoreError::Away { minutes: PATIENCE.as_secs() / 60, cause });
             }
-            self.contact.lost(cause);
             tokio::time::sleep(PAUSE).await;
         }
     }
@@ -95,7 +99,7 @@ fn is_outage(error: &sqlx::Error) -> bool {
     // A broken connection; a server that stops or starts; no free connection; a session timed out.
     let codes = ["08", "57P", "53300", "25P03"];
     match error {
-        sqlx::Error::Io(_) | sqlx::Error::PoolTimedOut => true,
+        sqlx::Error::Io(_) => true,
         sqlx::Error::Database(error) => {
             error.code().is_some_and(|code| codes.iter().any(|start| code.starts_with(start)))
         }

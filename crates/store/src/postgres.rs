@@ -12,7 +12,10 @@ use crate::{Address, Dialect, Identity, Result, Store, StoreError, migrate};
 const PROMPTLY: Duration = Duration::from_secs(5);
 
 /// A process that hangs or is cut off in mid-transaction must not keep its rows from the others.
-const SETTINGS: &str = "SET idle_in_transaction_session_timeout = '10s'";
+/// And what was reported as stored survives a crash, even on a server that is tuned for speed.
+const SETTINGS: &str = "SET idle_in_transaction_session_timeout = '10s'; \
+    SELECT set_config('synchronous_commit', 'on', false) \
+    WHERE current_setting('synchronous_commit') = 'off'";
 
 const READERS: u32 = 4;
 
@@ -48,7 +51,7 @@ impl Store {
 }
 
 async fn prepare(connection: &mut AnyConnection) -> Result<()> {
-    if migrate::is_current(connection).await {
+    if migrate::is_current(connection).await? {
         return Ok(());
     }
     let encoding = sqlx::query_scalar::<_, String>("SELECT current_setting('server_encoding')");

@@ -25,7 +25,7 @@ impl Store {
     pub async fn open(path: &Path) -> Result<Self> {
         let pool = connections(1).connect(&url(path, "rwc")).await?;
         let mut connection = pool.acquire().await?;
-        if !migrate::is_current(&mut connection).await {
+        if !migrate::is_current(&mut connection).await? {
             // SQLite does not wait for other connections when it changes its journal mode.
             let turn = File::create(path.with_extension("lock"))?;
             let _turn = tokio::task::spawn_blocking(move || turn.lock().map(|()| turn))

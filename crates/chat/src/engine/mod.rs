@@ -6,6 +6,7 @@
 mod desk;
 mod lanes;
 mod parts;
+mod realm;
 mod records;
 mod recovery;
 mod webhook;
@@ -18,7 +19,8 @@ use tackroom_store::Store;
 use tokio::sync::watch;
 
 use self::lanes::Lanes;
-pub use self::parts::{Observer, Parts, Realm};
+pub use self::parts::{Observer, Parts};
+pub use self::realm::Realm;
 use crate::error::Halt;
 use crate::message::{check_id, id_text};
 use crate::turn::{Stored, Turn};

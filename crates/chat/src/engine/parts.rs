@@ -1,13 +1,13 @@
-//! What an engine is made of, and whose conversations it holds.
+//! What an engine is made of.
 
 use std::fmt;
 use std::sync::Arc;
 
 use jiff::Timestamp;
-use tackroom_core::{Digest, Event, Redactor, RunId};
+use tackroom_core::{Event, Redactor, RunId};
 use tackroom_store::Store;
 
-use crate::{Backend, Contracts, Interpreter};
+use crate::{Backend, Contracts, Interpreter, Realm};
 
 #[derive(Debug)]
 pub struct Parts {
@@ -22,10 +22,6 @@ pub struct Parts {
     pub new_id: fn() -> RunId,
     pub observer: Option<Observer>,
 }
-
-/// Whose conversations they are. Engines that share a store see only those of their own realm.
-#[derive(Clone, Debug)]
-pub struct Realm(String);
 
 /// Is told of a conversation's events once they are stored.
 #[derive(Clone)]
@@ -53,27 +49,6 @@ impl Parts {
             new_id: || RunId::new(uuid::Uuid::new_v4().simple().to_string()),
             observer: None,
         }
-    }
-}
-
-impl Realm {
-    pub fn new(name: impl AsRef<[u8]>) -> Self {
-        Self(format!("{}/", &Digest::of(name)[..8]))
-    }
-
-    /// What the store calls a conversation.
-    pub(crate) fn key(&self, conversation: &str) -> String {
-        [&self.0, conversation].concat()
-    }
-
-    /// What all its keys begin with.
-    pub(super) fn prefix(&self) -> &str {
-        &self.0
-    }
-
-    /// The conversation that the store calls `key`, if it is of this realm.
-    pub(super) fn own(&self, key: &str) -> Option<String> {
-        key.strip_prefix(&self.0).map(str::to_owned)
     }
 }
 

@@ -43,8 +43,9 @@ impl Engine {
     /// without a `chat.name` has moved.
     pub async fn seems_moved(&self) -> Result<bool> {
         let store = &self.parts.store;
-        Ok(store.conversations(self.parts.realm.prefix(), None, 1).await?.is_empty()
-            && !store.conversations("", None, 1).await?.is_empty())
+        // In this order, since our own first one may come in between.
+        Ok(!store.conversations("", None, 1).await?.is_empty()
+            && store.conversations(self.parts.realm.prefix(), None, 1).await?.is_empty())
     }
 
     /// The first page has the latest messages, and each page has its own in order.

@@ -5,14 +5,14 @@
 //! | `context`, `prompts`, `schemas` | what the model is shown |
 //! | `router` | what the message means, as commands |
 //! | `resolver` | what the backend knows: prefill, form and catalogs |
-//! | `collector`, `citation` | which values are believed |
+//! | `collector`, `citation`, `spelling`, `validity` | which values are believed |
 //! | `steering`, `workflow` | what the commands do to the state, and what comes next |
 //! | `policy`, `gate` | whether the action is allowed, and whether the user said yes to it |
-//! | `action`, `executor` | the intent, the call, and the outcome |
-//! | `composer` | the reply, in the user's language |
+//! | `action`, `executor`, `handover` | the intent, the call, and the outcome |
+//! | `composer`, `translator` | the reply, in the user's language |
 //! | `recorder` | the trace and the commit |
 //!
-//! `collector`, `citation`, `steering`, `workflow`, `policy` and `gate` decide without I/O.
+//! The stages from `collector` to `gate` decide without I/O.
 
 mod action;
 mod citation;
@@ -21,13 +21,17 @@ mod composer;
 mod context;
 mod executor;
 mod gate;
+mod handover;
 mod policy;
 mod prompts;
 mod recorder;
 mod resolver;
 mod router;
 mod schemas;
+mod spelling;
 mod steering;
+mod translator;
+mod validity;
 mod workflow;
 
 use jiff::Timestamp;

@@ -104,7 +104,7 @@ impl Helm<'_> {
         let name = use_case.or(self.state.tasks.last().map(|task| task.use_case.as_str()))?;
         let passage = self.contracts.get(name)?.knowledge.get(number?.checked_sub(1)?)?;
         let translation = translation.filter(|text| {
-            self.state.language.is_some() && composer::is_faithful(text, &passage.text)
+            self.state.language.is_some() && super::translator::is_faithful(text, &passage.text)
         });
         Some(
             translation

@@ -6,8 +6,8 @@ use futures::future::join_all;
 use jiff::{SignedDuration, Timestamp};
 use serde_json::json;
 use tackroom_chat::{ChatError, Phase};
-use tackroom_store::Store;
-use tackroom_testkit::Scratch;
+use tackroom_store::{Identity, Store};
+use tackroom_testkit::{Postgres, Scratch};
 
 use crate::bank::{Bank, PAY, contracts, facts, usual};
 
@@ -113,6 +113,32 @@ async fn a_slow_action_of_a_live_process_is_waited_for_and_not_repeated() {
     let confirm = json!({"id": "yes", "confirm": one.propose().await});
     one.books.0.lock().unwrap().slowness = Duration::from_secs(4);
     let (first, second) = tokio::join!(one.send(confirm.clone()), two.send(confirm));
+    assert_eq!((first, one.acts().len()), (second, 1));
+}
+
+#[tokio::test(flavor = "multi_thread")]
+#[ignore = "needs Postgres"]
+async fn neither_a_clock_that_is_ahead_nor_an_outage_makes_a_live_instance_seem_dead() {
+    let postgres = Postgres::start();
+    let address = postgres.url().parse().unwrap();
+    let connect = async || Store::connect(&address, Identity::default()).await.unwrap();
+    let one = Bank::on(connect().await, usual(), Default::default(), "bank", Timestamp::now);
+    let two = Bank::on(connect().await, usual(), one.books.clone(), "bank", later);
+    let confirm = json!({"id": "yes", "confirm": one.propose().await});
+    one.books.0.lock().unwrap().slowness = Duration::from_secs(7);
+    let meanwhile = async {
+        while one.acts().is_empty() {
+            tokio::time::sleep(Duration::from_millis(5)).await;
+        }
+        let outage = async {
+            tokio::time::sleep(Duration::from_millis(500)).await;
+            postgres.stop();
+            tokio::time::sleep(Duration::from_secs(4)).await;
+            postgres.restart();
+        };
+        tokio::join!(two.send(confirm.clone()), two.engine.recover(), outage).0
+    };
+    let (first, second) = tokio::join!(one.send(confirm.clone()), meanwhile);
     assert_eq!((first, one.acts().len()), (second, 1));
 }
 

@@ -43,7 +43,7 @@ fn another_machine_sees_a_run_as_it_is_and_cannot_touch_it() {
     assert_eq!(elsewhere(&world, &["runs", "show", run]).text("status"), "running");
     assert_eq!(elsewhere(&world, &["runs"]).json, json!([]));
     assert_has(elsewhere(&world, &["resume", "last"]).exits(2).text("reason"), "no runs yet");
-    for command in [&["resume", run][..], &["runs", "cancel", run], &["runs", "diff", run]] {
+    for command in [&["resume", run][..], &["runs", "cancel", run]] {
         assert_has(elsewhere(&world, command).exits(2).text("reason"), "another state folder");
     }
 
@@ -55,7 +55,12 @@ fn another_machine_sees_a_run_as_it_is_and_cannot_touch_it() {
         listed()["status"] == "error"
     });
     std::fs::write(world.note_path("go"), "").unwrap();
-    assert_ne!(elsewhere(&world, &["run", "f", "the task"]).done().text("run"), run);
+    let theirs = elsewhere(&world, &["run", "f", "the task"]).done();
+    assert_ne!(theirs.text("run"), run);
+    for command in ["diff", "apply"] {
+        let refused = world.ask(&["runs", command, theirs.text("run")]).exits(2);
+        assert_has(refused.text("reason"), "another state folder");
+    }
     elsewhere(&world, &["runs", "clean", "--all"]).exits(0);
     let resumed = world.resume().done();
     assert_eq!((resumed.text("run"), &*world.on_branch(&resumed, "x")), (&**run, "x"));
@@ -90,7 +95,7 @@ fn the_password_reaches_no_agent_check_trace_or_report() {
     std::fs::write(world.note_path("found"), format!("It is {POSTGRES_PASSWORD}.")).unwrap();
     let ran = world.run().done();
     assert_eq!(world.note("env").matches("NOTES=").count(), 3);
-    let trace = world.ask(&["runs", "show", "last", "--trace"]).stdout;
+    let trace = world.say(&["runs", "export", "last"]).stdout;
     assert_has(&trace, "It is [redacted].");
 
     let doctor = world.ask(&["doctor"]);

@@ -45,7 +45,7 @@ async fn all_of_it_is_read_and_goes_on(world: &World) {
     let row = runs.rows(&eval.id, &[&sheet.cases[0]]).await.unwrap().remove(0);
     assert!(eval.report().is_some() && row.case.id == "reads", "{sheet:?}");
     let trial = json!(row.trials)[0]["run"].as_str().unwrap().to_owned();
-    assert_has(&world.ask(&["runs", "show", &trial, "--trace"]).exits(0).stdout, "read_file");
+    assert_has(&world.say(&["runs", "show", &trial, "--trace"]).exits(0).stdout, "read_file");
     runs.close().await;
 
     let chat = |args: &[&str]| world.ask(&[&["chat"], args].concat()).exits(0).json;

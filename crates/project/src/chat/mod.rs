@@ -22,7 +22,7 @@ use crate::{Error, Home, Machine, Project, Result};
 pub(crate) struct Chat {
     pub(crate) contracts: Arc<Contracts>,
     pub(crate) tools: Tools,
-    realm: Realm,
+    name: Option<String>,
     /// The project's model, unless an agent answers in its place.
     model: Option<Model>,
     /// Its commands do not see the models' keys.
@@ -75,12 +75,9 @@ impl Chat {
         let host = machine.host.clone().withholding(project.models.key_variables());
         let tools = Tools::new(&config.tools, &host, root, &machine.state)?;
         let contracts = Contracts::load(root, &config.chat, &tools)?.into();
-        let realm = match &config.chat.name {
-            Some(name) => Realm::new(name),
-            None => Realm::new(root.as_os_str().as_encoded_bytes()),
-        };
         let model = config.model.and_then(|name| project.models.get(&name).ok());
-        Ok(Self { contracts, tools, realm, model, machine: Machine { host, ..machine.clone() } })
+        let machine = Machine { host, ..machine.clone() };
+        Ok(Self { contracts, tools, name: config.chat.name, model, machine })
     }
 
     /// The project's model, called through the gateway if there is one.
@@ -106,15 +103,19 @@ impl Chat {
 
     /// A model that is not ready stops nothing: forms and buttons need none.
     async fn engine(self, project: &Project, observer: Option<Observer>) -> Result<Engine> {
-        let home = Home::open(&self.machine.state)?;
+        let store = Home::open(&self.machine.state)?.store(&self.machine).await?;
+        let realm = match &self.name {
+            Some(name) => Realm::new(name),
+            None => Realm::unnamed(&project.root, &self.contracts, &store).await?,
+        };
         let interpreter = self.interpreter(project, None, None);
         Ok(Engine::new(Parts {
             contracts: self.contracts,
             interpreter,
             redactor: Redactor::new(self.machine.host.secrets()).and(self.tools.secrets()),
             backend: Arc::new(self.tools),
-            store: home.store(&self.machine).await?,
-            realm: self.realm,
+            store,
+            realm,
             clock: self.machine.clock,
             new_id: self.machine.new_id,
             observer,

@@ -67,10 +67,9 @@ impl Store {
     pub async fn copy_from(&self, file: &Path) -> Result<Copied> {
         let mut source = AnyConnection::connect(&sqlite::url(file, "ro")).await?;
         let mut snapshot = source.begin().await?;
-        match (migrate::format(&mut snapshot).await?, migrate::LATEST) {
-            (found, known) if found > known => return Err(StoreError::Newer { found, known }),
-            (found, known) if found < known => return Err(StoreError::Older { found, known }),
-            _ => {}
+        let found = migrate::format(&mut snapshot).await?;
+        if found < migrate::LATEST {
+            return Err(StoreError::Older { found, known: migrate::LATEST });
         }
         let mut copied = Copied::default();
         for family in &FAMILIES {

@@ -57,9 +57,13 @@ async fn every_row_arrives_once_and_the_file_is_not_touched() {
     assert_eq!(target.evals(Some(Path::new("/repo")), 0, 9).await.unwrap().len(), 1);
     target.take_over(&RunId::new("Run")).await.unwrap();
 
-    // A table that a later change adds must be copied too. A cluster's jobs do not outlast their work.
-    let known =
-        copied.tables.iter().map(|tally| tally.table).chain(["batches", "jobs", "tackroom_format"]);
+    // A table that a later change adds must be copied too. These others hold nothing to keep.
+    let known = copied.tables.iter().map(|tally| tally.table).chain([
+        "batches",
+        "jobs",
+        "tackroom_format",
+        "unnamed_project",
+    ]);
     db.tamper(&format!("DROP TABLE {}", known.collect::<Vec<_>>().join(", "))).await;
     db.tamper("DROP SCHEMA public RESTRICT").await;
 }

@@ -6,11 +6,12 @@ mod db;
 
 mod connecting;
 mod conversations;
-mod evals;
 mod copying;
+mod evals;
+mod jobs;
 mod machines;
-mod outages;
 mod opening;
+mod outages;
 mod runs;
 mod sifting;
 mod sqlite;

@@ -35,6 +35,9 @@ async fn comes_to(served: &Served, status: u16) {
 #[expect(clippy::print_stdout, reason = "docs/postgres.md quotes its counts")]
 async fn a_restart_of_postgres_loses_no_acknowledged_turn_and_repeats_no_action() {
     let (bank, postgres) = (Bank::open().await, Arc::new(Postgres::start()));
+    // Left to itself, this server would forget its last seconds.
+    postgres.write("data/postgresql.auto.conf", "synchronous_commit = off\nwal_writer_delay = 10s");
+    postgres.sql("SELECT pg_reload_conf()");
     let mut world = project(&bank, "idempotent: false, timeout_seconds: 300");
     let instances = two(&mut world, &postgres.url()).await;
     let crowd = Crowd::new(200, 40, instances.each_ref().map(|served| served.caller.clone()));
@@ -121,4 +124,37 @@ async fn operators_may_use_either_instance_and_a_slow_webhook_gets_each_reply_on
 
     accepted(post(&one, "release")).await;
     assert_eq!(two.get("/v1/handovers").await, json!([]));
+}
+
+#[tokio::test]
+#[ignore = "needs Postgres"]
+async fn a_project_without_a_name_is_known_in_another_folder_and_not_taken_for_another() {
+    let (bank, database) = (Bank::open().await, Postgres::new_database());
+    let [first, second] = [(); 2].map(|()| {
+        let mut world = project(&bank, "");
+        world.set("TACKROOM_DB", &database);
+        world
+    });
+    first.ask(&["chat", "-c", "c", "-m", "/human"]).exits(0);
+    let list = |world: &World| world.ask(&["chat", "list"]);
+    assert_eq!(list(&second).json[0]["conversation"], "c");
+
+    let add_use_case = |world: &World| {
+        world.repo.write(
+            ".tackroom/usecases/more.yaml",
+            "description: More\nfields: { a: { type: string } }",
+        );
+    };
+    add_use_case(&second);
+    assert_has(&list(&second).exits(2).stderr, first.repo.path().to_str().unwrap());
+    add_use_case(&first);
+    for world in [&first, &second] {
+        assert_eq!(list(world).json[0]["conversation"], "c");
+    }
+    first.repo.sh("rm .tackroom/usecases/*");
+    first.repo.write(
+        ".tackroom/usecases/other.yaml",
+        "description: Other\nfields: { a: { type: string } }",
+    );
+    assert_has(&list(&first).exits(2).stderr, "`chat.name`");
 }
