@@ -85,6 +85,8 @@ async fn feed(
             .await
             .map_err(|why| Error::Unusable(format!("cannot run the hook: {why}")))
     };
+    // A hook that fails may repeat the prompt, and a gate's output ends up in the logs of CI.
+    let redactor = Redactor::new(machine.host.secrets());
     let mut answers = futures::stream::iter(turns).map(ask).buffered(jobs);
     let (mut firings, mut blocks) = (Vec::<Firing>::new(), Vec::new());
     while let Some(answer) = answers.try_next().await? {
@@ -92,26 +94,24 @@ async fn feed(
             Firing { fired: answer.decision.fired(), took: Some(answer.took), ..Firing::default() };
         match answer.decision {
             Decision::Context(context) => firing.added_bytes = context.len(),
-            Decision::Failed(why)
-                if firings.len() + 1 == HOPELESS
-                    && firings.iter().all(|it| it.failure.is_some()) =>
-            {
-                return Err(Error::Unusable(format!(
-                    "the hook failed on each of the first {HOPELESS} turns: {why}"
-                )));
-            }
-            Decision::Failed(why) => firing.failure = Some(why),
+            Decision::Failed(why) => firing.failure = Some(redactor.text(&why).into_owned()),
             Decision::Deny(why) => blocks.push(why),
             _ => {}
         }
         firings.push(firing);
         progress(firings.len(), turns.len());
+        if firings.len() == HOPELESS
+            && firings.iter().all(|it| it.failure.is_some())
+            && let Some(why) = &firings[0].failure
+        {
+            let broken = format!("the hook failed on each of the first {HOPELESS} turns: {why}");
+            return Err(Error::Unusable(broken));
+        }
     }
     // Python, sh and grep exit 2 when they are broken, which is also how a hook blocks.
     match blocks.first().filter(|_| blocks.len() == firings.len()) {
         Some(why) => {
-            let why = Redactor::new(machine.host.secrets()).text(why).into_owned();
-            let why = text::headline(&why, 200);
+            let why = text::headline(&redactor.text(why), 200);
             Err(Error::Unusable(format!(
                 "the hook blocked every prompt, as a broken one does: {why}"
             )))

@@ -118,6 +118,8 @@ fn a_trigger_sees_a_secret_that_was_typed_and_the_examples_do_not_show_it() {
     world.write_session(0, "2026-03-01", &["Use s3cr3t-value-91"]);
     let score = world.score(&["--pattern", "cr3t"]).exits(0).json;
     assert_eq!(each(&score["false_alarms"], "text"), json!(["Use [redacted]"]));
+    let crashed = world.score(&["--hook", "grep -o 'Use s[^\"]*' >&2 && exit 1; true"]).exits(3);
+    assert_has(crashed.text("reason"), "Use [redacted]");
 }
 
 #[test]
