@@ -168,4 +168,9 @@ pub(crate) enum Input<'a> {
 /// Counts items, or keeps them.
 pub(crate) trait Listener {
     fn hear(&mut self, spot: Spot, item: Item<'_>);
+
+    /// Whether its turns need [`Turn::before`], for which every message has to be kept a while.
+    fn wants_context(&self) -> bool {
+        true
+    }
 }

@@ -51,7 +51,7 @@ impl Question {
              the message.\n\n{self}"
         );
         let parts =
-            [("agent".into(), redactor.outbound(&turn.before).into()), ("message".into(), message)];
+            [("agent".into(), redactor.outbound(&turn.before)), ("message".into(), message)];
         // The reason comes first, so that the model has written it by the time it decides.
         let answer = json!({
             "reason": { "type": "string", "description": "The evidence, in one sentence." },

@@ -88,7 +88,9 @@ impl Output<'_> {
     pub(crate) fn emit(&mut self, spot: Spot, item: Item<'_>) {
         match &item {
             Item::Interrupt(_) => self.is_interrupted = true,
-            Item::Message(content) if spot.voice == Voice::Main => {
+            Item::Message(content)
+                if spot.voice == Voice::Main && self.listener.wants_context() =>
+            {
                 let said = content.texts().last().and_then(Json::escaped);
                 said.unwrap_or_default().clone_into(&mut self.said);
             }

@@ -123,6 +123,10 @@ impl Digest {
 }
 
 impl Listener for Digest {
+    fn wants_context(&self) -> bool {
+        self.detail == Detail::Words
+    }
+
     fn hear(&mut self, spot: Spot, item: Item<'_>) {
         let (at, is_nested) = (When::new(spot.at), spot.voice.is_nested());
         if let Some(at) = spot.at {
@@ -133,8 +137,8 @@ impl Listener for Digest {
         let (key, what) = match item {
             Item::Typed(mut turn) => {
                 if self.detail == Detail::Counts {
-                    let (text, before) = (text::headline(&turn.text, TITLE_CHARS), String::new());
-                    *turn = Turn { text, before, id: None, cwd: None, branch: None, ..*turn };
+                    let text = text::headline(&turn.text, TITLE_CHARS);
+                    *turn = Turn { text, id: None, cwd: None, branch: None, ..*turn };
                 }
                 return self.turns.push(*turn);
             }

@@ -13,11 +13,11 @@ use std::path::{Path, PathBuf};
 use jiff::Timestamp;
 use jiff::civil::Date;
 use serde::Serialize;
-use tackroom_core::Diagnostic;
+use tackroom_core::{Diagnostic, Redactor, text};
 
 use crate::lines::uncompressed;
 use crate::{Agent, Damage, Kind, Turn};
-use digest::Digest;
+use digest::{Digest, TITLE_CHARS};
 pub use filter::{Filter, Project};
 use find::Found;
 pub use find::{Note, named_for};
@@ -137,6 +137,13 @@ impl Corpus {
 impl Conversation {
     pub fn files(&self) -> impl Iterator<Item = &PathBuf> {
         [&self.file].into_iter().chain(&self.continued).chain(&self.subagents)
+    }
+
+    /// A title that was cut from a turn is cut anew, since half a secret would not be recognised.
+    pub fn redacted_title(&self, redactor: &Redactor) -> String {
+        let mut typed = self.turns.iter().map(|turn| &turn.text);
+        let whole = typed.find(|it| text::headline(it, TITLE_CHARS) == self.title);
+        text::headline(&redactor.text(whole.unwrap_or(&self.title)), TITLE_CHARS)
     }
 
     pub fn human_turns(&self) -> impl Iterator<Item = &Turn> {

@@ -54,7 +54,8 @@ async fn a_dispute_is_confirmed_and_then_an_operator_answers_a_handover() {
     browser.look("chat-confirming").await;
     browser.choose("Decline").await;
     browser.sees("#state", "collecting").await;
-    browser.fill("textarea", &format!("No, I never bought it{ENTER}")).await;
+    browser.choose("Start a use case").await;
+    browser.choose("Dispute a card charge").await;
     browser.sees("#state", "awaiting confirmation").await;
     assert_eq!(bank.requests(), []);
     browser.click("[name=confirm]").await;
@@ -104,8 +105,8 @@ async fn a_button_counts_once_and_only_for_the_action_that_its_page_showed() {
     let yes = [("seen", "9"), ("confirm", new.as_str())];
     let answers = futures::future::join_all([(); 4].map(|()| site.post(TALK, &yes))).await;
     assert!(answers.iter().all(|(status, _)| *status == 303), "{answers:?}");
-    let [dispute] = &bank.requests()[..] else { panic!("{:?}", bank.requests()) };
-    assert_eq!(dispute.body["amount"], 20);
+    let done = bank.requests().into_iter().filter(|request| request.had_effect);
+    assert_eq!(done.map(|request| request.body["amount"].clone()).collect::<Vec<_>>(), [20]);
     assert_eq!(site.page(TALK).await.matches("data-role=\"user\"").count(), 4);
 
     let no = [("decline", &*site.propose("30").await)];

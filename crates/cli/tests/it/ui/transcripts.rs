@@ -57,8 +57,8 @@ async fn a_conversation_is_found_and_read_and_its_turns_are_labelled_by_keyboard
     browser.sees("tbody tr:first-child", AS_TEXT).await;
     browser.look("transcripts").await;
     browser.press("/cart alone").await;
+    browser.until("location.search == '?q=cart+alone&by=trouble'").await;
     browser.sees("thead", "1 conversation").await;
-    assert_eq!(browser.address().await, "/transcripts?q=cart+alone&by=trouble");
     browser.click("tbody a").await;
 
     browser.sees("h1", AS_TEXT).await;
@@ -195,7 +195,8 @@ async fn a_long_conversation_is_paged_with_nothing_lost_and_its_secrets_removed(
     assert_has(&site.page("/transcripts").await, "No transcripts yet");
     assert_has(&site.page("/transcripts/label").await, "No transcripts yet");
 
-    world.write_session(0, "2026-03-01", &["Use hunter2hunter2hunter2"]);
+    let cut_in_the_secret = format!("{} hunter2hunter2hunter2", "x".repeat(66));
+    world.write_session(0, "2026-03-01", &[&cut_in_the_secret]);
     let long = format!("{0}the middle{0}hunter2hunter2hunter2", "filler ".repeat(5000));
     world.write_call(0, "long", "cat log", Ok(&long));
     (0..900).for_each(|it| world.write_call(0, &format!("t{it}"), "ls", Ok(&format!("[{it}]"))));

@@ -3,7 +3,7 @@
 use axum::extract::{Path, Query, State};
 use maud::{Markup, html};
 use serde::Deserialize;
-use tackroom_chat::{Engine, FormField, PendingAction, Phase, Role, Standing};
+use tackroom_chat::{Engine, FormField, Outline, PendingAction, Phase, Role, Standing};
 use tackroom_core::text;
 
 use super::log::{self, Round};
@@ -62,7 +62,7 @@ async fn page(engine: &Engine, id: &str, asked: &Asked, role: Role) -> Result<Pa
             }
         },
         Role::Operator => handovers::desk(id, &standing, &trace),
-        _ => controls(&talk, trace.len(), &standing, shown.last()),
+        _ => controls(&talk, trace.len(), &standing, shown.last(), &engine.use_cases()),
     };
     let content = html! {
         (parts::crumbs([("Chat", Address::new("/chat"))]))
@@ -96,7 +96,13 @@ async fn page(engine: &Engine, id: &str, asked: &Asked, role: Role) -> Result<Pa
 }
 
 /// All that the user can do now.
-fn controls(talk: &Address, seen: usize, standing: &Standing, last: Option<&Round<'_>>) -> Markup {
+fn controls(
+    talk: &Address,
+    seen: usize,
+    standing: &Standing,
+    last: Option<&Round<'_>>,
+    use_cases: &[Outline],
+) -> Markup {
     let form = |inputs| sending::form(talk, seen, inputs);
     let is_with_agent = standing.handover.is_none();
     let answer = last.and_then(|round| round.answer.as_ref()).filter(|_| is_with_agent);
@@ -118,6 +124,9 @@ fn controls(talk: &Address, seen: usize, standing: &Standing, last: Option<&Roun
                     .row {
                         @if is_open { button.chat-quiet name="cancel" value="true" { "Cancel this request" } }
                         button.chat-quiet name="hand_over" value="true" { "Ask for a person" }
+                        details.chat-starts id={ "starts-" (seen) } {
+                            summary { "Start a use case" } (sending::starts(use_cases))
+                        }
                     }
                 }))
             }

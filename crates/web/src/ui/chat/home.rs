@@ -47,13 +47,7 @@ fn opening(conversation: &Address, use_cases: &[Outline]) -> Markup {
         }
         (sending::words("Say what you need", html! { button.primary { "Send" } }))
         p.muted.small { "Or start a use case, which needs no model:" }
-        .chat-use-cases {
-            @for Outline { name, description, .. } in use_cases {
-                button name="start" value=(name) {
-                    span.mono { (Text(name)) } span.muted { (Text(description)) }
-                }
-            }
-        }
+        (sending::starts(use_cases))
     };
     html! { section #opening .card.padded { (sending::form(conversation, 0, inputs)) } }
 }

@@ -97,13 +97,18 @@ impl Round<'_> {
                 summary.line data-row {
                     span.name { (self.number) }
                     span.gist { (Text(text::headline(&self.message.summary(), 120))) }
-                    @if entries.iter().any(trace::Entry::is_trouble) { (parts::badge(Tone::Warn, "trouble")) }
+                    @if entries.iter().any(went_wrong) { (parts::badge(Tone::Warn, "trouble")) }
                     @if cost.usd().is_some_and(|usd| usd > 0.0) { span.muted.small { (parts::cost(cost)) } }
                 }
                 .trace { @for entry in &entries { (lines.entry(entry)) } }
             }
         }
     }
+}
+
+fn went_wrong(entry: &trace::Entry<'_>) -> bool {
+    entry.is_trouble()
+        && !matches!(entry.event.kind, EventKind::Decided(Decision::HandedOver { .. }))
 }
 
 fn bubble(said: &Utterance, content: Markup) -> Markup {

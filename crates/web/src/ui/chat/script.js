@@ -23,6 +23,11 @@
     }).observe(target, { attributeFilter: ["aria-busy"] });
   });
 
+  // By the second half of a double click, another action may stand where the first one did.
+  addEventListener("click", (event) => {
+    if (event.detail > 1 && event.target.closest(".chat-pending button")) event.preventDefault();
+  });
+
   // The next conversation begins with the user of the last.
   addEventListener("input", ({ target }) => {
     if (target.matches("#opening [name=user]")) localStorage.chatUser = target.value;

@@ -3,12 +3,12 @@
 use axum::Form;
 use axum::extract::{Path, State};
 use maud::{Markup, html};
-use tackroom_chat::Message;
+use tackroom_chat::{Message, Outline};
 use tackroom_core::Digest;
 use tackroom_project::chat;
 
 use super::{Need, fields};
-use crate::ui::{Address, Problem, Result, Ui};
+use crate::ui::{Address, Problem, Result, Text, Ui};
 
 /// A form's names and values, in order.
 pub(super) struct Sent(pub(super) Vec<(String, String)>);
@@ -87,6 +87,19 @@ pub(super) fn words(prompt: &str, button: Markup) -> Markup {
         .chat-words {
             textarea name="text" rows="1" placeholder=(prompt) aria-label=(prompt) data-key="/" {}
             (button)
+        }
+    }
+}
+
+/// A button for each use case.
+pub(super) fn starts(use_cases: &[Outline]) -> Markup {
+    html! {
+        .chat-use-cases {
+            @for Outline { name, description, .. } in use_cases {
+                button name="start" value=(name) {
+                    span.mono { (Text(name)) } span.muted { (Text(description)) }
+                }
+            }
         }
     }
 }

@@ -17,6 +17,7 @@ use crate::ui::{Address, Page, Problem, Result, Section, Text, Ui, parts};
 
 /// How many turns the outline has on each side of the page's first.
 const OUTLINE_REACH: usize = 150;
+const FILES_UNFOLDED: usize = 6;
 
 #[derive(Debug, Deserialize)]
 pub(super) struct Session {
@@ -65,7 +66,7 @@ pub(super) async fn event(
         let entries = trace::entries(transcript.entries.iter().map(|it| &it.event).enumerate());
         let entry = entries.iter().find(|entry| entry.index == index);
         let entry = entry.ok_or_else(|| Problem::not_found("It has no such event."))?;
-        let (line, title) = (transcript.entries[index].line, title(library, &conversation));
+        let (line, title) = (transcript.entries[index].line, super::title(&conversation, &library.redactor()));
         let page = at_line(&super::address_of_file(&conversation, asked.file), line);
         let content = html! {
             (parts::crumbs([("Transcripts", Address::new("/transcripts")), (&title, page)]))
@@ -104,7 +105,7 @@ fn read(library: &Library, session: &Session, asked: &Asked) -> Result<Page> {
     let action = at_line(&file, asked.line);
     let reader = Reader::new(&conversation, &labels, &action, &whole);
     let shown = pages.get(number).map_or(&[][..], |page| &page.passages);
-    let title = title(library, &conversation);
+    let title = super::title(&conversation, &library.redactor());
     let content = html! {
         (parts::crumbs([("Transcripts", Address::new("/transcripts"))]))
         h1 { (Text(&title)) }
@@ -119,8 +120,9 @@ fn read(library: &Library, session: &Session, asked: &Asked) -> Result<Page> {
                 (super::warnings(transcript.warning().iter().chain(labels.warnings())))
             }
             aside.stack {
+                (files(&conversation, asked.file))
                 (outline(&transcript, shown, &file, &reader))
-                (files(&conversation, asked.file, &transcript))
+                p.muted.small.prose { (Text(transcript.file.display())) }
             }
         }
     };
@@ -129,10 +131,6 @@ fn read(library: &Library, session: &Session, asked: &Asked) -> Result<Page> {
 
 fn at_line(file: &Address, line: u64) -> Address {
     if line == 0 { file.clone() } else { file.clone().with("line", line) }
-}
-
-fn title(library: &Library, conversation: &Conversation) -> String {
-    library.redactor().text(super::title(conversation)).into_owned()
 }
 
 fn facts(it: &Conversation) -> Markup {
@@ -178,19 +176,18 @@ fn outline(all: &Transcript, shown: &[Passage<'_>], file: &Address, reader: &Rea
     }
 }
 
-/// The file that is shown, and the others of the same session.
-fn files(conversation: &Conversation, shown: usize, transcript: &Transcript) -> Markup {
-    let own = 1 + conversation.continued.len();
+/// The session's files, if it has more than one.
+fn files(conversation: &Conversation, shown: usize) -> Markup {
+    let (own, all) = (1 + conversation.continued.len(), conversation.files().count());
     let name = |number: usize| match number {
         0 => "Main conversation".to_owned(),
         _ if number < own => format!("Continued, part {}", number + 1),
         _ => format!("Subagent {}", number - own + 1),
     };
-    let all = conversation.files().count();
     html! {
-        section.talk-outline {
-            h2.talk-who { @if all > 1 { (text::count(all, "file")) } @else { "File" } }
-            @if all > 1 {
+        @if all > 1 {
+            details.talk-outline open[shown > 0 || all <= FILES_UNFOLDED] {
+                summary.talk-who { (text::count(all, "file")) }
                 ul {
                     @for number in 0..all {
                         li {
@@ -200,7 +197,6 @@ fn files(conversation: &Conversation, shown: usize, transcript: &Transcript) -> 
                     }
                 }
             }
-            p.muted.small.prose { (Text(transcript.file.display())) }
         }
     }
 }

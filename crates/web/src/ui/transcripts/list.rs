@@ -100,7 +100,10 @@ fn ranking(library: &Library, choice: &Choice, asked: &Asked, by: Measure) -> Re
     Ok(html! {
         .talk-list { (parts::table(&columns, html! { @for it in shown { (row(it, classes, &redactor)) } })) }
         (parts::pager(turned(page - 1), &place, turned(page + 1)))
-        (parts::hints(&[("j k", "move"), ("Enter", "open"), ("/", "search")]))
+        .spread {
+            (parts::hints(&[("j k", "move"), ("Enter", "open"), ("/", "search")]))
+            p.muted.small { "Trouble adds up the five figures before it, each as a share of the highest." }
+        }
         (super::warnings(labels.warnings()))
     })
 }
@@ -125,7 +128,7 @@ fn row(ranked: &Ranked<'_>, classes: [&str; FIGURES.len()], redactor: &Redactor)
     html! {
         tr data-row {
             td {
-                a href=(super::address(it)) { (Text(redactor.text(super::title(it)))) }
+                a href=(super::address(it)) { (Text(super::title(it, redactor))) }
                 .talk-about {
                     @if let Some(project) = super::project(it) { span { (Text(project)) } }
                     span { (it.agent.name()) }

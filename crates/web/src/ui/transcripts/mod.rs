@@ -4,13 +4,14 @@ mod choice;
 mod conversation;
 mod labelling;
 mod list;
+mod markdown;
 mod marks;
 mod passages;
 
 use axum::Router;
 use axum::routing::get;
 use maud::{Markup, html};
-use tackroom_core::Diagnostic;
+use tackroom_core::{Diagnostic, Redactor};
 use tackroom_project::transcripts::Library;
 use tackroom_transcript::{Conversation, Kind, Turn};
 
@@ -59,8 +60,9 @@ fn address_of_file(conversation: &Conversation, file: usize) -> Address {
     if file == 0 { address(conversation) } else { address(conversation).with("file", file) }
 }
 
-fn title(conversation: &Conversation) -> &str {
-    if conversation.title.is_empty() { "Untitled" } else { &conversation.title }
+fn title(conversation: &Conversation, redactor: &Redactor) -> String {
+    let title = conversation.redacted_title(redactor);
+    if title.is_empty() { "Untitled".to_owned() } else { title }
 }
 
 /// The name of the folder that it began in.

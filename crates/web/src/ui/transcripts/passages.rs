@@ -6,7 +6,7 @@ use maud::{Markup, html};
 use tackroom_core::{Activity, EventKind, text};
 use tackroom_transcript::{Conversation, Exchange, Kind, Labels, Question, Transcript, Turn};
 
-use super::marks;
+use super::{markdown, marks};
 use crate::ui::parts::{self, Tone};
 use crate::ui::trace::{self, Entry, Trace};
 use crate::ui::{Address, Text};
@@ -118,7 +118,13 @@ impl<'a> Reader<'a> {
             Content::Brief(text) => html! {
                 article.talk-turn { h2.talk-who { "Brief" } (self.words(text, index)) }
             },
-            Content::Said(text) => html! { .talk-said { (self.words(text, index)) } },
+            Content::Said(text) => html! {
+                .talk-said {
+                    (markdown::render(&text::clip(text, SAID_BYTES)))
+                    a.source href=((self.whole)(index)) { "As written" }
+                    (self.rest(text, index))
+                }
+            },
             Content::Notice(text) => {
                 html! { p.talk-notice.prose { (Text(text::clip(text, 2000))) } }
             }
@@ -162,10 +168,11 @@ impl<'a> Reader<'a> {
     }
 
     fn words(&self, text: &str, index: usize) -> Markup {
-        html! {
-            p.prose { (Text(text::clip(text.trim(), SAID_BYTES))) }
-            @if text.len() > SAID_BYTES { a href=((self.whole)(index)) { "Show all of it" } }
-        }
+        html! { p.prose { (Text(text::clip(text.trim(), SAID_BYTES))) } (self.rest(text, index)) }
+    }
+
+    fn rest(&self, text: &str, index: usize) -> Markup {
+        html! { @if text.len() > SAID_BYTES { a href=((self.whole)(index)) { "Show all of it" } } }
     }
 
     fn work(&self, entries: &[Entry<'_>], index: usize) -> Markup {

@@ -7,3 +7,8 @@ addEventListener("keydown", (event) => {
   const isMark = [...document.querySelectorAll(".talk-marks [data-key]")].some((it) => it.dataset.key === event.key);
   if (isMark && (event.repeat || document.querySelector(".talk-desk [aria-busy]"))) event.preventDefault();
 }, { capture: true });
+
+// Nor may the second half of a double click.
+addEventListener("click", (event) => {
+  if (event.detail > 1 && event.target.closest(".talk-desk .talk-marks")) event.preventDefault();
+});
