@@ -2,7 +2,6 @@
 
 mod beats;
 
-use std::hash::Hash;
 use std::time::{Duration, Instant};
 
 use similar::{Algorithm, DiffTag, capture_diff_slices_deadline};
@@ -12,8 +11,11 @@ pub use beats::{Beat, Role};
 /// After this long, what is left of two long and unlike traces is paired less well.
 const PATIENCE: Duration = Duration::from_millis(500);
 
+/// The parts of a beat that must be equal.
+type Likeness = fn(&Beat) -> (Role, &str, &str);
+
 /// What makes two beats belong together, the surest first. Each is tried on what the last left over.
-const LIKENESSES: [for<'a> fn(&'a Beat) -> (Role, &'a str, &'a str); 3] = [
+const LIKENESSES: [Likeness; 3] = [
     |beat| (beat.role, &beat.title, &beat.text),
     |beat| (beat.role, &beat.title, ""),
     |beat| (beat.role, "", ""),
@@ -79,9 +81,9 @@ impl Pair<'_> {
     }
 }
 
-fn pair<'a, Key: Eq + Hash>(
+fn pair<'a>(
     [left, right]: [&'a [Beat]; 2],
-    likenesses: &[impl Fn(&'a Beat) -> Key],
+    likenesses: &[Likeness],
     deadline: Instant,
     pairs: &mut Vec<Pair<'a>>,
 ) {

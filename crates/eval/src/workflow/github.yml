@@ -108,8 +108,8 @@ jobs:
           fi
           reports=$TACKROOM_HOME/reports
           mkdir -p "$reports"
-          tackroom eval "${options[@]}" --junit "$reports/junit.xml" --markdown "$reports/summary.md" \
-            --html "$reports/report.html"
+          tackroom eval "${options[@]}" --junit "$reports/junit.xml" \
+            --html "$reports/report.html" --markdown "$reports/summary.md"
 
       - name: Show the report
         if: always() && env.TACKROOM_HOME != ''

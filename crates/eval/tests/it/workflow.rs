@@ -109,6 +109,7 @@ fn a_failing_eval_fails_the_job_and_still_has_its_summary() {
         assert!(run(&scratch, "Show the report", &[]));
         let summary = take_summary(&scratch);
         assert!(summary.contains(command), "{summary}");
+        assert!(summary.contains("/reports/report.html --markdown"), "{summary}");
     }
 }
 
