@@ -188,6 +188,24 @@ async fn an_answer_or_an_undo_that_is_sent_twice_counts_once_in_the_file_that_wa
 }
 
 #[tokio::test]
+async fn a_review_shows_only_what_a_model_labelled_and_a_persons_answer_ends_it() {
+    let world = World::with_transcripts();
+    let label =
+        json!({ "file": world.session_file(4), "line": 3, "redirect": false, "labeller": "model" });
+    world.repo.write("labels.jsonl", &label.to_string());
+    let site = Site::start_with(&world, &["--labels", "labels.jsonl"]);
+    let review = "/transcripts/label?review=true";
+
+    let page = site.page(review).await;
+    assert_has(&page, "That is far too long");
+    assert_has(&page, "a model says no");
+    assert_has(&site.page(&format!("{review}&since=2026-03-06")).await, "Nothing to review");
+    let (_, next) = site.post(review, &[("turn", "4-1-user"), ("answer", "true")]).await;
+    assert_has(&site.page(&next).await, "Nothing to review");
+    assert_eq!(listed(&site.page("/transcripts?by=corrections").await)[0], 4);
+}
+
+#[tokio::test]
 async fn a_long_conversation_is_paged_with_nothing_lost_and_its_secrets_removed() {
     let mut world = World::in_utc();
     world.set("SHOP_API_KEY", "hunter2hunter2hunter2");

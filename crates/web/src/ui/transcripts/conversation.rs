@@ -108,7 +108,7 @@ fn read(library: &Library, session: &Session, asked: &Asked) -> Result<Page> {
     let title = super::title(&conversation, &library.redactor());
     let content = html! {
         (parts::crumbs([("Transcripts", Address::new("/transcripts"))]))
-        h1 { (Text(&title)) }
+        h1 { (Text(&title)) @if asked.file > 0 { span.muted { " · " (file_name(&conversation, asked.file)) } } }
         (facts(&conversation))
         .talk-reading {
             .stack {
@@ -178,12 +178,7 @@ fn outline(all: &Transcript, shown: &[Passage<'_>], file: &Address, reader: &Rea
 
 /// The session's files, if it has more than one.
 fn files(conversation: &Conversation, shown: usize) -> Markup {
-    let (own, all) = (1 + conversation.continued.len(), conversation.files().count());
-    let name = |number: usize| match number {
-        0 => "Main conversation".to_owned(),
-        _ if number < own => format!("Continued, part {}", number + 1),
-        _ => format!("Subagent {}", number - own + 1),
-    };
+    let all = conversation.files().count();
     html! {
         @if all > 1 {
             details.talk-outline open[shown > 0 || all <= FILES_UNFOLDED] {
@@ -192,11 +187,20 @@ fn files(conversation: &Conversation, shown: usize) -> Markup {
                     @for number in 0..all {
                         li {
                             a href=(super::address_of_file(conversation, number))
-                                aria-current=[(number == shown).then_some("page")] { (name(number)) }
+                                aria-current=[(number == shown).then_some("page")] { (file_name(conversation, number)) }
                         }
                     }
                 }
             }
         }
+    }
+}
+
+fn file_name(conversation: &Conversation, number: usize) -> String {
+    let own = 1 + conversation.continued.len();
+    match number {
+        0 => "Main conversation".to_owned(),
+        _ if number < own => format!("Part {}", number + 1),
+        _ => format!("Subagent {}", number - own + 1),
     }
 }

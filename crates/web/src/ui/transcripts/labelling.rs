@@ -67,9 +67,11 @@ fn content(library: &Library, choice: &Choice, asked: &Asked) -> Result<Markup> 
             (super::heading(choice, asked.view()))
             .talk-desk.stack {
                 (progress(&summary, choice, asked))
-                @match turn {
-                    Some(turn) => (desk.card(turn)),
-                    None => (nothing_left(&summary, asked)),
+                .stack aria-live="polite" {
+                    @match turn {
+                        Some(turn) => (desk.card(turn)),
+                        None => (nothing_left(&summary, asked)),
+                    }
                 }
                 (desk.latest())
                 p.muted.small.prose { "Each answer is saved at once, in " (Text(summary.file.display())) }
@@ -113,10 +115,13 @@ impl Desk<'_> {
                 p.prose { (Text(labels.question())) }
                 (marks::form(&self.here, turn, buttons))
             }
-            section #turn .stack.tight aria-live="polite" {
-                @if !turn.before.trim().is_empty() {
-                    h2.talk-who { "The agent had last said" }
-                    p.talk-before.prose { (Text(self.redactor.text(turn.before.trim()))) }
+            section.stack.tight id={ "turn-" (turn.key) } {
+                h2.talk-who { "The agent had last said" }
+                .talk-before {
+                    @match turn.before.trim() {
+                        "" => p { em { "Nothing yet" } },
+                        said => p.prose { (Text(self.redactor.text(said))) },
+                    }
                 }
                 article.talk-turn {
                     header.row {
@@ -160,12 +165,16 @@ impl Desk<'_> {
 
 fn progress(summary: &Labelled, choice: &Choice, asked: &Asked) -> Markup {
     let Labelled { turns, labelled, positives, by_model, .. } = *summary;
+    let (done, all, what) = match asked.review {
+        true => (labelled - by_model, labelled, "labels need no review"),
+        false => (labelled, turns, "turns are labelled"),
+    };
     let number = |number: usize| parts::number(number as u64);
     html! {
         #progress .stack.tight {
             .spread {
                 p {
-                    strong { (number(labelled)) } " of " (number(turns)) " turns are labelled"
+                    strong { (number(done)) } " of " (number(all)) " " (what)
                     @if !choice.is_everything() {
                         " under your filters " a href=(Choice::default().address(asked.view())) { "(clear)" }
                     }
@@ -175,7 +184,7 @@ fn progress(summary: &Labelled, choice: &Choice, asked: &Asked) -> Markup {
                     @if by_model > 0 { " · " (number(by_model)) " by a model alone" }
                 }
             }
-            progress value=(labelled) max=(turns.max(1)) aria-label="Turns that are labelled" {}
+            progress value=(done) max=(all.max(1)) aria-label="Progress" {}
         }
     }
 }

@@ -116,7 +116,7 @@ impl<'a> Reader<'a> {
                 article.talk-turn id={ "l" (line) } tabindex="-1" data-row { (self.typed(exchange, index)) }
             },
             Content::Brief(text) => html! {
-                article.talk-turn { h2.talk-who { "Brief" } (self.words(text, index)) }
+                article.talk-turn.talk-brief { h2.talk-who { "Told to the subagent" } (self.words(text, index)) }
             },
             Content::Said(text) => html! {
                 .talk-said {
