@@ -1,7 +1,6 @@
 //! Changes to files, line by line.
 
 use maud::{Markup, html};
-use similar::TextDiff;
 use tackroom_core::text;
 
 use super::Text;
@@ -37,14 +36,6 @@ pub(super) fn patch(patch: &str) -> Markup {
             }
         }
     }
-}
-
-/// What turns one text into another.
-pub(super) fn texts(before: &str, after: &str) -> Markup {
-    let mut config = TextDiff::configure();
-    let diff = config.timeout(std::time::Duration::from_secs(1)).diff_lines(before, after);
-    let hunks = diff.unified_diff().missing_newline_hint(false).to_string();
-    html! { .card.diff { (self::hunks(&hunks)) } }
 }
 
 /// The lines of one file's unified diff, for an element of class `diff`.

@@ -168,7 +168,7 @@ fn nothing(asked: &Asked) -> Markup {
             html! {
                 p { "A run appears here as soon as it starts." }
                 (parts::command("tackroom run FLOW \"What to do\""))
-                p { "With no key at hand, this makes a few in a sample repository, which “Every repository” shows." }
+                p { "Or make one in a sample repository, with no key, and tick “Every repository”." }
                 (parts::command("tackroom demo"))
             },
         ),

@@ -129,7 +129,7 @@ fn question(record: &Record) -> Markup {
         form #answer .stack.tight method="post" action=(run.clone().join("approve")) {
             input type="hidden" name="question" value=[last_question(record)];
             textarea name="reason" rows="2" aria-label="Your reason" data-key="r"
-                placeholder="A remark for the record. To reject, say what is wrong: the agent or the routes are told." {}
+                placeholder="A remark for the record, or what is wrong if you reject" {}
             .row {
                 button.primary { "Approve" }
                 button formaction=(run.join("reject")) { "Reject" }

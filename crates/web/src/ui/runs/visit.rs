@@ -2,6 +2,7 @@
 
 use axum::extract::{Path, Query, State};
 use maud::{Markup, html};
+use tackroom_core::text;
 use tackroom_flow::in_effect;
 use tackroom_project::{Record, Runs, Stay};
 
@@ -9,6 +10,9 @@ use super::events::Asked;
 use super::head::{self, Tab};
 use super::{Links, anchor, changes, events, record, timeline};
 use crate::ui::{Page, Problem, Result, Text, Ui, parts, trace};
+
+/// The trace below it has the whole.
+const LOG_BYTES: usize = 16 << 10;
 
 pub(super) async fn page(
     State(ui): State<Ui>,
@@ -63,12 +67,12 @@ pub(super) async fn summary(
     beside: Markup,
 ) -> Markup {
     let (report, (tone, word)) = (stay.report, timeline::result(&record.report, stay));
-    let text = |name, value: &Option<String>| value.as_ref().map(|it| (name, html! { (Text(it)) }));
+    let fact = |name, value: &Option<String>| value.as_ref().map(|it| (name, html! { (Text(it)) }));
     let facts = [
-        text("Agent", &report.agent),
-        text("Model", &report.model),
-        text("Flow", &report.flow),
-        text("Part", &report.part.as_ref().map(|part| part.title.clone())),
+        fact("Agent", &report.agent),
+        fact("Model", &report.model),
+        fact("Flow", &report.flow),
+        fact("Part", &report.part.as_ref().map(|part| part.title.clone())),
         (report.attempts > 0).then(|| ("Attempts", html! { (report.attempts) })),
         Some(("Time", html! { (parts::duration(report.seconds)) })),
         Some(("Cost", parts::cost(report.cost))),
@@ -90,6 +94,11 @@ pub(super) async fn summary(
             }
             @if let Some(output) = &report.output {
                 .stack.tight { h3 { "Output" } .card { (parts::json(output)) } }
+            } @else if !report.log.trim().is_empty() {
+                .stack.tight {
+                    h3 { @if report.agent_ran { "Answer" } @else { "Log" } }
+                    .card { (parts::block(&text::clip(report.log.trim_end(), LOG_BYTES))) }
+                }
             }
             @if stay.trees.0 != stay.trees.1 && record.report.case.is_none() {
                 .stack.tight { (changes::shown(runs, record, Some(stay), links).await) }

@@ -99,6 +99,8 @@ impl Trace<'_> {
                 @for group in entries.chunk_by(|a, b| a.event.place == b.event.place) {
                     @if let Some(Place { step, visit }) = &group[0].event.place {
                         h3.place { (Text(step)) @if *visit > 1 { span.muted { " visit " (visit) } } }
+                    } @else if group.iter().any(|it| matches!(it.event.kind, EventKind::Checked(_))) {
+                        h3.place { "The flow’s checks" }
                     }
                     @for turn in group.chunk_by(is_cost_of) { (self.line(&turn[0], turn.get(1))) }
                 }
