@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use tackroom_host::Environment;
 use tackroom_project::cluster::Queue;
+use temporalio_client::errors::ClientConnectError;
 use temporalio_client::tonic::Request;
 use temporalio_client::{
     Client, ClientOptions, ClientTlsOptions, Connection, ConnectionOptions, TlsOptions, Url,
@@ -23,7 +24,13 @@ pub(crate) async fn connect(
     let unreachable = |why: &str| format!("cannot reach Temporal at {address}: {why}");
     let connection = tokio::time::timeout(CONNECTING, Connection::connect(options)).await;
     let connection = connection.map_err(|_| unreachable("it does not answer"))?;
-    let connection = connection.map_err(|error| unreachable(&root_cause(&error)))?;
+    let connection = connection.map_err(|error| match error {
+        ClientConnectError::SystemInfoCallError(status) => unreachable(&format!(
+            "it turned us away ({}); see whether it wants TLS, a certificate or TEMPORAL_API_KEY",
+            status.message()
+        )),
+        other => unreachable(&root_cause(&other)),
+    })?;
 
     let request = DescribeNamespaceRequest { namespace: namespace.clone(), ..Default::default() };
     let described = connection.workflow_service().describe_namespace(Request::new(request)).await;

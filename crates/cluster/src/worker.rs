@@ -61,13 +61,13 @@ pub async fn work(
     ready();
 
     let jobs = poll_fn(|context| assignments.poll_recv(context));
-    let do_jobs = jobs.for_each_concurrent(None, async |Assignment { call, leave, done }| {
-        let worked = hand.work((&call.job, &call.version), &leave).await;
+    let do_jobs = jobs.for_each_concurrent(None, async |Assignment { summons, leave, done }| {
+        let worked = hand.work(&summons, &leave).await;
         let news = match &worked {
             Ok(news) | Err(Setback::Unfit(news) | Setback::Trouble(news)) => news,
             Err(Setback::HandedOn) => "left to another worker",
         };
-        say(&format!("{}: {news}", call.job));
+        say(&format!("{}: {news}", summons.job));
         done.send(worked.map(drop)).ok();
     });
     let heed_end = async {

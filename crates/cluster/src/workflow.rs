@@ -2,10 +2,10 @@
 #![allow(unreachable_pub, missing_debug_implementations, reason = "the macros' items are public")]
 
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, UNIX_EPOCH};
 
 use serde::{Deserialize, Serialize};
-use tackroom_project::cluster::Setback;
+use tackroom_project::cluster::{Setback, Summons};
 use temporalio_common::RetryPolicy;
 use temporalio_macros::{activities, workflow, workflow_methods};
 use temporalio_sdk::activities::{ActivityContext, ActivityError};
@@ -49,7 +49,7 @@ impl Job {
 
 /// A job that this worker is to do now.
 pub(crate) struct Assignment {
-    pub(crate) call: Call,
+    pub(crate) summons: Summons,
     /// Cancelled when Temporal takes the job away, or the worker's grace has run out.
     pub(crate) leave: CancellationToken,
     pub(crate) done: oneshot::Sender<Result<(), Setback>>,
@@ -68,7 +68,12 @@ impl Hatch {
     ) -> Result<(), ActivityError> {
         let beat = Duration::from_secs(call.patience_seconds) / 4;
         let ((done, mut ended), leave) = (oneshot::channel(), CancellationToken::new());
-        self.0.send(Assignment { call, leave: leave.clone(), done }).ok();
+        // By the server's clock. The attempt's number would start again if the job is posted again.
+        let started =
+            context.info().started_time.unwrap_or(UNIX_EPOCH).duration_since(UNIX_EPOCH)?;
+        let summons =
+            Summons { job: call.job, version: call.version, turn: started.as_micros() as i64 };
+        self.0.send(Assignment { summons, leave: leave.clone(), done }).ok();
         let ended = loop {
             tokio::select! {
                 ended = &mut ended => break ended.unwrap_or(Err(Setback::HandedOn)),

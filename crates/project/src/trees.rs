@@ -35,10 +35,10 @@ pub(crate) async fn extract(repository: &Repository, entries: &[Entry], root: &P
     Ok(())
 }
 
-/// The paths from `root` of the files under it, and if `as_git_would` only those that are not ignored.
-pub(crate) fn files_under(root: &Path, as_git_would: bool) -> Result<Vec<PathBuf>, Diagnostic> {
+/// The paths from `root` of all files under it. A link to a file counts as one.
+pub(crate) fn files_under(root: &Path) -> Result<Vec<PathBuf>, Diagnostic> {
     let mut walk = WalkBuilder::new(root);
-    walk.standard_filters(as_git_would).hidden(false).filter_entry(|it| it.file_name() != ".git");
+    walk.standard_filters(false).filter_entry(|entry| entry.file_name() != ".git");
     let mut files = Vec::new();
     for entry in walk.build() {
         let unreadable = |why| Diagnostic::new(format!("cannot read {}: {why}", root.display()));

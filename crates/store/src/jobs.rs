@@ -129,14 +129,20 @@ impl Store {
         self.pool.execute(sql, &cells![id]).await
     }
 
-    /// Takes an open job from whoever has it. Gives its task too, and what its batch has spent.
-    pub async fn take_job(&self, id: &str, worker: &str) -> Result<Option<(Hold, String, Cost)>> {
+    /// Takes an open job from whoever has it, unless that one was given it in a later `turn`.
+    /// Gives its task too, and what its batch has spent.
+    pub async fn take_job(
+        &self,
+        id: &str,
+        worker: &str,
+        turn: i64,
+    ) -> Result<Option<(Hold, String, Cost)>> {
         let sql = format!(
-            "UPDATE jobs SET hold = hold + 1, worker = $2, pulse_us = {}, cost_usd = 0 \
-             WHERE id = $1 AND is_open = 1 RETURNING batch, hold, task, {SPENT}",
+            "UPDATE jobs SET hold = $3, worker = $2, pulse_us = {}, cost_usd = 0 \
+             WHERE id = $1 AND is_open = 1 AND hold <= $3 RETURNING batch, hold, task, {SPENT}",
             self.now()
         );
-        let row = self.pool.all(&sql, &cells![id, worker]).await?.pop();
+        let row = self.pool.all(&sql, &cells![id, worker, turn]).await?.pop();
         Ok(row.map(|(batch, number, task, usd, exact)| {
             (Hold { job: id.to_owned(), batch, number }, task, cost(usd, exact))
         }))

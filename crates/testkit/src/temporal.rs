@@ -26,14 +26,16 @@ pub struct Temporal {
 impl Temporal {
     /// The one that all tests of this process share. Each should use a task queue of its own.
     pub fn shared() -> &'static Self {
-        static SERVER: LazyLock<Temporal> = LazyLock::new(|| {
-            // Another process may take the port before the server does.
-            (0..3).find_map(|_| Temporal::start()).expect("`temporal` is on PATH, and starts")
-        });
+        static SERVER: LazyLock<Temporal> = LazyLock::new(Temporal::start);
         &SERVER
     }
 
-    fn start() -> Option<Self> {
+    pub fn start() -> Self {
+        // Another process may take the port before the server does.
+        (0..3).find_map(|_| Self::on_a_free_port()).expect("Temporal starts")
+    }
+
+    fn on_a_free_port() -> Option<Self> {
         let address = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap();
         let (scratch, port) = (Scratch::new(), address.port().to_string());
         let mut keeper = command("/bin/sh", &scratch);

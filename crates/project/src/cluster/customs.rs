@@ -7,13 +7,14 @@ use tackroom_host::git::{Mode, Repository};
 use tackroom_host::secrets_in_settings;
 
 use super::Cluster;
-use crate::harness::own_files;
 use crate::{Project, Result, Runs};
 
 /// What is about to be sent.
 pub(crate) struct Cargo<'a> {
     pub(crate) checkout: &'a Repository,
     pub(crate) project: &'a Project,
+    /// A folder, and the files in it that go as they are.
+    pub(crate) files: (&'a Path, Vec<PathBuf>),
     /// The project's files as workspaces start with them, and a repository that has those trees.
     pub(crate) trees: (&'a Repository, &'a [TreeId]),
     /// A trial sees only the pointers of Git LFS, wherever it runs.
@@ -24,7 +25,7 @@ impl Runs {
     /// The URL that workers fetch from, if they can do this work at all.
     pub(crate) async fn clear_for(&self, cluster: &Cluster, cargo: Cargo<'_>) -> Result<String> {
         self.courier(&cluster.queue).await?;
-        let (remote, Cargo { checkout, project, trees: (holder, trees), .. }) =
+        let (remote, Cargo { checkout, project, files: (root, files), trees: (holder, trees), .. }) =
             (&cluster.remote, &cargo);
         let url = checkout.public_url(remote).await?.ok_or_else(|| {
             Diagnostic::new(format!("there is no git remote `{remote}` for workers to fetch from"))
@@ -40,9 +41,8 @@ impl Runs {
         }
         let host = self.machine.host.clone().withholding(project.models.key_variables());
         let (redactor, known) = (Redactor::new(host.secrets()), checkout.checkout_files().await?);
-        let is_ignored = |path: &PathBuf| known.binary_search(path).is_err();
-        for path in own_files(&project.root)?.into_iter().filter(is_ignored) {
-            let text = std::fs::read_to_string(project.root.join(&path)).unwrap_or_default();
+        for path in files.iter().filter(|path| known.binary_search(path).is_err()) {
+            let text = std::fs::read_to_string(root.join(path)).unwrap_or_default();
             if redactor.finds_secret(&text) || !secrets_in_settings(&text).is_empty() {
                 let why = format!("git ignores {}, and it holds a secret", path.display());
                 return Err(stays(why, "move the secret to the workers' environment").into());
@@ -52,7 +52,19 @@ impl Runs {
     }
 }
 
-impl Cargo<'_> {
+impl<'a> Cargo<'a> {
+    /// `harness` is what the run has frozen of the project, or would.
+    pub(crate) fn of_run(
+        checkout: &'a Repository,
+        project: &'a Project,
+        harness: Vec<PathBuf>,
+        base: &'a TreeId,
+    ) -> Self {
+        let (files, trees) =
+            ((project.root.as_path(), harness), (checkout, std::slice::from_ref(base)));
+        Self { checkout, project, files, trees, is_a_run: true }
+    }
+
     async fn check_tree(&self, holder: &Repository, tree: &TreeId) -> Result<()> {
         let entries = holder.entries(tree).await?;
         let is_filled = |path: &Path| self.checkout.root().join(path).join(".git").exists();

@@ -42,6 +42,17 @@ pub(crate) enum Task {
     Run,
 }
 
+/// What the queue tells a worker.
+#[derive(Debug)]
+pub struct Summons {
+    pub job: String,
+    /// Of the tackroom that posted it.
+    pub version: String,
+    /// Greater each time that the job is handed out, so that a worker which hears of it late
+    /// cannot take it from the next.
+    pub turn: i64,
+}
+
 /// Why a worker did not end a job.
 #[derive(Debug)]
 pub enum Setback {
@@ -95,12 +106,13 @@ impl<'a> Hand<'a> {
         &self.name
     }
 
-    /// Does a job that tackroom `version` posted, until `leave` is cancelled. Says what came of it.
+    /// Does a job, until `leave` is cancelled. Says what came of it.
     pub async fn work(
         &self,
-        (job, version): (&str, &str),
+        summons: &Summons,
         leave: &CancellationToken,
     ) -> Result<String, Setback> {
+        let Summons { job, version, turn } = summons;
         let unfit = |why: String| Setback::Unfit(format!("worker {} {why}", self.name));
         if version != VERSION {
             return Err(unfit(format!(
@@ -108,9 +120,11 @@ impl<'a> Hand<'a> {
             )));
         }
         let (store, trouble) = (&self.runs.store, |why: Error| self.trouble(&why));
-        let taken = store.take_job(job, &self.name).await.map_err(|why| trouble(why.into()))?;
+        let taken =
+            store.take_job(job, &self.name, *turn).await.map_err(|why| trouble(why.into()))?;
         let Some((hold, task, spent)) = taken else {
             return match store.job(job).await.map_err(|why| trouble(why.into()))? {
+                Some(row) if row.is_open => Err(Setback::HandedOn),
                 Some(_) => Ok("it had ended or was withdrawn".to_owned()),
                 None => Err(unfit(format!(
                     "has no job {job} in its store: TACKROOM_DB must name the same database everywhere"

@@ -105,12 +105,12 @@ impl Runs {
     ) -> Result<()> {
         let (project, state) = (&held.project, held.run.state());
         let (run, checkout) = (state.start.run.clone(), &self.checkout_of(state).await?);
-        let trees = (checkout, std::slice::from_ref(&state.base_tree));
-        let url =
-            self.clear_for(cluster, Cargo { checkout, project, trees, is_a_run: true }).await?;
+        let files = files_under(&project.root)?;
+        let cargo = Cargo::of_run(checkout, project, files.clone(), &state.base_tree);
+        let url = self.clear_for(cluster, cargo).await?;
         (attendant.herald)(batch.announcement(&url));
 
-        let (files, scratch) = (files_under(&project.root, false)?, self.home.folders(&run).run);
+        let scratch = self.home.folders(&run).run;
         let harness = checkout.store_files(&project.root, files, &scratch).await?;
         held.run.pack((batch.depot.clone(), "0"), &harness).await?;
         let protected = project.rig.protected.patterns().map(str::to_owned).collect();

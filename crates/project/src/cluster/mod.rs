@@ -20,7 +20,7 @@ use tackroom_core::Diagnostic;
 pub(crate) use self::batch::Batch;
 pub(crate) use self::customs::Cargo;
 pub(crate) use self::hand::{Errand, Task};
-pub use self::hand::{Hand, Setback};
+pub use self::hand::{Hand, Setback, Summons};
 use crate::{Error, Result, Runs};
 
 /// A worker takes jobs only from the version that it is itself.

@@ -111,11 +111,13 @@ impl Consignor<'_> {
     pub(super) async fn make(
         &self,
         Request { case, ticket, playing, meter, .. }: Request<'_>,
+        wants_tape: bool,
         interrupt: &CancellationToken,
     ) -> Result<Option<Made>> {
         let Some((batch, parcel)) = self.sent() else { return Ok(None) };
         let job = format!("{}-{}-{:?}-{}", batch.id(), ticket.case, ticket.arm, ticket.index);
-        let task = TrialTask { parcel: parcel.clone(), ticket, playing, cap_usd: meter.cap() };
+        let task =
+            TrialTask { parcel: parcel.clone(), ticket, playing, wants_tape, cap_usd: meter.cap() };
         batch.post(&job, &Task::Trial(task)).await?;
         match batch.see_through(&job, interrupt).await? {
             Ok(ended) => {

@@ -4,7 +4,7 @@
 //! folders go as files, since cases are read from there, and so are their scripts and tapes.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
@@ -24,6 +24,7 @@ use super::bench::{Bench, Footing};
 use super::making::{Made, Playing, Request, row};
 use super::seeds::Ground;
 use crate::cluster::{Cargo, Cluster};
+use crate::config::FOLDER;
 use crate::trees::{extract, files_under};
 use crate::{Error, Result, Runs};
 
@@ -50,6 +51,7 @@ pub(crate) struct TrialTask {
     pub(crate) parcel: CommitId,
     pub(super) ticket: Ticket,
     pub(super) playing: Playing,
+    pub(super) wants_tape: bool,
     pub(crate) cap_usd: Option<f64>,
 }
 
@@ -79,10 +81,28 @@ impl Bench {
         let cargo = Cargo {
             checkout: &self.yard.checkout,
             project: &self.arms[&Arm::Candidate].1,
+            files: (self.yard.checkout.root(), self.files_for(cases).await?),
             trees: (self.yard.nursery.repository(), &Vec::from_iter(BTreeSet::from_iter(trees))),
             is_a_run: false,
         };
         runs.clear_for(cluster, cargo).await
+    }
+
+    /// What goes as files: `.tackroom/`, the suites with their tapes, and what git sees beside them.
+    async fn files_for(&self, cases: &[Case]) -> Result<Vec<PathBuf>> {
+        let (root, seen) = (self.yard.checkout.root(), self.yard.checkout.checkout_files().await?);
+        let folders = BTreeSet::from_iter(cases.iter().filter_map(|case| case.suite.path.parent()));
+        // A link may lead to a file that is not meant to leave the machine.
+        let stays_in_sight = |path: &&PathBuf| {
+            let real = root.join(path).canonicalize().unwrap_or_default();
+            real.strip_prefix(root).is_ok_and(|it| seen.binary_search(&it.to_owned()).is_ok())
+        };
+        let beside = seen.iter().filter(|path| folders.iter().any(|it| path.starts_with(it)));
+        let own = files_under(&root.join(FOLDER))?.into_iter().map(|it| Path::new(FOLDER).join(it));
+        let named = cases.iter().flat_map(|case| [case.suite.path.clone(), case.tape_file()]);
+        let all =
+            BTreeSet::from_iter(beside.filter(stays_in_sight).cloned().chain(own).chain(named));
+        Ok(all.into_iter().filter(|path| root.join(path).is_file()).collect())
     }
 
     /// Puts all that trials of `cases` need into `depot`, as the commit that it gives.
@@ -94,13 +114,7 @@ impl Bench {
     ) -> Result<(Manifest, CommitId)> {
         let (root, nursery) = (self.yard.checkout.root(), self.yard.nursery.repository());
         let suites: BTreeMap<_, _> = cases.iter().map(|it| (&it.suite.path, &it.suite)).collect();
-        let tapes = cases.iter().map(Case::tape_file).filter(|tape| root.join(tape).is_file());
-        let mut files: BTreeSet<_> = tapes.chain(suites.keys().map(|&path| path.clone())).collect();
-        for folder in BTreeSet::from_iter(suites.keys().filter_map(|path| path.parent())) {
-            let inside = files_under(&root.join(folder), true)?;
-            files.extend(inside.iter().map(|path| folder.join(path)));
-        }
-        let files = nursery.store_files(root, Vec::from_iter(files), &self.yard.dir).await?;
+        let files = nursery.store_files(root, self.files_for(cases).await?, &self.yard.dir).await?;
 
         // A worker reads each suite whole, with the cases that were not chosen.
         let (suites, tests) = (
@@ -203,17 +217,14 @@ impl Unpacked {
     /// The job's ending, and a line on it for the log of `worker`.
     pub(crate) async fn make(
         &self,
-        &TrialTask { ticket, playing, .. }: &TrialTask,
+        &TrialTask { ticket, playing, wants_tape, .. }: &TrialTask,
         worker: &str,
         (meter, pay): (&Meter, impl Fn(Cost) + Send + Sync + 'static),
         stop: &CancellationToken,
     ) -> Result<(Ending, String)> {
         let case = self.cases.get(ticket.case).ok_or_else(|| differs("it has too few cases"))?;
         let request = Request { case, ticket, blend: None, playing, meter };
-        let wants_tape = |_| {
-            matches!(playing, Playing::Recorded | Playing::Rejudged) && ticket.arm == Arm::Candidate
-        };
-        let Some(made) = self.bench.make(request, pay, wants_tape, stop).await else {
+        let Some(made) = self.bench.make(request, pay, |_| wants_tape, stop).await else {
             return Ok((Ending::default(), format!("a trial of `{}` was stopped", case.id)));
         };
         let verdict = made.trial.verdict;

@@ -17,7 +17,7 @@ pub(crate) use self::hold::Held;
 pub(crate) use self::naming::{slug, title};
 use crate::cluster::Cargo;
 use crate::config::FOLDER;
-use crate::harness::Frozen;
+use crate::harness::{Frozen, own_files};
 use crate::{Error, Project, Result, Runs};
 
 /// What `tackroom run` is asked to do.
@@ -187,8 +187,8 @@ impl Runs {
     pub(crate) async fn check_venue(&self, plan: &Plan<'_>) -> Result<()> {
         let Some(cluster) = self.cluster() else { return Ok(()) };
         let Plan { project, repository: checkout, .. } = *plan;
-        let head = [checkout.tree(&checkout.head().await.map_err(Error::invalid)?).await?];
-        let cargo = Cargo { checkout, project, trees: (checkout, &head), is_a_run: true };
+        let head = checkout.tree(&checkout.head().await.map_err(Error::invalid)?).await?;
+        let cargo = Cargo::of_run(checkout, project, own_files(&project.root)?, &head);
         Box::pin(self.clear_for(cluster, cargo)).await.map(drop)
     }
 

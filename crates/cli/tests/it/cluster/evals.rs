@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use rustix::process::Signal;
 use serde_json::{Value, json};
 use sqlx::{Connection, PgConnection};
-use tackroom_testkit::{Provider, Reply};
+use tackroom_testkit::{Provider, Reply, Temporal};
 
 use super::Fleet;
 use crate::world::{World, assert_has, wait_until};
@@ -22,11 +22,18 @@ fn asking(provider: &Provider, cases: &[Value]) -> Fleet {
     Fleet::new(world)
 }
 
-fn stored_trials(fleet: &Fleet) -> i64 {
+fn count(fleet: &Fleet, sql: &'static str) -> i64 {
     let url = fleet.world.environment.get("TACKROOM_DB").unwrap();
-    let count = sqlx::query_scalar("SELECT count(*) FROM trials");
-    let count = async { count.fetch_one(&mut PgConnection::connect(url).await?).await };
+    let count =
+        async { sqlx::query_scalar(sql).fetch_one(&mut PgConnection::connect(url).await?).await };
     tokio::runtime::Runtime::new().unwrap().block_on(count).unwrap()
+}
+
+/// Waits for as long as the number of calls keeps growing.
+fn reaches(calls: &AtomicUsize, goal: usize) {
+    for next in 1..=goal {
+        wait_until(&format!("call {next}"), || calls.load(Ordering::SeqCst) >= next);
+    }
 }
 
 #[test]
@@ -47,18 +54,21 @@ fn five_hundred_trials_outlive_a_worker_and_their_client_with_the_verdicts_of_on
         let prompt = format!("Task {n}{}", if n % 7 == 0 { " (hard)" } else { "" });
         json!({ "id": format!("c{n}"), "prompt": prompt, "must_include": ["Done"] })
     };
-    let fleet = asking(&provider, &Vec::from_iter((0..100).map(case)));
+    // A server of its own, since its load would have the workers of other tests taken for dead.
+    let temporal = Temporal::start();
+    let address = temporal.address().to_owned();
+    let fleet = Fleet { address, ..asking(&provider, &Vec::from_iter((0..100).map(case))) };
     let worker = |name| {
         fleet.hire(
             fleet.worker_command(name, &[]).env("ANTHROPIC_API_KEY", format!("key-of-{name}")),
         )
     };
-    let order = ["eval", "--trials", "5", "--worker-timeout", "10"];
+    let order = ["eval", "--trials", "5", "--worker-timeout", "15"];
 
     let (first, client) = (worker("first"), fleet.start(&order));
-    wait_until("the first worker's slots to fill", || of_first.load(Ordering::SeqCst) == 54);
+    reaches(&of_first, 54);
     let others = [worker("second"), worker("third")];
-    wait_until("half of the trials", || answered.load(Ordering::SeqCst) >= 250);
+    reaches(&answered, 250);
     first.kill();
     client.kill();
     let ran = fleet.ask(&order).exits(1);
@@ -67,7 +77,7 @@ fn five_hundred_trials_outlive_a_worker_and_their_client_with_the_verdicts_of_on
     assert_eq!((&ran.json["agent_runs"], answered.load(Ordering::SeqCst)), (&json!(500), 500));
     assert!(others.iter().all(|worker| worker.said().contains("a trial of")));
     assert_eq!(fleet.refs(), "refs/heads/main");
-    assert_eq!(stored_trials(&fleet), 500);
+    assert_eq!(count(&fleet, "SELECT count(*) FROM trials"), 500);
 
     let mut alone = fleet.world.command(&["eval", "--trials", "5", "--json"]);
     let alone = fleet.spawn(alone.env("ANTHROPIC_API_KEY", "key-of-here")).end().exits(1);
@@ -85,7 +95,7 @@ fn workers_get_both_harnesses_with_edits_fixtures_and_scripts_that_were_never_pu
     let with_files = json!({
         "id": "files", "workspace": "HEAD", "files": ["data/new.txt"],
         "prompt": "cat data/new.txt unpushed.txt", "must_include": ["fixture", "commit"],
-        "checks": [{ "command": "$TACKROOM_STEP/grade.sh" }],
+        "checks": [{ "run": "$TACKROOM_STEP/grade.sh" }],
     });
     let fleet = Fleet::with_cases(&[wanting("ant"), wanting("bee"), with_files]);
     let repo = &fleet.world.repo;
@@ -167,4 +177,27 @@ fn ctrl_c_stops_the_trials_at_work_and_those_that_wait_never_begin() {
     fleet.free("all");
     assert_eq!(fleet.ask(&["eval"]).exits(0).json["agent_runs"], 4);
     assert_eq!(fleet.log().len(), 1 + 4);
+}
+
+#[test]
+#[ignore = "needs Temporal and Postgres"]
+fn what_a_killed_eval_left_on_the_remote_goes_with_another_two_days_later() {
+    let fleet = Fleet::with_cases(&[
+        json!({ "id": "a", "prompt": "hold a; echo ok", "must_include": ["ok"] }),
+    ]);
+    let (worker, client) = (fleet.worker("w"), fleet.start(&["eval"]));
+    fleet.world.wait_for_note("a.held");
+    client.kill();
+    fleet.free("a");
+    worker.wait_to_say("pass");
+    fleet.ask(&["eval", "--fresh"]).exits(0);
+    assert_has(&fleet.refs(), "refs/tackroom/cluster/");
+
+    count(&fleet, "UPDATE batches SET opened_us = opened_us - 2e11 RETURNING opened_us");
+    count(&fleet, "UPDATE jobs SET pulse_us = pulse_us - 2e11 RETURNING pulse_us");
+    fleet.ask(&["eval", "--fresh"]).exits(0);
+    assert_eq!(
+        (fleet.refs().as_str(), count(&fleet, "SELECT count(*) FROM jobs")),
+        ("refs/heads/main", 0)
+    );
 }

@@ -25,6 +25,7 @@ log() { echo "$1 ${WORKER:-here}" >> "$NOTES/log"; }
 struct Fleet {
     world: World,
     remote: Repo,
+    address: String,
     queue: String,
 }
 
@@ -42,7 +43,8 @@ impl Fleet {
         world.repo.git(&["remote", "add", "origin", url]);
         world.set("TACKROOM_DB", Postgres::new_database());
         let queue = format!("q{}", fastrand::u64(..));
-        Self { remote: Repo::at(&world.scratch, remote), world, queue }
+        let address = Temporal::shared().address().to_owned();
+        Self { remote: Repo::at(&world.scratch, remote), world, address, queue }
     }
 
     /// With the flow `f`, whose agent runs each step's prompt as a script.
@@ -59,7 +61,7 @@ impl Fleet {
 
     fn command(&self, args: &[&str]) -> Command {
         let mut command = self.world.command(args);
-        command.args(["--cluster", Temporal::shared().address(), "--queue", &self.queue]);
+        command.args(["--cluster", &self.address, "--queue", &self.queue]);
         command
     }
 

@@ -8,7 +8,7 @@ use crate::world::{assert_has, wait_until};
 
 /// The second step waits on the worker `first`, with half of its work done.
 const FLOW: &str = r#"
-checks: [{ command: 'test -f a' }]
+checks: [{ run: 'test -f a' }]
 steps:
   - { id: a, prompt: 'log a; echo a > a' }
   - { id: b, prompt: 'log b; [ "$WORKER" != first ] || { touch half; hold b; }; cat a > b' }
@@ -17,7 +17,7 @@ steps:
 
 const SETUP: &str = "setup: 'echo \"setup ${WORKER:-here}\" >> $NOTES/log'";
 const RUN: [&str; 3] = ["run", "f", "the task"];
-const IMPATIENT: [&str; 5] = ["run", "f", "the task", "--worker-timeout", "5"];
+const IMPATIENT: [&str; 5] = ["run", "f", "the task", "--worker-timeout", "10"];
 const TAKEN_OVER: [&str; 6] =
     ["setup first", "a first", "b first", "setup second", "b second", "c second"];
 
@@ -50,7 +50,9 @@ fn a_flow_whose_worker_is_killed_finishes_on_another_and_repeats_no_finished_ste
 #[ignore = "needs Temporal and Postgres"]
 fn a_worker_that_wakes_after_another_took_over_writes_nothing() {
     let fleet = Fleet::with_flow(&FLOW.replace("log c;", "log c; hold c;"), SETUP);
-    let (first, client) = (fleet.worker("first"), fleet.start(&IMPATIENT));
+    // With a slot to spare, it would be sent the job again while it sleeps, and be waited for again.
+    let first = fleet.hire(&mut fleet.worker_command("first", &["--jobs", "1"]));
+    let client = fleet.start(&IMPATIENT);
     fleet.world.wait_for_note("b.held");
     first.signal(Signal::STOP);
     let _second = fleet.worker("second");
@@ -58,6 +60,7 @@ fn a_worker_that_wakes_after_another_took_over_writes_nothing() {
     fleet.free("b");
     first.signal(Signal::CONT);
     first.wait_to_say("left to another worker");
+    first.kill();
     fleet.free("c");
 
     let ran = client.end().done();
@@ -157,7 +160,7 @@ steps:
 #[ignore = "needs Temporal and Postgres"]
 fn a_watch_merges_what_workers_made_into_the_checkout_and_never_into_the_remote() {
     let flow = r#"
-checks: [{ command: 'echo "checked $WORKER" >> $NOTES/log' }]
+checks: [{ run: 'echo "checked $WORKER" >> $NOTES/log' }]
 steps:
   - { id: work, prompt: '{{ ctx.work.body }}' }
   - uses: sync
