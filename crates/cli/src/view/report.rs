@@ -138,6 +138,7 @@ pub(crate) fn list(runs: &[Listed]) -> String {
         let started =
             run.started.to_zoned_datetime(zone.clone()).strftime("%Y-%m-%d %H:%M").to_string();
         let cost = run.cost.usd().map_or("unknown".to_owned(), |_| run.cost.to_string());
+        let place = run.machine.as_ref().map(|machine| format!(" (on {machine})").plain());
         [
             run.run.plain(),
             standing(run.status),
@@ -145,7 +146,7 @@ pub(crate) fn list(runs: &[Listed]) -> String {
             started,
             duration(run.seconds),
             cost,
-            run.title.plain(),
+            run.title.plain() + &place.unwrap_or_default(),
         ]
     };
     let header = ["RUN", "STATUS", "FLOW", "STARTED", "TIME", "COST", "TASK"].map(Paint::faint);

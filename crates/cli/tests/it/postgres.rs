@@ -57,6 +57,7 @@ fn another_machine_sees_a_run_as_it_is_and_cannot_touch_it() {
     std::fs::write(world.note_path("go"), "").unwrap();
     let theirs = elsewhere(&world, &["run", "f", "the task"]).done();
     assert_ne!(theirs.text("run"), run);
+    assert_eq!(world.say(&["runs", "--all"]).stdout.matches("the task (on ").count(), 1);
     for command in ["diff", "apply"] {
         let refused = world.ask(&["runs", command, theirs.text("run")]).exits(2);
         assert_has(refused.text("reason"), "another state folder");

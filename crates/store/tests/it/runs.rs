@@ -46,6 +46,7 @@ pub(crate) async fn ids(store: &Store, filter: Filter<'_>) -> Vec<String> {
 }
 
 on_both!(
+    failed_trials_are_found_by_their_checkout,
     text_that_postgres_cannot_hold_is_stored_alike_by_both,
     an_unknown_cost_does_not_spoil_a_later_one,
     a_new_run_never_takes_the_place_of_its_namesake,
@@ -74,6 +75,7 @@ async fn a_trace_and_its_progress_come_back_after_reopening(db: Db) {
         store.events(&RunId::new("abc")).await.unwrap(),
         [started("abc", 0), tick(), tick()]
     );
+    assert_eq!(store.events_from(&RunId::new("abc"), 2).await.unwrap(), [tick()]);
     assert_eq!(store.runs(Filter::All, 10).await.unwrap()[0].progress, progress);
 }
 
@@ -162,4 +164,18 @@ async fn of_two_trials_with_one_id_the_first_stays_whole(db: Db) {
     store.add_trials("e", &[trial("t", 3), trial("u", 4)]).await.unwrap();
     assert_eq!(store.trial_results("e").await.unwrap(), ["1 ticks", "4 ticks"]);
     assert_eq!(store.events(&RunId::new("t")).await.unwrap().len(), 2);
+}
+
+async fn failed_trials_are_found_by_their_checkout(db: Db) {
+    let store = db.open().await;
+    begin_eval(&store, "e").await;
+    let mut failed = trial("failed", 1);
+    failed.progress.status = Some(Status::Blocked);
+    let EventKind::RunStarted(start) = &mut failed.trace[0].kind else { unreachable!() };
+    start.case = Some("case".to_owned());
+    store.add_trials("e", &[failed, trial("passed", 2)]).await.unwrap();
+    assert_eq!(store.failed_trials(Path::new("/repo"), 9).await.unwrap(), ["1 ticks"]);
+    assert!(store.failed_trials(Path::new("/other"), 9).await.unwrap().is_empty());
+    assert!(store.is_trial(&RunId::new("failed")).await.unwrap());
+    assert!(!store.is_trial(&RunId::new("none")).await.unwrap());
 }
