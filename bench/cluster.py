@@ -1,6 +1,6 @@
 """`eval --cluster`: how it scales with workers, and what a trial costs each part of a cluster.
 
-It starts Temporal's development server and a Postgres with default settings, on loopback. The model
+It starts Temporal's development server and a Postgres that syncs each commit, on loopback. The model
 is a script. `--small` is for trying the script.
 """
 
@@ -174,12 +174,12 @@ def scaling(server: Postgres) -> float:
 
 
 if __name__ == "__main__":
-    with postgres() as database_server:
+    with postgres("-cmax_connections=120") as database_server:
         ratio = scaling(database_server)
         print(f"Four workers are {ratio:.2f} times as fast as one; the aim is 3.5.", flush=True)
         took = evaluate(database_server, 4, 16, QUICK_TRIALS, 0)
         show(f"{QUICK_TRIALS} trials that do not wait, 4 x 16 slots", QUICK_TRIALS, took)
         if not SMALL:
-            took = evaluate(database_server, 80, SLOTS, 1280, 30)
-            show(f"1280 trials of 30 s, 80 x {SLOTS} slots", 1280, took)
+            took = evaluate(database_server, 100, SLOTS, 1600, 30)
+            show(f"1600 trials of 30 s, 100 x {SLOTS} slots", 1600, took)
     sys.exit(0 if SMALL or ratio >= 3.5 else 1)

@@ -59,7 +59,7 @@ class Postgres:
 
 
 @contextmanager
-def postgres() -> Iterator[Postgres]:
+def postgres(options: str = "") -> Iterator[Postgres]:
     with tempfile.TemporaryDirectory() as folder, socket.socket() as probe:
         if USER:
             os.chown(folder, USER, USER)
@@ -72,7 +72,7 @@ def postgres() -> Iterator[Postgres]:
             subprocess.run(command, cwd=folder, env={}, user=USER, check=True, capture_output=True)
 
         run("initdb", "--username=bench", "--encoding=UTF8", "--auth=trust")
-        run("pg_ctl", "start", "--log=log", f"--options=-p{port} -h127.0.0.1 -k.")
+        run("pg_ctl", "start", "--log=log", f"--options=-p{port} -h127.0.0.1 -k. {options}")
         try:
             yield Postgres(int(Path(folder, "data/postmaster.pid").read_text().split()[0]), port)
         finally:

@@ -8,14 +8,14 @@ use tackroom_check::Tests;
 use tackroom_core::{Diagnostic, Diagnostics, Globs, Spanned, script};
 use tackroom_flow::{Flow, Library, Rig, Shipping};
 use tackroom_hook::Hooks;
-use tackroom_host::Environment;
+use tackroom_host::{Environment, Host};
 use tackroom_model::Models;
 use tackroom_tape::Masks;
 use tackroom_tracker::Kind;
 
 use crate::backlog::Notify;
 use crate::config::{ConfigSpec, FOLDER};
-use crate::harness;
+use crate::{Machine, harness};
 
 #[derive(Debug)]
 pub struct Project {
@@ -108,6 +108,11 @@ impl Project {
         self.rig.protected = self.rig.protected.union(&issues)?;
         self.rig.shipping.spared = self.rig.shipping.spared.union(&issues)?;
         Ok(self)
+    }
+
+    /// The machine's, which keeps the keys of this project's models from commands too.
+    pub(crate) fn host_on(&self, machine: &Machine) -> Host {
+        machine.host.clone().withholding(self.models.key_variables())
     }
 
     pub fn flow(&self, name: &str) -> Result<Flow, Diagnostics> {

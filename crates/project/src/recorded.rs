@@ -37,7 +37,7 @@ impl Runs {
         let project = &mut held.project;
         (project.rig.tap, project.rig.is_isolated) = (Some(gateway.tap()), true);
         let (harness, masks) = (project.harness.clone(), project.masks.clone());
-        let host = self.machine.host.clone().withholding(project.models.key_variables());
+        let host = project.host_on(&self.machine);
 
         let report = self.drive(held, attendant).await?;
         let (recording, record) = (gateway.close().await, self.record(&start.run).await?);

@@ -143,7 +143,7 @@ impl Runs {
     }
 
     fn docket(&self, issue: Issue, plan: &Plan<'_>) -> Docket {
-        let host = self.machine.host.clone().withholding(plan.project.models.key_variables());
+        let host = plan.project.host_on(&self.machine);
         let redactor = Redactor::new(host.secrets());
         let [title, body] = [&issue.title, &issue.body].map(|it| redactor.text(it).into_owned());
         let issue = Issue { title, body, ..issue };

@@ -72,7 +72,7 @@ pub(crate) fn nearest(dir: &Path) -> &Path {
 impl Chat {
     pub(crate) fn load(project: &Project, machine: &Machine) -> Result<Self, Diagnostics> {
         let (root, config) = (&project.root, ConfigSpec::read(&project.root)?);
-        let host = machine.host.clone().withholding(project.models.key_variables());
+        let host = project.host_on(machine);
         let tools = Tools::new(&config.tools, &host, root, &machine.state)?;
         let contracts = Contracts::load(root, &config.chat, &tools)?.into();
         let model = config.model.and_then(|name| project.models.get(&name).ok());

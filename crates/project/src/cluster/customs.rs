@@ -39,7 +39,7 @@ impl Runs {
             let why = format!("`copy` names {}, which git ignores", path.display());
             return Err(stays(why, "have `setup` make it, from the workers' environment").into());
         }
-        let host = self.machine.host.clone().withholding(project.models.key_variables());
+        let host = project.host_on(&self.machine);
         let (redactor, known) = (Redactor::new(host.secrets()), checkout.checkout_files().await?);
         for path in files.iter().filter(|path| known.binary_search(path).is_err()) {
             let text = std::fs::read_to_string(root.join(path)).unwrap_or_default();

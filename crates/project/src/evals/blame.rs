@@ -12,8 +12,7 @@ use tackroom_eval::sampling::{Arm, Ticket};
 use tackroom_host::git::{Change, Entry, Graft, Mode};
 
 use super::bench::Blend;
-use super::executor::Executor;
-use super::{Audience, Bench, CaseOrder, Conductor, Replies};
+use super::{Audience, Bench, CaseOrder, Conductor};
 use crate::{Error, Result, Runs};
 
 /// The harness at the reference, and what the working tree has changed in it.
@@ -29,16 +28,8 @@ impl Runs {
             order.against.as_deref().ok_or_else(|| Error::invalid("give `--against REF`"))?;
         let (cases, bench) = &self.bench_for(order).await?;
         let mixer = Mixer::new(bench, against).await?;
-        let (meter, replies) = (&Meter::new(order.max_cost_usd), Replies::Live);
-        let conductor = Conductor {
-            runs: self,
-            bench,
-            cases,
-            meter,
-            audience,
-            replies,
-            executor: &Executor::Here,
-        };
+        let meter = &Meter::new(order.max_cost_usd);
+        let conductor = Conductor::here(self, bench, cases, meter, audience);
         let eval = conductor
             .improvise(Purpose::Blame { case: order.id.clone() }, order.most_trials)
             .await?;

@@ -72,7 +72,7 @@ impl Runs {
         interrupt: &CancellationToken,
     ) -> Result<(Vec<Score>, Option<&'static str>)> {
         let yard = Yard::open(&self.machine, None).await?;
-        let host = self.machine.host.clone().withholding(project.models.key_variables());
+        let host = project.host_on(&self.machine);
         let shell = yard.shell(&host, &project.root, &project.rig)?;
         let (redactor, stopped) = (Redactor::new(host.secrets()), std::sync::OnceLock::new());
 

@@ -11,8 +11,7 @@ use tackroom_eval::{Findings, Meter};
 use tackroom_flow::{Report, Standing, StepSpec, VisitReport};
 
 use super::drafting::Drafter;
-use super::executor::Executor;
-use super::{Audience, Bench, Conductor, Replies};
+use super::{Audience, Bench, Conductor};
 use crate::{Error, Project, Result, Runs};
 
 #[derive(Debug)]
@@ -63,15 +62,7 @@ impl Runs {
         announce(recorded.cost);
 
         let meter = Meter::new(order.max_cost_usd);
-        let conductor = Conductor {
-            runs: self,
-            bench: &bench,
-            cases: &cases,
-            meter: &meter,
-            audience,
-            replies: Replies::Live,
-            executor: &Executor::Here,
-        };
+        let conductor = Conductor::here(self, &bench, &cases, &meter, audience);
         let purpose = Purpose::Compare { step: order.step.clone() };
         let plan = Plan::Fixed { trials: order.trials };
         let (eval, findings) = conductor.conduct(purpose, plan, order.jobs, true).await?;

@@ -47,7 +47,26 @@ pub(super) enum Replies<'a> {
     Rejudged(Option<&'a Shelf>),
 }
 
-impl Conductor<'_> {
+impl<'a> Conductor<'a> {
+    /// One that makes live trials on this machine.
+    pub(super) fn here(
+        runs: &'a Runs,
+        bench: &'a Bench,
+        cases: &'a [Case],
+        meter: &'a Meter,
+        audience: &'a Audience,
+    ) -> Self {
+        Self {
+            runs,
+            bench,
+            cases,
+            meter,
+            audience,
+            replies: Replies::Live,
+            executor: &Executor::Here,
+        }
+    }
+
     /// The eval's id, which is that of an unfinished one with the same cases, harness and plan
     /// unless `fresh`, and what it found.
     pub(crate) async fn conduct(

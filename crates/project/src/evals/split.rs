@@ -15,7 +15,6 @@ use tackroom_eval::{Case, Meter, Suite, Trial};
 use tackroom_tape::Tape;
 
 use super::bench::Order;
-use super::executor::Executor;
 use super::shelf::Shelf;
 use super::{Audience, Bench, CaseOrder, Conductor, Replies};
 use crate::tapes::write_whole;
@@ -70,15 +69,8 @@ impl Runs {
         if pair.passing.is_none() || pair.failing.is_none() {
             let shelf = Shelf::unwritten();
             let replies = Replies::Recorded(&shelf);
-            let conductor = Conductor {
-                runs: self,
-                bench,
-                cases,
-                meter,
-                audience,
-                replies,
-                executor: &Executor::Here,
-            };
+            let conductor =
+                Conductor { replies, ..Conductor::here(self, bench, cases, meter, audience) };
             self.complete(&mut pair, &conductor, &shelf, order).await?;
         }
         let (Some(tape), Some((failing_run, failing))) = (pair.passing, pair.failing) else {

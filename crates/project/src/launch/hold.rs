@@ -140,8 +140,7 @@ impl Runs {
         lock: &Lock,
         attendant: &Attendant,
     ) -> (Host, Recorder) {
-        let host =
-            self.machine.host.clone().withholding(project.models.key_variables()).holding(lock);
+        let host = project.host_on(&self.machine).holding(lock);
         let recorder = Recorder {
             redactor: Redactor::new(host.secrets()),
             clock: self.machine.clock,

@@ -84,7 +84,7 @@ impl<'a> Adviser<'a> {
             )));
         }
 
-        let host = machine.host.clone().withholding(project.models.key_variables());
+        let host = project.host_on(machine);
         Ok(Self {
             machine,
             shell: yard.shell(&host, &root, &project.rig)?,
