@@ -6,6 +6,7 @@ use std::path::Path;
 use tackroom_core::{Diagnostic, Event, Globs, Redactor, Source, Start, TreeId, Verdict};
 use tackroom_flow::Folders;
 use tackroom_host::git::{Entry, Mode, Repository};
+use tackroom_host::replace_file;
 use tackroom_tape::{ChangedFile, Gateway, Masks, Places, Recording, Replay, StartingFile, Tape};
 
 use crate::harness::is_measure;
@@ -129,11 +130,5 @@ pub(crate) fn read(root: &Path, file: &Path) -> Result<Option<Tape>, Diagnostic>
 
 /// Whole or not at all.
 pub(crate) fn write_whole(file: &Path, text: &str) -> Result<()> {
-    let draft = file.with_added_extension("new");
-    let write = || {
-        file.parent().into_iter().try_for_each(std::fs::create_dir_all)?;
-        std::fs::write(&draft, text)?;
-        std::fs::rename(&draft, file)
-    };
-    write().map_err(Error::writing(file))
+    replace_file(file, text.as_bytes()).map_err(Error::writing(file))
 }

@@ -3,8 +3,7 @@
 //! the tracker may forget: git can put an issue's file back as it was.
 
 use std::collections::BTreeSet;
-use std::fs::File;
-use std::io::{self, Write};
+use std::io;
 use std::path::{Path, PathBuf};
 
 use serde::de::DeserializeOwned;
@@ -14,6 +13,7 @@ use tackroom_core::{Digest, RunId};
 use tackroom_host::{Lock, LockError};
 use tackroom_tracker::{Issue, Tracker};
 
+use crate::tapes::write_whole;
 use crate::{Error, Home, Result};
 
 const VERSION: u32 = 1;
@@ -148,14 +148,5 @@ pub(crate) fn read_state<T: DeserializeOwned>(file: &Path) -> Result<Option<T>> 
 pub(crate) fn write_state(file: &Path, state: &impl Serialize) -> Result<()> {
     let mut state = json!(state);
     state["version"] = json!(VERSION);
-    let (folder, draft) = (file.parent().unwrap_or(file), file.with_extension("new"));
-    let write = || {
-        std::fs::create_dir_all(folder)?;
-        let mut new = File::create(&draft)?;
-        new.write_all(state.to_string().as_bytes())?;
-        new.sync_all()?;
-        std::fs::rename(&draft, file)?;
-        File::open(folder)?.sync_all()
-    };
-    write().map_err(Error::writing(file))
+    write_whole(file, &state.to_string())
 }
