@@ -112,6 +112,12 @@ impl Store {
         rows.first().map(|row| self.eval_row(row)).transpose()
     }
 
+    /// The ids of the first two evals whose ids begin so.
+    pub async fn evals_like(&self, prefix: &str) -> Result<Vec<String>> {
+        let sql = "SELECT id FROM evals WHERE id >= $1 AND id < $2 ORDER BY id LIMIT 2";
+        self.pool.column(sql, &cells![prefix, format!("{prefix}~")]).await
+    }
+
     /// The results of an eval's cases, in their order.
     pub async fn case_results(&self, eval: &str) -> Result<Vec<String>> {
         let sql = "SELECT result FROM eval_cases WHERE eval = $1 ORDER BY number";

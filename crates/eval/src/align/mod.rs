@@ -53,6 +53,13 @@ impl<'a> Alignment<'a> {
         Self(pairs)
     }
 
+    /// How the run on `side` ended, if from pair `index` on it did nothing but be judged.
+    pub fn end_from(&self, side: usize, index: usize) -> Option<&'a Beat> {
+        let mut rest = self.0.get(index..)?.iter().filter_map(|pair| pair.0[side]);
+        let next = rest.find(|beat| !matches!(beat.role, Role::Check | Role::Changes))?;
+        (next.role == Role::End).then_some(next)
+    }
+
     /// Each respect in which the traces differ, with the first pair that does, in their order.
     pub fn first_differences(&self) -> Vec<(Respect, usize)> {
         let mut firsts = Vec::<(Respect, usize)>::new();
@@ -65,6 +72,11 @@ impl<'a> Alignment<'a> {
 }
 
 impl Pair<'_> {
+    /// The side that has a beat, if only one has.
+    pub fn only_side(&self) -> Option<usize> {
+        self.0.iter().position(Option::is_none).map(|absent| 1 - absent)
+    }
+
     pub fn difference(&self) -> Option<Respect> {
         let is_the_same_call = match self.0 {
             [left, right] if left == right => return None,

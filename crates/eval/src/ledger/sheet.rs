@@ -8,7 +8,7 @@ use tackroom_core::{RunId, Verdict};
 
 use super::Entry;
 use crate::sampling::Arm;
-use crate::{CaseReport, Change, FileEdit, Outcome, Standing, Trial};
+use crate::{CaseReport, Change, FileEdit, Outcome, Standing, Tally, Trial};
 
 /// An eval with its cases, the most pressing first.
 #[derive(Debug)]
@@ -84,6 +84,13 @@ impl Sheet {
 
     pub fn standing(&self, case: &CaseReport) -> Standing {
         Standing::of(case, self.entry.report().is_some_and(|report| report.is_gated()))
+    }
+
+    /// Whether some live trials were made because of others, and so are in no rate of the whole.
+    pub fn has_reruns(&self) -> bool {
+        let made = |tally: Tally| tally.trials + tally.errors;
+        let counted = self.entry.report().and_then(|report| report.sample.as_ref());
+        counted.is_some_and(|it| made(it.tally) < self.cases.iter().map(|it| made(it.tally)).sum())
     }
 
     /// The cases that have each of `words` in their id, suite, tags or reason, in any case of letters.

@@ -104,6 +104,17 @@ fn after_a_call_that_one_run_left_out_the_traces_are_in_step_again() {
 }
 
 #[test]
+fn a_run_that_stops_early_is_seen_to_have_ended_where_the_other_goes_on() {
+    let (look, test) = (command("1", "ls", ""), command("2", "make test", "ok"));
+    let left = beats("r1", &[look.clone(), test, end("done")].concat());
+    let right = beats("r2", &[look, end("blocked")].concat());
+    let alignment = Alignment::new(&left, &right);
+    assert_eq!(Vec::from_iter(alignment.0.iter().map(|it| it.only_side())), [None, Some(0), None]);
+    let end = |side, index| alignment.end_from(side, index).map(|beat| beat.title.as_str());
+    assert_eq!([end(1, 0), end(1, 1), end(0, 1)], [None, Some("blocked"), None]);
+}
+
+#[test]
 fn two_agents_that_run_the_same_command_under_other_names_are_in_step() {
     let ours = command("1", "make test", "ok");
     let mut theirs = [command("1", "ls", ""), command("2", "make test", "ok")].concat();

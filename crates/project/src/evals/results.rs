@@ -23,8 +23,13 @@ impl Runs {
         self.entries(here.as_ref().map(|repository| repository.root()), skip, limit).await
     }
 
-    /// One eval with its cases, if there is such an eval.
-    pub async fn sheet(&self, eval: &str) -> Result<Option<Sheet>> {
+    /// The eval that a person means by an id, a unique prefix of one, or `last`, with its cases.
+    pub async fn sheet(&self, name: &str) -> Result<Option<Sheet>> {
+        let ids = match name {
+            "last" => self.evals(false, 0, 1).await?.into_iter().map(|eval| eval.id).collect(),
+            prefix => self.store.evals_like(prefix).await?,
+        };
+        let [eval] = ids.as_slice() else { return Ok(None) };
         let Some(row) = self.store.eval(eval).await? else { return Ok(None) };
         let entry = self.entry(row).await?;
         Ok(Some(match entry.report() {

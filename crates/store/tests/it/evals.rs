@@ -63,4 +63,5 @@ async fn evals_are_listed_by_checkout_newest_first(db: Db) {
     assert_eq!(listed(&store, Some("/one"), 0).await, ["c", "a"]);
     assert_eq!(listed(&store, None, 0).await, ["c", "b"]);
     assert_eq!(listed(&store, None, 2).await, ["a"]);
+    assert_eq!(store.evals_like("b").await.unwrap(), ["b"]);
 }

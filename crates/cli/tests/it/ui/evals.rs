@@ -71,12 +71,23 @@ async fn a_case_that_fell_below_its_baseline_is_put_beside_its_pass_in_an_earlie
     );
 
     let site = Site::start(&world);
+    assert_has(&site.page("/evals/last").await, "in the first 2 trials");
     let (status, beside) = site.get(&format!("{}/difference?id=bee", address(&now))).await;
     assert_eq!(status, 303);
     assert_has(&beside, &format!("left={}-", then.text("eval")));
     assert_has(&beside, &format!("right={}", now.json["cases"][1]["run"].as_str().unwrap()));
+    assert_has(&site.page(&beside).await, "different harnesses, though no prompt below shows it");
     let nothing = site.page(&format!("{}/difference?id=ant", address(&now))).await;
     assert_has(&nothing, "Nothing to put side by side");
+}
+
+#[tokio::test]
+async fn a_gate_that_reran_nothing_speaks_of_no_reruns() {
+    let world = ruled(&["ant"]);
+    let eval = address(&world.eval(&["--against", "HEAD"]).exits(0));
+    let page = Site::start(&world).page(&eval[..eval.len() - 3]).await;
+    assert_has(&page, "<strong>100%</strong>");
+    assert!(!page.contains("first"), "{page}");
 }
 
 #[tokio::test]

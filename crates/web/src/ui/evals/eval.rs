@@ -33,17 +33,17 @@ pub(super) async fn page(
     ui.aside(async move |runs| {
         let sheet = super::sheet(runs, &eval).await?;
         let eval = &sheet.entry;
-        let compared = eval.report().and_then(|report| report.compared.as_ref());
+
         let content = html! {
             (parts::crumbs([("Evals", Address::new("/evals"))]))
             .spread {
                 h1 { (sentence(&title(eval))) }
                 @if eval.report().is_some() {
-                    a.button.wide href=(address(eval).join("report.html")) download { "Download the report" }
+                    a.button href=(address(eval).join("report.html")) download title="Save the report as one HTML file" { "Export" }
                 }
             }
-            (verdict::notice(eval))
-            @if let Some(compared) = compared { (verdict::comparison(compared)) }
+            (verdict::notice(&sheet))
+            (verdict::comparison(&sheet))
             (verdict::stale_tapes(runs, &sheet, Medium::Site).await?)
             @match &eval.course {
                 Course::Ended(Ending::Compare(lineup)) => (inquiry::lineup(lineup)),

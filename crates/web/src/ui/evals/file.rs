@@ -12,7 +12,7 @@ use tackroom_project::{Error, Runs};
 
 use super::cases::{Cases, evidence, origin};
 use super::figures::{self, count};
-use super::{Medium, plain_title, side_by_side, title, verdict};
+use super::{Medium, pairs, plain_title, title, verdict};
 use crate::ui::parts::{self, sentence};
 use crate::ui::trace::{self, Trace};
 use crate::ui::{Page, Problem, Result, Section, Text, Ui, diff};
@@ -62,11 +62,11 @@ pub async fn eval_report(runs: &Runs, eval: &str) -> Result<String, Error> {
             shown += 1;
         }
     }
-    let compared = eval.report().and_then(|report| report.compared.as_ref());
+
     let content = html! {
         .spread { h1 { (sentence(&title(eval))) } code.muted { (Text(&eval.id)) } }
-        (verdict::notice(eval))
-        @if let Some(compared) = compared { (verdict::comparison(compared)) }
+        (verdict::notice(&sheet))
+        (verdict::comparison(&sheet))
         (verdict::stale_tapes(runs, &sheet, Medium::File).await?)
         @if shown > 0 {
             h2 { "To look at" span.count { (parts::number(shown as u64)) } }
@@ -120,7 +120,7 @@ async fn traces(runs: &Runs, sheet: &Sheet, row: &Row<'_>, number: usize) -> Res
         Some(passing) => {
             let beats =
                 [runs.record(&passing).await?.beats(None, None)?, record.beats(None, None)?];
-            Some(side_by_side::excerpt(&Alignment::new(&beats[0], &beats[1]), MOST_PAIRS))
+            Some(pairs::excerpt(&Alignment::new(&beats[0], &beats[1]), MOST_PAIRS))
         }
         None => None,
     };

@@ -23,15 +23,14 @@ const COLUMNS: [(&str, &str); 7] = [
 
 #[derive(Deserialize)]
 pub(super) struct Asked {
-    /// Of every repository.
-    #[serde(default)]
-    all: bool,
+    /// With any value, those of every repository.
+    all: Option<String>,
     #[serde(default)]
     page: u32,
 }
 
 pub(super) async fn page(State(ui): State<Ui>, Query(asked): Query<Asked>) -> Result<Page> {
-    let Asked { all, page } = Asked { page: asked.page.clamp(1, u32::MAX / PAGE), ..asked };
+    let (all, page) = (asked.all.is_some(), asked.page.clamp(1, u32::MAX / PAGE));
     let skip = (page - 1) * PAGE;
     let mut evals = ui.aside(async move |runs| Ok(runs.evals(all, skip, PAGE + 1).await?)).await?;
     let has_more = evals.len() > PAGE as usize;

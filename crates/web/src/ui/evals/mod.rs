@@ -8,6 +8,7 @@ mod figures;
 mod file;
 mod inquiry;
 mod list;
+mod pairs;
 mod plot;
 mod side_by_side;
 mod trends;

@@ -3,19 +3,17 @@
 use axum::extract::{Query, State};
 use maud::{Markup, html};
 use serde::Deserialize;
-use tackroom_core::{RunId, text};
-use tackroom_eval::align::{Alignment, Beat, Pair, Respect, Role};
+use tackroom_core::RunId;
+use tackroom_eval::align::{Alignment, Respect};
 use tackroom_project::Record;
 
-use super::facing;
+use super::Medium;
 use super::figures::{self, count};
 use super::list::{self, View};
 use crate::ui::parts::{self, Tone};
 use crate::ui::{Address, Page, Problem, Result, Section, Text, Ui};
 
 const PAGE: usize = 200;
-const ALIKE_BYTES: usize = 8000;
-const TITLE_CHARS: usize = 300;
 /// How many runs the form suggests.
 const SUGGESTED: u32 = 30;
 
@@ -81,12 +79,15 @@ fn content(records: &[Record; 2], alignment: &Alignment<'_>, asked: &Asked) -> M
     let at = |from: usize| of_step(address(left, right)).with("visit", &visit).with("from", from);
     let (pairs, firsts) = (&alignment.0, alignment.first_differences());
     let first = firsts.first().map_or(0, |(_, index)| *index);
-    let from = asked.from.unwrap_or(first).min(pairs.len().saturating_sub(1));
+    // With the last line that they share, for context.
+    let from = asked.from.unwrap_or(first.saturating_sub(1)).min(pairs.len().saturating_sub(1));
     let end = pairs.len().min(from + PAGE);
     let jump = |index: usize| match (from..end).contains(&index) {
         true => Address::default().at(format!("pair-{index}")),
         false => at(index),
     };
+    let is_cause_unseen = records[0].report.harness.hash != records[1].report.harness.hash
+        && firsts.iter().all(|(respect, _)| *respect != Respect::Told);
     let before = (from > 0).then(|| at(from.saturating_sub(PAGE)));
     let place = format!("{} to {end} of {}", from + 1, pairs.len());
     html! {
@@ -97,8 +98,8 @@ fn content(records: &[Record; 2], alignment: &Alignment<'_>, asked: &Asked) -> M
         }
         .sides { @for (side, record) in ["left", "right"].into_iter().zip(records) { (about(side, record)) } }
         @if firsts.is_empty() {
-            (parts::notice(Tone::Plain, "They do not differ", html! {
-                p { "But for times, tokens and ids, the two were told the same, did the same and were judged the same." }
+            (parts::notice(Tone::Plain, "The traces do not differ", html! {
+                p { "But for times, tokens and ids, they hold the same prompts, calls, answers and checks." }
             }))
         } @else {
             nav.row.landmarks aria-label="First differences" {
@@ -108,6 +109,10 @@ fn content(records: &[Record; 2], alignment: &Alignment<'_>, asked: &Asked) -> M
                 }
             }
         }
+        @if is_cause_unseen {
+            p.muted { "The two had different harnesses, though no prompt below shows it: "
+                "an agent such as claude loads its rules files without putting them in the trace." }
+        }
         .card.facing {
             @if let Some(before) = &before {
                 a.gap href=(before) {
@@ -115,22 +120,10 @@ fn content(records: &[Record; 2], alignment: &Alignment<'_>, asked: &Asked) -> M
                     (count(from.min(PAGE), "earlier line"))
                 }
             }
-            @for (index, pair) in pairs.iter().enumerate().take(end).skip(from) { (row(pair, Some(index))) }
+            (super::pairs::pairs(alignment, from..end, Medium::Site))
         }
         @if pairs.len() > PAGE { (parts::pager(before, &place, (end < pairs.len()).then(|| at(end)))) }
         (parts::hints(&[("j k", "move between differences")]))
-    }
-}
-
-/// For a file: the first few differences between a passing run and a failing one.
-pub(super) fn excerpt(alignment: &Alignment<'_>, most: usize) -> Markup {
-    let pairs = Vec::from_iter(alignment.0.iter().skip_while(|pair| pair.difference().is_none()));
-    html! {
-        .card.facing {
-            .pair.heads { .left { "Passing" } .right { "Failing" } }
-            @for pair in pairs.iter().take(most) { (row(pair, None)) }
-            @if pairs.len() > most { .gap { (count(pairs.len() - most, "more line")) " not shown" } }
-        }
     }
 }
 
@@ -163,74 +156,5 @@ fn in_words(respect: Respect) -> &'static str {
         Respect::Did => "what it did",
         Respect::Got => "what a tool gave back",
         Respect::Judged => "how it was judged",
-    }
-}
-
-fn row(pair: &Pair<'_>, index: Option<usize>) -> Markup {
-    let id = index.map(|index| format!("pair-{index}"));
-    if let ([Some(beat), _], None) = (pair.0, pair.difference()) {
-        return alike(beat, id);
-    }
-    let part = |part: fn(&Beat) -> &str| pair.0.map(|beat| beat.map_or("", part));
-    let titles = part(|beat| &beat.title).map(|title| text::headline(title, TITLE_CHARS));
-    let heads = pair.0.map(|beat| beat.map(|beat| (&beat.title, beat.verdict)));
-    let marked = facing::words(&titles[0], &titles[1]);
-    // A title that does not fit its line, such as a script, is compared like any other text.
-    let whole = part(|beat| &beat.title);
-    let long = if whole == titles.each_ref().map(String::as_str) { ["", ""] } else { whole };
-    let texts =
-        [("", long), ("", part(|beat| &beat.text)), ("gave back", part(|beat| &beat.result))];
-    html! {
-        .pair id=[id] data-row tabindex="-1" {
-            @for ((side, beat), title) in ["left", "right"].into_iter().zip(pair.0).zip(marked) {
-                .head.(side).absent[beat.is_none()].same[heads[0] == heads[1]] { @if let Some(beat) = beat { (head(beat, title)) } }
-            }
-            @for (name, [left, right]) in texts.into_iter().filter(|(_, sides)| *sides != ["", ""]) {
-                @if !name.is_empty() {
-                    .part.left.absent[left.is_empty()] { (name) }
-                    .part.right.same[!left.is_empty()].absent[right.is_empty()] { (name) }
-                }
-                (facing::texts(left, right))
-            }
-        }
-    }
-}
-
-fn alike(beat: &Beat, id: Option<String>) -> Markup {
-    let gist = if beat.title.is_empty() { &beat.text } else { &beat.title };
-    let line = head(beat, html! { (Text(text::headline(gist, TITLE_CHARS))) });
-    let long_title = if beat.title.contains('\n') { beat.title.as_str() } else { "" };
-    let texts = Vec::from_iter(
-        [long_title, &beat.text, &beat.result].into_iter().filter(|it| !it.is_empty()),
-    );
-    html! {
-        @if texts.is_empty() { .alike id=[id] { .line { (line) } } } @else {
-            details.alike id=[id] {
-                summary.line { (line) }
-                @for text in texts { (parts::block(&text::clip(text, ALIKE_BYTES))) }
-            }
-        }
-    }
-}
-
-fn head(beat: &Beat, title: Markup) -> Markup {
-    let role = match beat.role {
-        Role::Step => "step",
-        Role::Model => "agent",
-        Role::Instructions => "instructions",
-        Role::Prompt => "prompt",
-        Role::Thought => "reasoning",
-        Role::Message => "message",
-        Role::Call => "tool",
-        Role::Answer => "answer",
-        Role::Decision => "decision",
-        Role::Check => "check",
-        Role::Changes => "changes",
-        Role::End => "end",
-    };
-    html! {
-        span.role { (role) }
-        span.gist.mono[beat.role == Role::Call] { (title) }
-        @if let Some(verdict) = beat.verdict { (parts::status(verdict)) }
     }
 }

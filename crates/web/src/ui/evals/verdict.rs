@@ -5,7 +5,7 @@ use tackroom_core::text;
 use tackroom_eval::blame::Conclusion;
 use tackroom_eval::ledger::{Course, Ending, Entry, Heading, Purpose, Sheet};
 use tackroom_eval::sampling::Interval;
-use tackroom_eval::{CaseReport, Comparison, FileEdit, Outcome, Report};
+use tackroom_eval::{CaseReport, FileEdit, Outcome, Report};
 use tackroom_project::{Error, Runs};
 
 use super::figures::{self, count};
@@ -66,10 +66,11 @@ fn progress(heading: &Heading, trials: u64) -> String {
     }
 }
 
-pub(super) fn notice(eval: &Entry) -> Markup {
+pub(super) fn notice(sheet: &Sheet) -> Markup {
+    let eval = &sheet.entry;
     let (tone, word, reason) = in_words(eval);
     let (heading, report) = (&eval.heading, eval.report());
-    let mut facts = report.map(facts).unwrap_or_default();
+    let mut facts = report.map(|report| facts(report, sheet.has_reruns())).unwrap_or_default();
     facts.extend(eval.cost().map(|cost| ("Cost", parts::cost(cost))));
     facts.push(("Harness", figures::harness(heading)));
     facts.push(("Started", parts::time(eval.started)));
@@ -93,13 +94,13 @@ pub(super) fn notice(eval: &Entry) -> Markup {
     html! { .verdict { (parts::notice(tone, format!("{word} · {reason}"), content)) } }
 }
 
-fn facts(report: &Report) -> Vec<(&'static str, Markup)> {
+fn facts(report: &Report, has_reruns: bool) -> Vec<(&'static str, Markup)> {
     let sample = report.sample.as_ref();
     let rate = sample.and_then(|sample| {
         let (rate, counted) = (sample.rate?, sample.tally.trials + sample.tally.errors);
         let figure = html! {
             (figures::with_bounds(figures::percent(rate.estimate), rate))
-            @if counted < report.agent_runs {
+            @if has_reruns {
                 span.muted title="Later trials were made because of failures, and would skew it" {
                     " in the first " (count(counted as usize, "trial"))
                 }
@@ -117,7 +118,10 @@ fn facts(report: &Report) -> Vec<(&'static str, Markup)> {
 }
 
 /// What the results were held against, and how they compare.
-pub(super) fn comparison(compared: &Comparison) -> Markup {
+pub(super) fn comparison(sheet: &Sheet) -> Markup {
+    let Some(compared) = sheet.entry.report().and_then(|report| report.compared.as_ref()) else {
+        return html! {};
+    };
     let then = if compared.gated { compared.with.as_str() } else { "Baseline" };
     let ratios = [("Cost", compared.cost_ratio), ("Time", compared.time_ratio)];
     let ratios = ratios.into_iter().filter_map(|(name, ratio)| Some((name, ratio?)));
@@ -162,6 +166,10 @@ pub(super) fn comparison(compared: &Comparison) -> Markup {
                 }
                 @for (what, ids) in changed.into_iter().filter(|(_, ids)| !ids.is_empty()) {
                     li { (what) ": " (Text(text::headline(&ids.join(", "), 600))) "." }
+                }
+                @if sheet.has_reruns() {
+                    li.muted { "These rates are of each case's first trials. The verdict also weighs "
+                        "the reruns of doubtful cases, so it can be sure where these intervals overlap." }
                 }
                 @if let Some(missed) = &compared.could_have_missed {
                     li { "Not ruled out: " (sentence(missed)) "." }
