@@ -95,8 +95,12 @@ fn stricter_mode(
 ) -> Result<Option<&'static str>> {
     match asked {
         None if names_authority || !is_local => Ok(Some("verify-full")),
-        // As in Postgres' own clients.
-        Some(PgSslMode::Require) if names_authority => Ok(Some("verify-ca")),
+        Some(PgSslMode::Require) if names_authority => Ok(Some("verify-full")),
+        // The driver trusts the system's authorities too, and anybody can have their signature.
+        Some(PgSslMode::VerifyCa) => Err(StoreError::Address(
+            "`sslmode=verify-ca` would accept any public certificate; choose `verify-full`"
+                .to_owned(),
+        )),
         Some(PgSslMode::Allow | PgSslMode::Prefer) if !is_local => Err(StoreError::Address(
             "its `sslmode` would fall back to plain text unseen; \
              leave it out, or choose `require` or `disable`"
@@ -143,7 +147,8 @@ mod tests {
             ("localhost.example/x", Some("VerifyFull")),
             ("localhost/x?host=db.example", Some("VerifyFull")),
             ("localhost/x?sslrootcert=/dev/null", Some("VerifyFull")),
-            ("db.example/x?sslmode=require&sslrootcert=/dev/null", Some("VerifyCa")),
+            ("db.example/x?sslmode=require&sslrootcert=/dev/null", Some("VerifyFull")),
+            ("db.example/x?sslmode=verify-ca&sslrootcert=/dev/null", None),
             ("db.example/x?sslmode=require", Some("Require")),
             ("db.example/x?sslmode=disable", Some("Disable")),
             ("db.example/x?sslmode=prefer", None),

@@ -49,6 +49,7 @@ async fn a_certificate_is_checked_and_nothing_falls_back_to_plain_text() {
     assert!(is_encrypted(trusting("ours", "localhost")).await);
     assert!(is_encrypted(server.url() + "?sslmode=require").await);
     refused(trusting("ours", "127.0.0.1"), "not valid for name").await;
+    refused(trusting("ours", "127.0.0.1") + "&sslmode=require", "not valid for name").await;
     refused(trusting("other", "localhost"), "UnknownIssuer").await;
     refused(trusting("other", "localhost") + "&sslmode=require", "UnknownIssuer").await;
     refused(trusting("missing", "localhost"), "missing.crt").await;
