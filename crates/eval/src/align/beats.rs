@@ -10,6 +10,8 @@ use crate::split::by_visit;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Role {
     Step,
+    /// Another attempt at a step.
+    Retry,
     Model,
     Instructions,
     Prompt,
@@ -94,6 +96,9 @@ impl Beat {
         Some(match &event.kind {
             EventKind::VisitStarted { .. } => {
                 beat(Role::Step, event.place.as_ref()?.step.as_str(), "")
+            }
+            EventKind::AttemptStarted { attempt: attempt @ 2.., .. } => {
+                beat(Role::Retry, &format!("attempt {attempt}"), "")
             }
             EventKind::Agent(Activity::Session { agent, version, model, .. }) => {
                 let names = [Some(agent), version.as_ref(), model.as_ref()].into_iter().flatten();

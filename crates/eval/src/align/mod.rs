@@ -87,7 +87,12 @@ impl Pair<'_> {
             Role::Model | Role::Instructions | Role::Prompt => Respect::Told,
             Role::Thought | Role::Message => Respect::Said,
             Role::Call if is_the_same_call => Respect::Got,
-            Role::Step | Role::Call | Role::Answer | Role::Decision | Role::Changes => Respect::Did,
+            Role::Step
+            | Role::Retry
+            | Role::Call
+            | Role::Answer
+            | Role::Decision
+            | Role::Changes => Respect::Did,
             Role::Check | Role::End => Respect::Judged,
         })
     }

@@ -8,7 +8,7 @@ use tackroom_eval::align::{Alignment, Beat, Pair, Role};
 
 use super::figures::count;
 use super::{Medium, facing};
-use crate::ui::{Text, parts};
+use crate::ui::{Text, diff, parts};
 
 const ALIKE_BYTES: usize = 8000;
 const TITLE_CHARS: usize = 300;
@@ -65,8 +65,11 @@ fn row(pair: &Pair<'_>, id: Option<String>, gap: &str) -> Markup {
     // A title that does not fit its line, such as a script, is compared like any other text.
     let whole = part(|beat| &beat.title);
     let long = if whole == titles.each_ref().map(String::as_str) { ["", ""] } else { whole };
-    let texts =
-        [("", long), ("", part(|beat| &beat.text)), ("gave back", part(|beat| &beat.result))];
+    // A diff of two patches could not be read, so each is shown as it is.
+    let are_patches = pair.0.iter().flatten().any(|beat| beat.role == Role::Changes);
+    let (text, none) = (part(|beat| &beat.text), ["", ""]);
+    let (patches, text) = if are_patches { (Some(text), none) } else { (None, text) };
+    let texts = [("", long), ("", text), ("gave back", part(|beat| &beat.result))];
     html! {
         .pair id=[id] data-row tabindex="-1" {
             @for ((side, beat), title) in SIDES.into_iter().zip(pair.0).zip(marked) {
@@ -74,7 +77,10 @@ fn row(pair: &Pair<'_>, id: Option<String>, gap: &str) -> Markup {
                     @if let Some(beat) = beat { (head(beat, title)) } @else { (gap) }
                 }
             }
-            @for (name, [left, right]) in texts.into_iter().filter(|(_, sides)| *sides != ["", ""]) {
+            @for (side, patch) in SIDES.into_iter().zip(patches.into_iter().flatten()) {
+                .patches.stack.tight.(side) { (diff::patch(patch)) }
+            }
+            @for (name, [left, right]) in texts.into_iter().filter(|(_, sides)| *sides != none) {
                 @if !name.is_empty() {
                     .part.left.absent[left.is_empty()] { (name) }
                     .part.right.same[!left.is_empty()].absent[right.is_empty()] { (name) }
@@ -105,6 +111,7 @@ fn alike(beat: &Beat, id: Option<String>) -> Markup {
 fn head(beat: &Beat, title: Markup) -> Markup {
     let role = match beat.role {
         Role::Step => "step",
+        Role::Retry => "retry",
         Role::Model => "agent",
         Role::Instructions => "instructions",
         Role::Prompt => "prompt",
