@@ -12,6 +12,8 @@ use crate::Store;
 pub(crate) const PATIENCE: Duration = Duration::from_mins(5);
 /// Anything shorter is a connection that had to be made anew.
 const NOTICEABLE: Duration = Duration::from_secs(2);
+/// A server that is this slow to answer may have kept others waiting too.
+const STALL: Duration = Duration::from_secs(1);
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Contact(watch::Sender<Latest>);
@@ -35,9 +37,10 @@ impl Contact {
         age
     }
 
-    pub(crate) fn made(&self) {
+    /// The database has answered, after so long a `wait`.
+    pub(crate) fn made(&self, wait: Duration) {
         self.0.send_if_modified(|latest| {
-            let is_news = latest.lost.take().is_some();
+            let is_news = latest.lost.take().is_some() || wait >= STALL;
             if is_news {
                 latest.regained = Some(Instant::now());
             }
@@ -53,7 +56,7 @@ impl Store {
         latest.lost.as_ref().is_some_and(|(since, _)| since.elapsed() >= NOTICEABLE)
     }
 
-    /// When its last outage ended, however short that was. Until then nobody else could write either.
+    /// When its last outage or stall ended. Until then, others may have been unable to write.
     pub fn regained(&self) -> Option<Instant> {
         self.pool.contact.0.borrow().regained
     }

@@ -82,7 +82,7 @@ impl Pool {
                 Ok(Err(StoreError::Database(error))) if is_outage(&error) => error.to_string(),
                 Err(_) => "it does not answer".to_owned(),
                 Ok(answer) => {
-                    self.contact.made();
+                    self.contact.made(began.elapsed());
                     return answer;
                 }
             };

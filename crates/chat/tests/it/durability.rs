@@ -1,5 +1,6 @@
 //! Repeats, races, crashes and deletion, among engines that share one store.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use futures::future::join_all;
@@ -116,10 +117,9 @@ async fn a_slow_action_of_a_live_process_is_waited_for_and_not_repeated() {
     assert_eq!((first, one.acts().len()), (second, 1));
 }
 
-#[tokio::test(flavor = "multi_thread")]
-#[ignore = "needs Postgres"]
-async fn neither_a_clock_that_is_ahead_nor_an_outage_makes_a_live_instance_seem_dead() {
-    let postgres = Postgres::start();
+/// An action takes long on one instance, while another, whose clock is ahead, waits for it.
+async fn is_not_taken_from_a_live_instance(trouble: fn(&Postgres)) {
+    let postgres = Arc::new(Postgres::start());
     let address = postgres.url().parse().unwrap();
     let connect = async || Store::connect(&address, Identity::default()).await.unwrap();
     let one = Bank::on(connect().await, usual(), Default::default(), "bank", Timestamp::now);
@@ -132,14 +132,30 @@ async fn neither_a_clock_that_is_ahead_nor_an_outage_makes_a_live_instance_seem_
         }
         let outage = async {
             tokio::time::sleep(Duration::from_millis(500)).await;
-            postgres.stop();
-            tokio::time::sleep(Duration::from_secs(4)).await;
-            postgres.restart();
+            let postgres = postgres.clone();
+            tokio::task::spawn_blocking(move || trouble(&postgres)).await.unwrap();
         };
         tokio::join!(two.send(confirm.clone()), two.engine.recover(), outage).0
     };
     let (first, second) = tokio::join!(one.send(confirm.clone()), meanwhile);
     assert_eq!((first, one.acts().len()), (second, 1));
+}
+
+#[tokio::test(flavor = "multi_thread")]
+#[ignore = "needs Postgres"]
+async fn no_clock_outage_or_stall_makes_a_live_instance_seem_dead() {
+    let outage = |postgres: &Postgres| {
+        postgres.stop();
+        std::thread::sleep(Duration::from_secs(4));
+        postgres.restart();
+    };
+    let stall = |postgres: &Postgres| {
+        postgres.sql("BEGIN; LOCK TABLE conversations; SELECT pg_sleep(4); COMMIT");
+    };
+    tokio::join!(
+        is_not_taken_from_a_live_instance(outage),
+        is_not_taken_from_a_live_instance(stall)
+    );
 }
 
 #[tokio::test(flavor = "multi_thread")]

@@ -106,3 +106,19 @@ async fn work_waits_for_a_server_that_is_down_and_says_so() {
     assert_eq!(store.events(&RunId::new("abc")).await.unwrap().len(), 3);
     assert!(!store.is_away() && store.regained().is_some());
 }
+
+#[tokio::test]
+#[ignore = "needs Postgres"]
+async fn a_stall_counts_as_an_outage_though_nothing_fails() {
+    let db = Db::postgres();
+    let store = db.open().await;
+    let notice = async {
+        while store.regained().is_none() {
+            store.conversation("c", None).await.unwrap();
+        }
+    };
+    let stall = db.tamper("BEGIN; LOCK TABLE conversations; SELECT pg_sleep(2); COMMIT");
+    tokio::join!(tokio::time::timeout(std::time::Duration::from_secs(60), notice), stall)
+        .0
+        .unwrap();
+}
