@@ -32,12 +32,19 @@ pub(crate) async fn connect(
         other => unreachable(&root_cause(&other)),
     })?;
 
+    let client = Client::new(connection, ClientOptions::new(namespace).build());
+    let client = client.map_err(|error| error.to_string())?;
+    probe(&client, queue).await.map(|()| client)
+}
+
+/// Whether the server answers, and has the namespace.
+pub(crate) async fn probe(client: &Client, queue: &Queue) -> Result<(), String> {
+    let Queue { address, namespace, .. } = queue;
     let request = DescribeNamespaceRequest { namespace: namespace.clone(), ..Default::default() };
-    let described = connection.workflow_service().describe_namespace(Request::new(request)).await;
-    described.map_err(|status| {
-        format!("cannot use namespace `{namespace}` at {address}: {}", status.message())
-    })?;
-    Client::new(connection, ClientOptions::new(namespace).build()).map_err(|it| it.to_string())
+    let mut service = client.connection().workflow_service();
+    service.describe_namespace(Request::new(request)).await.map(drop).map_err(|status| {
+        format!("cannot use namespace `{namespace}` of Temporal at {address}: {}", status.message())
+    })
 }
 
 /// TLS is used for `https://`, and for a bare `HOST:PORT` once any credential is set.

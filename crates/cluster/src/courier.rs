@@ -12,7 +12,7 @@ use temporalio_client::{Client, WorkflowIdConflictPolicy, WorkflowStartOptions};
 use temporalio_common::error::IncomingError;
 use tokio::sync::Mutex;
 
-use crate::connect::connect;
+use crate::connect::{connect, probe};
 use crate::workflow::{Call, Job};
 
 /// How often in a row the server may be found away. The client tries for ten seconds each time.
@@ -67,7 +67,7 @@ impl Temporal {
 
 impl Courier for Temporal {
     fn reach<'a>(&'a self, queue: &'a Queue) -> BoxFuture<'a, Result<(), String>> {
-        async { self.client(queue).await.map(drop) }.boxed()
+        async { probe(&self.client(queue).await?, queue).await }.boxed()
     }
 
     fn send<'a>(&'a self, to: &'a Cluster, job: &'a str) -> BoxFuture<'a, Result<(), Failure>> {

@@ -1,13 +1,21 @@
 //! Takes a run's files from its checkout to a worker and back, by way of a remote.
 
 use std::collections::BTreeSet;
+use std::time::Duration;
 
 use tackroom_core::{CommitId, Event, EventKind, Globs, TreeId};
 use tackroom_host::Host;
 use tackroom_host::git::{Depot, GitError, Repository};
+use tokio::time::{Instant, sleep};
+use tokio_util::sync::CancellationToken;
 
 use super::{Folders, Journal, Run, RunError};
 use crate::State;
+
+/// As long as the store is waited for.
+const PATIENCE: Duration = Duration::from_mins(5);
+const FIRST_PAUSE: Duration = Duration::from_millis(250);
+const LONGEST_PAUSE: Duration = Duration::from_secs(15);
 
 type Named = (BTreeSet<TreeId>, BTreeSet<CommitId>);
 
@@ -20,28 +28,43 @@ pub(super) struct Outlet {
     /// What is on the shelf, which each later parcel holds on to.
     last: Option<CommitId>,
     sent: Named,
+    give_up: CancellationToken,
 }
 
 impl Outlet {
     fn new(depot: Depot, shelf: &str, repository: &Repository) -> Self {
         let (shelf, repository) = (shelf.to_owned(), repository.clone());
-        Self { depot, shelf, repository, last: None, sent: Default::default() }
+        Self {
+            depot,
+            shelf,
+            repository,
+            last: None,
+            sent: Named::default(),
+            give_up: CancellationToken::new(),
+        }
     }
 
+    /// Waits for a remote that fails, since the work that it is to take has been paid for.
     pub(super) async fn send(&mut self, events: &[Event], now: &State) -> Result<(), GitError> {
-        self.send_named(named(events), now).await
-    }
-
-    async fn send_named(
-        &mut self,
-        (mut trees, mut commits): Named,
-        now: &State,
-    ) -> Result<(), GitError> {
+        let (mut trees, mut commits) = named(events);
         trees.retain(|tree| !self.sent.0.contains(tree));
         commits.retain(|commit| !self.sent.1.contains(commit));
         if trees.is_empty() && commits.is_empty() {
             return Ok(());
         }
+        let (began, mut pause) = (Instant::now(), FIRST_PAUSE);
+        loop {
+            match self.put((trees.clone(), commits.clone()), now).await {
+                Err(_) if began.elapsed() < PATIENCE && !self.give_up.is_cancelled() => {
+                    self.give_up.run_until_cancelled(sleep(pause)).await;
+                    pause = LONGEST_PAUSE.min(2 * pause);
+                }
+                put => return put,
+            }
+        }
+    }
+
+    async fn put(&mut self, (mut trees, mut commits): Named, now: &State) -> Result<(), GitError> {
         // Git leaves out of a push only what the parents' own trees hold.
         trees.insert(now.tree.clone());
         commits.extend(self.last.iter().chain([&now.tip]).cloned());
@@ -63,7 +86,7 @@ impl Run {
         let mut named = named(&self.journal.trace().await?);
         named.0.insert(beside.clone());
         let mut outlet = Outlet::new(depot, shelf, self.desk.repository());
-        Ok(outlet.send_named(named, self.state()).await?)
+        Ok(outlet.put(named, self.state()).await?)
     }
 
     /// Takes a run up on a worker, whose `repository` has what `depot` holds. From here on, nothing
@@ -74,9 +97,13 @@ impl Run {
         repository: &Repository,
         folders: Folders,
         (depot, shelf): (Depot, &str),
+        stop: &CancellationToken,
     ) -> Result<Self, RunError> {
-        let mut outlet = Outlet::new(depot, shelf, repository);
-        outlet.sent = named(&journal.trace().await?);
+        let sent = named(&journal.trace().await?);
+        let mut outlet =
+            Outlet { sent, give_up: stop.clone(), ..Outlet::new(depot, shelf, repository) };
+        // A worker that may not push is found out before it spends anything.
+        outlet.put(Named::default(), journal.state()).await?;
         journal.send_through(outlet);
         let worktree = folders.run.join("worktree");
         let mut run =

@@ -5,6 +5,7 @@ use std::os::unix::ffi::OsStringExt;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
+use serde::{Deserialize, Serialize};
 use tackroom_core::{CommitId, TreeId};
 
 use super::cli::{self, Git};
@@ -70,27 +71,41 @@ impl Depot {
     }
 
     async fn on_every_shelf(&self, subcommand: &'static str) -> Result<Vec<CommitId>> {
-        let all = [self.remote.clone(), format!("{}/*", self.folder)];
+        // A remote may be fetched from at another address than the one that was pushed to.
+        let url = self.repository.push_url(&self.remote).await?.unwrap_or(self.remote.clone());
+        let all = [url.clone(), format!("{}/*", self.folder)];
         let listing = self.repository.reach_with("ls-remote", &all, &[]).await?;
         let shelves = listing.lines().filter_map(|line| line.split_once('\t'));
         let (commits, names): (Vec<_>, Vec<_>) =
             shelves.map(|(commit, name)| (CommitId::new(commit), name.to_owned())).unzip();
         if !names.is_empty() {
-            let operands = [vec![self.remote.clone()], names].concat();
-            self.repository.reach_with(subcommand, &operands, &[]).await?;
+            self.repository.reach_with(subcommand, &[vec![url], names].concat(), &[]).await?;
         }
         Ok(commits)
     }
 }
 
+/// What a user's git does beyond what their commits say, for another machine to do the same.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Habits {
+    name: String,
+    email: String,
+    excludes: String,
+    attributes: String,
+}
+
 impl Repository {
     /// Where another machine finds `remote`. It brings its own password or token.
     pub async fn public_url(&self, remote: &str) -> Result<Option<String>> {
+        Ok(self.push_url(remote).await?.map(|url| public(&url, self.root())))
+    }
+
+    async fn push_url(&self, remote: &str) -> Result<Option<String>> {
         const NO_SUCH_REMOTE: i32 = 2;
         let git = self.git();
         let asked = git.call("remote get-url --push --").arg(remote).exiting(&[0, NO_SUCH_REMOTE]);
         let answer = asked.await?;
-        Ok(answer.status.success().then(|| public(&cli::text(&answer.stdout), self.root())))
+        Ok(answer.status.success().then(|| cli::text(&answer.stdout)))
     }
 
     /// The repository in `dir`, made if need be, with no files and ids of the kind of `like`.
@@ -105,19 +120,32 @@ impl Repository {
         Self::discover(host, dir).await
     }
 
-    /// Such a repository that has all of our objects, and whose commits are by `author`.
-    pub async fn borrowed(&self, dir: &Path, like: &str, author: &[String; 2]) -> Result<Self> {
+    /// Such a repository that has all of our objects, and these `habits`.
+    pub async fn borrowed(&self, dir: &Path, like: &str, habits: &Habits) -> Result<Self> {
         let borrower = Self::without_files(&self.host, dir, like).await?;
         borrow_objects(&borrower.common, &self.common.join("objects"))?;
-        for (key, value) in ["user.name", "user.email"].into_iter().zip(author) {
+        disk::write(&borrower.common.join("info/exclude"), &habits.excludes)?;
+        disk::write(&borrower.common.join("info/attributes"), &habits.attributes)?;
+        for (key, value) in [("user.name", &habits.name), ("user.email", &habits.email)] {
             borrower.configure(key, Some(value.as_ref())).await?;
         }
         Self::discover(&self.host, dir).await
     }
 
-    /// The name and the address on our commits.
-    pub fn author(&self) -> [String; 2] {
-        [&self.settings.name, &self.settings.email].map(|bytes| cli::text(bytes))
+    pub fn habits(&self) -> Result<Habits> {
+        // The clone's own rules outrank the user's, and so come last.
+        let rules = |global: &Option<PathBuf>, own| {
+            let files = global.iter().cloned().chain([self.common.join(own)]);
+            let texts =
+                files.map(|file| Ok(cli::text(&disk::read(&file)?.unwrap_or_default()) + "\n"));
+            texts.collect::<Result<String>>()
+        };
+        Ok(Habits {
+            name: cli::text(&self.settings.name),
+            email: cli::text(&self.settings.email),
+            excludes: rules(&self.settings.excludes, "info/exclude")?,
+            attributes: rules(&self.settings.attributes, "info/attributes")?,
+        })
     }
 
     /// Has later fetches ask only for what `commit` does not hold.

@@ -21,7 +21,7 @@ mod uncommitted;
 mod workspace;
 
 pub use checked_out::DeclaredCrlf;
-pub use depot::Depot;
+pub use depot::{Depot, Habits};
 pub use desk::Desk;
 pub use error::{GitError, Result};
 pub use landing::Landing;

@@ -16,6 +16,8 @@ use crate::{Error, Result, Runs};
 
 /// A worker that has missed this many of its pulses is not waited for.
 const SILENCE: Duration = PULSE.saturating_mul(3);
+/// How often a job that the queue says nothing of is looked up.
+const UNTOLD: Duration = Duration::from_secs(15);
 const BETWEEN_NOTICES: Duration = Duration::from_secs(60);
 /// How long a worker gets to stop an agent and store what that spent.
 const STOPPING: Duration = Duration::from_secs(30);
@@ -73,8 +75,10 @@ impl<'a> Batch<'a> {
                 sleep(PULSE).await;
             }
             let send = async {
-                let courier = self.runs.courier(&self.cluster.queue).await?;
-                Ok::<_, Error>(courier.send(self.cluster, job).await)
+                tokio::select! {
+                    sent = self.runs.courier()?.send(self.cluster, job) => Ok(sent),
+                    closed = self.closing(job) => closed.map(Ok),
+                }
             };
             let Some(sent) = interrupt.run_until_cancelled(send).await else {
                 return self.withdraw(job).await.map(Ok);
@@ -85,6 +89,16 @@ impl<'a> Batch<'a> {
                 Failure::Cluster(why) => Err(Error::Unusable(why)),
                 Failure::Job(why) => Ok(Err(why)),
             };
+        }
+    }
+
+    /// Ends when the store says that the job has, since the queue may be down by then.
+    async fn closing(&self, job: &str) -> Result<()> {
+        loop {
+            sleep(UNTOLD).await;
+            if self.runs.store.job(job).await?.is_none_or(|row| !row.is_open) {
+                return Ok(());
+            }
         }
     }
 
@@ -117,13 +131,22 @@ impl<'a> Batch<'a> {
             if batch.silent_for.is_none_or(|silent| silent > SILENCE)
                 && Instant::now() > quiet_until
             {
-                let queue = &self.cluster.queue;
-                say(&format!(
-                    "No worker is at work on this: waiting for one on {queue}. `tackroom worker` starts one."
-                ));
+                say(&self.why_idle().await);
                 quiet_until = Instant::now() + BETWEEN_NOTICES;
             }
         }
+    }
+
+    async fn why_idle(&self) -> String {
+        let queue = &self.cluster.queue;
+        if let Ok(courier) = self.runs.courier()
+            && let Err(why) = courier.reach(queue).await
+        {
+            return format!("The work waits: {why}");
+        }
+        format!(
+            "No worker is at work on this: waiting for one on {queue}. `tackroom worker` starts one."
+        )
     }
 
     /// Deletes its refs from the remote, or says that they are left.

@@ -1,19 +1,22 @@
 //! Refuses work that would go otherwise on a worker than here, or would take a secret along.
 
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use tackroom_core::{Diagnostic, Globs, Redactor, TreeId};
-use tackroom_host::git::{Mode, Repository};
-use tackroom_host::secrets_in_settings;
+use tackroom_host::git::{Mode, Repository, is_cache};
 
 use super::Cluster;
-use crate::{Project, Result, Runs};
+use crate::config::FOLDER;
+use crate::evals::assigned_secrets;
+use crate::harness::is_measure;
+use crate::{Error, Project, Result, Runs};
 
 /// What is about to be sent.
 pub(crate) struct Cargo<'a> {
     pub(crate) checkout: &'a Repository,
     pub(crate) project: &'a Project,
-    /// A folder, and the files in it that go as they are.
+    /// The checkout or a copy of part of it, and the files there whose content goes.
     pub(crate) files: (&'a Path, Vec<PathBuf>),
     /// The project's files as workspaces start with them, and a repository that has those trees.
     pub(crate) trees: (&'a Repository, &'a [TreeId]),
@@ -24,8 +27,8 @@ pub(crate) struct Cargo<'a> {
 impl Runs {
     /// The URL that workers fetch from, if they can do this work at all.
     pub(crate) async fn clear_for(&self, cluster: &Cluster, cargo: Cargo<'_>) -> Result<String> {
-        self.courier(&cluster.queue).await?;
-        let (remote, Cargo { checkout, project, files: (root, files), trees: (holder, trees), .. }) =
+        self.courier()?.reach(&cluster.queue).await.map_err(Error::Unusable)?;
+        let (remote, Cargo { checkout, project, trees: (holder, trees), .. }) =
             (&cluster.remote, &cargo);
         let url = checkout.public_url(remote).await?.ok_or_else(|| {
             Diagnostic::new(format!("there is no git remote `{remote}` for workers to fetch from"))
@@ -39,30 +42,72 @@ impl Runs {
             let why = format!("`copy` names {}, which git ignores", path.display());
             return Err(stays(why, "have `setup` make it, from the workers' environment").into());
         }
-        let host = project.host_on(&self.machine);
-        let (redactor, known) = (Redactor::new(host.secrets()), checkout.checkout_files().await?);
-        for path in files.iter().filter(|path| known.binary_search(path).is_err()) {
-            let text = std::fs::read_to_string(root.join(path)).unwrap_or_default();
-            if redactor.finds_secret(&text) || !secrets_in_settings(&text).is_empty() {
-                let why = format!("git ignores {}, and it holds a secret", path.display());
-                return Err(stays(why, "move the secret to the workers' environment").into());
-            }
-        }
+        cargo.check_files(&Redactor::new(project.host_on(&self.machine).secrets())).await?;
         Ok(url)
     }
 }
 
 impl<'a> Cargo<'a> {
-    /// `harness` is what the run has frozen of the project, or would.
+    /// `files` are under the project's root.
     pub(crate) fn of_run(
         checkout: &'a Repository,
         project: &'a Project,
-        harness: Vec<PathBuf>,
+        files: Vec<PathBuf>,
         base: &'a TreeId,
     ) -> Self {
         let (files, trees) =
-            ((project.root.as_path(), harness), (checkout, std::slice::from_ref(base)));
+            ((project.root.as_path(), files), (checkout, std::slice::from_ref(base)));
         Self { checkout, project, files, trees, is_a_run: true }
+    }
+
+    /// What HEAD has goes to the remote one day anyway. No other line may hold a secret.
+    async fn check_files(&self, redactor: &Redactor) -> Result<()> {
+        let (checkout, (folder, files)) = (self.checkout, &self.files);
+        let mut committed = match checkout.head().await {
+            Ok(head) => checkout.entries(&checkout.tree(&head).await?).await?,
+            Err(_) => Vec::new(),
+        };
+        let files = BTreeSet::from_iter(files);
+        committed.retain(|entry| files.contains(&entry.path));
+        let blobs = checkout.blobs(&Vec::from_iter(&committed)).await?;
+        let committed: HashMap<_, _> = committed.iter().map(|it| &it.path).zip(blobs).collect();
+
+        let (root, seen) = (checkout.root(), checkout.checkout_files().await?);
+        for path in files {
+            if let Ok(real) = root.join(path).canonicalize() {
+                self.check_place(path, &real, &seen)?;
+            }
+            let now = std::fs::read(folder.join(path)).unwrap_or_default();
+            let then = committed.get(path).map(Vec::as_slice).unwrap_or_default();
+            if now == then {
+                continue;
+            }
+            let (now, then) = (String::from_utf8_lossy(&now), String::from_utf8_lossy(then));
+            let old = HashSet::<_>::from_iter(then.lines());
+            let new = Vec::from_iter(now.lines().filter(|line| !old.contains(line))).join("\n");
+            if redactor.finds_secret(&new) || !assigned_secrets(path, new.as_bytes()).is_empty() {
+                let why = format!("{} holds a secret that is in no commit", path.display());
+                let help = "move it to the workers' environment, or commit it if it is none";
+                return Err(stays(why, help).into());
+            }
+        }
+        Ok(())
+    }
+
+    /// An ignored file goes only if a case names it. The harness takes in whatever lies in its folder.
+    fn check_place(&self, path: &Path, real: &Path, seen: &[PathBuf]) -> Result<(), Diagnostic> {
+        let (root, shown) = (self.checkout.root(), path.display());
+        let Ok(real) = real.strip_prefix(root) else {
+            let why = format!("{shown} leads out of the repository");
+            return Err(stays(why, "put a copy in the link's place"));
+        };
+        let is_swept_in = path.starts_with(FOLDER) && !is_measure(path);
+        let is_harmless = || path.ancestors().any(|part| is_cache(root, part));
+        if is_swept_in && seen.binary_search(&real.to_owned()).is_err() && !is_harmless() {
+            let why = format!("git ignores {shown}, which is part of the harness");
+            return Err(stays(why, &format!("move it out of {FOLDER}/, or have git see it")));
+        }
+        Ok(())
     }
 
     async fn check_tree(&self, holder: &Repository, tree: &TreeId) -> Result<()> {

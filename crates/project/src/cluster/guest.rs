@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use tackroom_core::{Globs, RunId, Status, TreeId};
 use tackroom_flow::{Folders, Journal, Post, Run, State};
 use tackroom_host::Lock;
-use tackroom_host::git::Depot;
+use tackroom_host::git::{Depot, Habits};
 use tackroom_store::{Ending, Hold, StoreError};
 use tokio_util::sync::CancellationToken;
 
@@ -24,7 +24,7 @@ pub(crate) struct Passport {
     pub(super) harness: TreeId,
     /// With the folder of issues, which only the checkout can find.
     pub(super) protected: Vec<String>,
-    pub(super) author: [String; 2],
+    pub(super) habits: Habits,
 }
 
 impl Hand<'_> {
@@ -58,7 +58,7 @@ impl Hand<'_> {
             return Ok(None);
         };
         let repository =
-            mirror.borrowed(&dir.join("repo"), harness.as_str(), &passport.author).await?;
+            mirror.borrowed(&dir.join("repo"), harness.as_str(), &passport.habits).await?;
         let root = dir.join("harness");
         extract(&repository, &repository.entries(harness).await?, &root).await?;
 
@@ -72,22 +72,24 @@ impl Hand<'_> {
         let flow = project.flow(&journal.state().start.flow)?;
         let folders = Folders { state: runs.home.path().to_owned(), run: dir.to_owned() };
         let (depot, shelf) = (Depot::new(&repository, url, &hold.batch), hold.number.to_string());
-        let mut run =
-            Run::arrive(journal, host, &repository, folders, (depot.clone(), &shelf)).await?;
-        run.notice(format!("on worker {}", self.name));
-
-        let driven = run.drive(Post::Worker, &flow, &project.rig, stop).await;
+        let driven = async {
+            let outlet = (depot.clone(), shelf.as_str());
+            let mut run = Run::arrive(journal, host, &repository, folders, outlet, stop).await?;
+            run.notice(format!("on worker {}", self.name));
+            Ok::<_, Error>(match run.drive(Post::Worker, &flow, &project.rig, stop).await? {
+                Some((Status::Error, _)) if stop.is_cancelled() => None,
+                Some((status, reason)) => {
+                    run.stop(status, reason).await?;
+                    Some(format!("run {id} is {status}"))
+                }
+                None => Some(format!("run {id} needs its checkout")),
+            })
+        };
+        let driven = Box::pin(driven).await;
         // A push of ours may have come after the run went home and its depot was cleared.
         if driven.is_err() && runs.store.job(&hold.job).await?.is_none() {
             depot.clear().await?;
         }
-        Ok(match driven? {
-            Some((Status::Error, _)) if stop.is_cancelled() => None,
-            Some((status, reason)) => {
-                run.stop(status, reason).await?;
-                Some(format!("run {id} is {status}"))
-            }
-            None => Some(format!("run {id} needs its checkout")),
-        })
+        driven
     }
 }

@@ -114,7 +114,7 @@ impl Runs {
         let harness = checkout.store_files(&project.root, files, &scratch).await?;
         held.run.pack((batch.depot.clone(), "0"), &harness).await?;
         let protected = project.rig.protected.patterns().map(str::to_owned).collect();
-        let passport = Passport { url, run, harness, protected, author: checkout.author() };
+        let passport = Passport { url, run, harness, protected, habits: checkout.habits()? };
         batch.open(&Errand::Run(passport)).await?;
         batch.post(batch.id(), &Task::Run).await
     }

@@ -21,7 +21,7 @@ pub(crate) use self::batch::Batch;
 pub(crate) use self::customs::Cargo;
 pub(crate) use self::hand::{Errand, Task};
 pub use self::hand::{Hand, Setback, Summons};
-use crate::{Error, Result, Runs};
+use crate::{Result, Runs};
 
 /// A worker takes jobs only from the version that it is itself.
 pub const VERSION: &str = env!("CARGO_PKG_VERSION");
@@ -62,6 +62,7 @@ pub enum Venue {
 
 /// Has each job taken by a worker, and by another if that one falls silent.
 pub trait Courier: fmt::Debug + Send + Sync {
+    /// Asks the queue's server whether it is there.
     fn reach<'a>(&'a self, queue: &'a Queue) -> BoxFuture<'a, Result<(), String>>;
 
     /// Ends when a worker has ended the job. One that is under way is joined, not sent twice.
@@ -108,12 +109,10 @@ impl Runs {
         }
     }
 
-    /// The courier, once it is known that workers could be told and could answer.
-    async fn courier(&self, queue: &Queue) -> Result<&dyn Courier> {
+    /// The courier, if workers could answer at all.
+    fn courier(&self) -> Result<&dyn Courier, Diagnostic> {
         let courier = self.dispatch.courier.as_deref().ok_or_else(not_built_in)?;
-        self.require_shared_store()?;
-        courier.reach(queue).await.map_err(Error::Unusable)?;
-        Ok(courier)
+        self.require_shared_store().map(|()| courier)
     }
 
     fn require_shared_store(&self) -> Result<(), Diagnostic> {

@@ -5,10 +5,11 @@ use std::collections::{BTreeMap, HashMap};
 use std::time::Duration;
 
 use jiff::SignedDuration;
-use tackroom_core::Verdict;
+use tackroom_core::{RunId, Verdict};
 use tackroom_eval::ledger::Purpose;
 use tackroom_eval::sampling::{Plan, Ticket};
 use tackroom_eval::{Campaign, Case, Findings, Meter, Trial};
+use tackroom_host::Lock;
 use tackroom_store::TrialRow;
 use tokio::sync::mpsc;
 use tokio_util::sync::CancellationToken;
@@ -18,6 +19,7 @@ use super::executor::Executor;
 use super::making::{Made, Playing, Request};
 use super::shelf::Shelf;
 use super::{Audience, Happening};
+use crate::yard::Swept;
 use crate::{Result, Runs};
 
 /// After this long, the agents and models behind an unfinished eval may no longer be the same.
@@ -84,8 +86,12 @@ impl<'a> Conductor<'a> {
             .part(format!("{plan:?} {replies:?}"))
             .part(self.executor.name())
             .finish();
-        let unfinished =
-            store.unfinished_eval(&key, now - CONTINUES_WITHIN).await?.filter(|_| !fresh);
+        // Whoever conducts an eval locks a yard of this name, so that no two share its trials.
+        let (home, podium) =
+            (&self.runs.home, |eval: &str| RunId::new(format!("{eval}-conducted")));
+        let is_free = |eval: &String| Lock::owner(&home.yard_of(&podium(eval))).is_none();
+        let unfinished = store.unfinished_eval(&key, now - CONTINUES_WITHIN).await?;
+        let unfinished = unfinished.filter(|eval| !fresh && is_free(eval));
         let trials = match &unfinished {
             Some(eval) => self.judged_so_far(eval).await?,
             None => BTreeMap::new(),
@@ -94,6 +100,7 @@ impl<'a> Conductor<'a> {
         let (least, most) = (plan.least_runs(cases), plan.most_runs(cases));
         let resumed = unfinished.map(|eval| (eval, trials.len()));
         let eval = self.enter(purpose, least..=most, &key, resumed).await?;
+        let _podium = home.yard(&podium(&eval)).await.map(|(dir, lock)| (Swept(dir), lock))?;
         // An eval's replays and its live trials have the same tickets, so each has its own batch.
         let (happening, batch) = match self.replies {
             Replies::Replayed => (Happening::Replaying { cases }, format!("{eval}-replay")),

@@ -41,6 +41,7 @@ pub use calibrate::CalibrateOrder;
 pub use compare::CompareOrder;
 use conduct::{Conductor, Replies};
 pub(crate) use parcel::{Manifest, TrialTask, Unpacked};
+pub(crate) use patches::assigned::assigned_secrets;
 pub use promote::{PromoteOrder, Promotion};
 use session::Session;
 pub use single::CaseOrder;

@@ -3,7 +3,7 @@
 //! Harnesses and starting files go as the very trees that the bench made of them. Only the suites'
 //! folders go as files, since cases are read from there, and so are their scripts and tapes.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -25,7 +25,7 @@ use super::making::{Made, Playing, Request, row};
 use super::seeds::Ground;
 use crate::cluster::{Cargo, Cluster};
 use crate::config::FOLDER;
-use crate::trees::{extract, files_under};
+use crate::trees::extract;
 use crate::{Error, Result, Runs};
 
 /// What is in an eval's parcel.
@@ -81,27 +81,45 @@ impl Bench {
         let cargo = Cargo {
             checkout: &self.yard.checkout,
             project: &self.arms[&Arm::Candidate].1,
-            files: (self.yard.checkout.root(), self.files_for(cases).await?),
+            files: (self.yard.checkout.root(), self.read_from_disk(cases).await?),
             trees: (self.yard.nursery.repository(), &Vec::from_iter(BTreeSet::from_iter(trees))),
             is_a_run: false,
         };
         runs.clear_for(cluster, cargo).await
     }
 
-    /// What goes as files: `.tackroom/`, the suites with their tapes, and what git sees beside them.
+    /// Every file of the checkout whose content goes, as a file or in a tree.
+    async fn read_from_disk(&self, cases: &[Case]) -> Result<Vec<PathBuf>> {
+        let (root, nursery) = (self.yard.checkout.root(), self.yard.nursery.repository());
+        let mut files = self.files_for(cases).await?;
+        let harness = nursery.entries(&self.arms[&Arm::Candidate].0.tree).await?;
+        files.extend(harness.into_iter().map(|entry| entry.path));
+        for stage in HashSet::<_>::from_iter(cases.iter().map(|case| &case.stage)) {
+            let mut sources = Vec::from_iter(stage.sources().cloned());
+            for fixture in &stage.files {
+                let below = |(path, _): (PathBuf, _)| {
+                    Some(fixture.from.join(path.strip_prefix(&fixture.path).ok()?))
+                };
+                sources.extend(self.yard.fixture(fixture).await?.into_iter().filter_map(below));
+            }
+            files.extend(sources.iter().filter_map(|it| Some(it.strip_prefix(root).ok()?.into())));
+        }
+        Ok(files)
+    }
+
+    /// What goes as files: the suites, their tapes, and what git sees beside them and in `.tackroom/`.
     async fn files_for(&self, cases: &[Case]) -> Result<Vec<PathBuf>> {
         let (root, seen) = (self.yard.checkout.root(), self.yard.checkout.checkout_files().await?);
-        let folders = BTreeSet::from_iter(cases.iter().filter_map(|case| case.suite.path.parent()));
+        let folders = cases.iter().filter_map(|case| case.suite.path.parent());
+        let folders = BTreeSet::from_iter(folders.chain([Path::new(FOLDER)]));
         // A link may lead to a file that is not meant to leave the machine.
         let stays_in_sight = |path: &&PathBuf| {
             let real = root.join(path).canonicalize().unwrap_or_default();
             real.strip_prefix(root).is_ok_and(|it| seen.binary_search(&it.to_owned()).is_ok())
         };
         let beside = seen.iter().filter(|path| folders.iter().any(|it| path.starts_with(it)));
-        let own = files_under(&root.join(FOLDER))?.into_iter().map(|it| Path::new(FOLDER).join(it));
         let named = cases.iter().flat_map(|case| [case.suite.path.clone(), case.tape_file()]);
-        let all =
-            BTreeSet::from_iter(beside.filter(stays_in_sight).cloned().chain(own).chain(named));
+        let all = BTreeSet::from_iter(beside.filter(stays_in_sight).cloned().chain(named));
         Ok(all.into_iter().filter(|path| root.join(path).is_file()).collect())
     }
 

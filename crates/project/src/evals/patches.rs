@@ -1,6 +1,6 @@
 //! The patches that carry a run's files into a case, and the commit that they apply to.
 
-mod assigned;
+pub(super) mod assigned;
 
 use std::path::{Path, PathBuf};
 

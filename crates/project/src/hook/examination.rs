@@ -51,7 +51,7 @@ impl<'a> Examination<'a> {
         repository: &Repository,
         after: &'a TreeId,
     ) -> Result<Self> {
-        let host = project.host_on(&session.machine);
+        let host = project.host_on(session.machine);
         let (home, dir) = (Home::open(&session.machine.state)?, turn.mirror());
         // A gate that starts no command must work where there is no sandbox.
         let has_commands = project.hooks.stop.iter().any(|check| check.stage() != Stage::Cheap);

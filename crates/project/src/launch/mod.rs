@@ -186,9 +186,12 @@ impl Runs {
     /// Refuses at once an order that the command's cluster could not carry out.
     pub(crate) async fn check_venue(&self, plan: &Plan<'_>) -> Result<()> {
         let Some(cluster) = self.cluster() else { return Ok(()) };
-        let Plan { project, repository: checkout, .. } = *plan;
+        let Plan { order, project, repository: checkout, .. } = *plan;
         let head = checkout.tree(&checkout.head().await.map_err(Error::invalid)?).await?;
-        let cargo = Cargo::of_run(checkout, project, own_files(&project.root)?, &head);
+        let mut files = if order.dirty { checkout.uncommitted().await? } else { Vec::new() };
+        files.retain(|path| !checkout.root().join(path).is_symlink());
+        files.extend(own_files(&project.root)?);
+        let cargo = Cargo::of_run(checkout, project, files, &head);
         Box::pin(self.clear_for(cluster, cargo)).await.map(drop)
     }
 

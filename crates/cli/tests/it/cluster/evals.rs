@@ -201,3 +201,18 @@ fn what_a_killed_eval_left_on_the_remote_goes_with_another_two_days_later() {
         ("refs/heads/main", 0)
     );
 }
+
+#[test]
+#[ignore = "needs Temporal and Postgres"]
+fn the_same_command_beside_a_live_one_is_an_eval_of_its_own() {
+    let case = json!({ "id": "a", "prompt": "log a; hold a; echo ok", "must_include": ["ok"] });
+    let fleet = Fleet::with_cases(&[case]);
+    let (_worker, first) = (fleet.worker("w"), fleet.start(&["eval"]));
+    fleet.world.wait_for_note("a.held");
+    let second = fleet.start(&["eval"]);
+    wait_until("a second trial", || fleet.log().len() == 2);
+    second.signal(Signal::TERM);
+    second.end().exits(130);
+    fleet.free("a");
+    first.end().exits(0);
+}

@@ -31,10 +31,30 @@ fn what_would_go_otherwise_on_a_worker_is_refused_before_anything_is_sent() {
     std::fs::write(&outside, "[{ id: b, prompt: Go, must_include: [x] }]").unwrap();
     refused(&fleet, &["eval", outside.to_str().unwrap()], "is outside the repository");
 
+    // Beside a suite, as a fixture, in the harness, or taken along as uncommitted work.
+    const SECRET: &str = "DB_PASSWORD=kept-from-git\n";
+    repo.write("root.yaml", "[{ id: b, prompt: Go, must_include: [x] }]");
+    repo.write("in/suite.yaml", "[{ id: c, prompt: Go, files: [data], must_include: [x] }]");
+    for (file, args) in [
+        (".env", &["eval", "root.yaml"][..]),
+        ("data/.env", &["eval", "in/suite.yaml"]),
+        (".claude/.env", &["eval"]),
+        (".tackroom/.env", &run),
+        (".env", &["run", "f", "x", "--dirty"]),
+    ] {
+        repo.write(file, SECRET);
+        refused(&fleet, args, &format!("{file} holds a secret"));
+        repo.sh(&format!("rm {file}"));
+    }
+    repo.sh(&format!("ln -s {} .tackroom/link", outside.display()));
+    refused(&fleet, &["eval"], ".tackroom/link leads out of the repository");
+    repo.sh("rm .tackroom/link");
+
     repo.write(".gitignore", ".env\n");
-    repo.write(".tackroom/.env", "API_TOKEN=kept-from-git\n");
-    refused(&fleet, &["eval"], ".tackroom/.env, and it holds a secret");
-    repo.sh("mv .tackroom/.env .env");
+    repo.write(".tackroom/local/.env", "whatever it holds");
+    refused(&fleet, &["eval"], "git ignores .tackroom/local/.env");
+    refused(&fleet, &run, "git ignores .tackroom/local/.env");
+    repo.sh("mv .tackroom/local/.env .env");
     fleet.world.configure("copy: [.env]");
     refused(&fleet, &run, "`copy` names .env");
 

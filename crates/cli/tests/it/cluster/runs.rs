@@ -185,3 +185,33 @@ steps:
     assert_eq!(fleet.remote.git(&["rev-parse", "main"]), pushed);
     assert_eq!(fleet.refs(), "refs/heads/main");
 }
+
+#[test]
+#[ignore = "needs Temporal and Postgres"]
+fn a_remote_that_fails_for_a_while_costs_no_step_and_gets_nothing_that_the_clone_excludes() {
+    let flow = r#"
+steps:
+  - { id: a, prompt: 'log a; touch a .env global.txt "$NOTES/fail.1" "$NOTES/fail.2"' }
+  - { id: b, prompt: 'log b; touch b' }
+"#;
+    let fleet = Fleet::with_flow(flow, "");
+    let (repo, pushed_to) = (&fleet.world.repo, fleet.remote.path().display());
+    repo.sh(
+        r#"mkdir -p .git/info && echo .env > .git/info/exclude && echo global.txt > .git/ours"#,
+    );
+    repo.git(&["config", "core.excludesFile", ".git/ours"]);
+    // It is fetched from another address than it is pushed to.
+    repo.sh(&format!(
+        "git remote set-url origin . && git remote set-url --push origin {pushed_to}"
+    ));
+    let hook = "#!/bin/sh\nfor f in \"$NOTES\"/fail.*; do ! rm \"$f\" 2> /dev/null; exit; done\n";
+    fleet.remote.write("hooks/pre-receive", hook);
+    fleet.remote.sh("chmod +x hooks/pre-receive");
+
+    let _worker = fleet.worker("w");
+    let ran = fleet.ask(&RUN).done();
+    assert!(!fleet.world.note_path("fail.2").exists());
+    assert_eq!(fleet.log(), ["a w", "b w"]);
+    assert_eq!(fleet.world.changed(&ran), ["a", "b"]);
+    assert_eq!(fleet.refs(), "refs/heads/main");
+}

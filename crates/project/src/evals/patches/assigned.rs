@@ -25,7 +25,7 @@ const SAMPLES: [&str; 4] = ["dist", "example", "sample", "template"];
 /// Outside a `.env` file, a shorter value is taken for a word.
 const MIN_BYTES: usize = 8;
 
-pub(super) fn assigned_secrets(path: &Path, content: &[u8]) -> Vec<String> {
+pub(crate) fn assigned_secrets(path: &Path, content: &[u8]) -> Vec<String> {
     let (text, name) = (String::from_utf8_lossy(content), path.file_name().unwrap_or_default());
     let name = name.to_string_lossy();
     let ending = name.rsplit('.').next().unwrap_or_default();
