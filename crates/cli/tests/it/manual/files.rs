@@ -59,10 +59,10 @@ fn places(example: &Value) -> Vec<(&'static str, Value)> {
     let step =
         json!({ "id": "plan", "prompt": "Go", "prepare": "true", "output": { "type": "object" } });
     if let Value::Array(items) = example {
-        let build = json!({ "id": "build", "prompt": "Go" });
+        let ends = [step.clone(), json!({ "id": "build", "prompt": "Go" })];
         return vec![
             (FLOW, json!({ "steps": example })),
-            (FLOW, json!({ "steps": ([&[step.clone()], &items[..], &[build]].concat()) })),
+            (FLOW, json!({ "steps": ([&ends[..1], items, &ends[1..]].concat()) })),
             (FLOW, json!({ "steps": [with(step, &json!({ "checks": example }))] })),
             (SUITE, example.clone()),
             (".tackroom/replies.yaml", example.clone()),
