@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use tackroom_core::{EventKind, StepId};
+use tackroom_core::{EventKind, Redactor, StepId};
 use tackroom_flow::{Exit, Node, Shape, in_effect};
 
 use crate::{Record, Runs};
@@ -26,9 +26,27 @@ impl Runs {
         // A trial's flow was made of its case, and another machine's frozen copy stays there.
         let project = self.frozen_project(&record.state).ok();
         match project.and_then(|project| project.flow(&record.report.flow).ok()) {
-            Some(flow) => Chart { nodes: flow.chart(), is_whole: true, taken },
+            Some(flow) => {
+                let mut nodes = flow.chart();
+                redact(&mut nodes, &Redactor::new(self.machine.host.secrets()));
+                Chart { nodes, is_whole: true, taken }
+            }
             None => Chart { nodes: visited(record, None, &taken), is_whole: false, taken },
         }
+    }
+}
+
+fn redact(nodes: &mut [Node], redactor: &Redactor) {
+    for node in nodes {
+        // The start of a command may end in the middle of a secret, which is then not recognised.
+        if node.command.as_ref().is_some_and(|command| redactor.finds_secret(command)) {
+            node.detail = "a command".to_owned();
+        }
+        let conditions = node.exits.iter_mut().filter_map(|exit| exit.when.as_mut());
+        for text in conditions.chain(&mut node.command).chain([&mut node.detail]) {
+            *text = redactor.text(text).into_owned();
+        }
+        redact(&mut node.inner, redactor);
     }
 }
 
@@ -44,7 +62,7 @@ fn visited(record: &Record, within: Option<&str>, taken: &BTreeSet<(StepId, Stri
         };
         let exits = taken.iter().filter(|(from, _)| *from == visit.id);
         let exits = exits.map(|(_, to)| Exit { when: None, to: to.clone() }).collect();
-        Node { id: visit.id.clone(), shape, detail, exits, inner }
+        Node { id: visit.id.clone(), shape, detail, command: None, exits, inner }
     });
     nodes.collect()
 }

@@ -146,6 +146,24 @@ impl Runs {
         Ok(Record { trace, state, report })
     }
 
+    /// For whoever watches a run: if it is running, its time is not that of its last event.
+    pub async fn record_by_now(&self, run: &RunId) -> Result<Record> {
+        let mut record = self.record(run).await?;
+        if let (Standing::Running, Some(last)) = (record.report.status, record.trace.last()) {
+            record.report.seconds = self.seconds_by_now(last);
+        }
+        Ok(record)
+    }
+
+    /// How long a run that is running has worked, given its `last` event.
+    pub(crate) fn seconds_by_now(&self, last: &Event) -> f64 {
+        let since = match last.kind {
+            EventKind::Waiting { .. } => 0,
+            _ => (self.machine.clock)().as_millisecond() - last.at.as_millisecond(),
+        };
+        last.worked_ms.saturating_add_signed(since.max(0)) as f64 / 1000.0
+    }
+
     /// The repository that the run was started in, with every tree that `state` names.
     pub async fn repository(&self, state: &State) -> Result<Repository> {
         let checkout = self.checkout_of(state).await?;

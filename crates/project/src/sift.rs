@@ -61,6 +61,11 @@ impl Runs {
             statuses: Standing::ALL.map(|status| (status, 0)).into(),
             flows: BTreeMap::new(),
         };
+        for run in found.runs.iter_mut().filter(|run| run.status == Standing::Running) {
+            if let Some(last) = self.store.last_event(&run.run).await? {
+                run.seconds = self.seconds_by_now(&last);
+            }
+        }
         for (status, flow, count) in stopped {
             found.count(search, Standing::Stopped(status), flow, count);
         }

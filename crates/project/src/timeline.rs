@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::ops::Range;
 
 use tackroom_core::{Diagnostic, Event, EventKind, Place, Redactor, TreeId, Verdict};
-use tackroom_flow::{VisitReport, in_effect};
+use tackroom_flow::{State, VisitReport, in_effect};
 use tackroom_host::git::{Change, DiffStyle};
 
 use crate::{Error, Record, Result, Runs};
@@ -48,7 +48,7 @@ impl Record {
     pub fn timeline(&self) -> Vec<Stay<'_>> {
         let reports = self.report.steps.iter().map(|it| ((&it.id, it.visit), it));
         let reports: HashMap<_, _> = reports.collect();
-        let now = self.trace.last().map_or(0, |event| event.worked_ms);
+        let now = (self.report.seconds * 1000.0).round() as u64;
         let mut stays = HashMap::new();
         for (first, event) in in_effect(&self.trace) {
             let Some(place) = &event.place else { continue };
@@ -143,22 +143,39 @@ impl Runs {
         }
     }
 
-    /// As text. With `redacted`, it has lost the secrets that the trace has.
-    pub async fn patch(
-        &self,
-        record: &Record,
-        of: Option<&Stay<'_>>,
-        redacted: bool,
-    ) -> Result<String> {
+    /// The same as text.
+    pub async fn patch(&self, record: &Record, of: Option<&Stay<'_>>) -> Result<String> {
         let changes = self.changes(record, of, DiffStyle::Patch).await?;
-        let patch = String::from_utf8_lossy(&changes.diff);
-        if !redacted {
-            return Ok(patch.into_owned());
+        Ok(String::from_utf8_lossy(&changes.diff).into_owned())
+    }
+
+    /// The whole run's patch, without the secrets of the processes that drove it. As each stopped,
+    /// it stored a clean patch if git's own had any.
+    pub async fn patch_to_share(&self, record: &Record) -> Result<String> {
+        let Record { trace, state, report } = record;
+        let withheld = |why: &str| {
+            let help = format!("`tackroom runs diff {}` shows them", report.run);
+            Err(Diagnostic::new(why).help(help).into())
+        };
+        if state.stopped.is_none() {
+            return withheld("the run has not stopped, so they were not searched for its secrets");
         }
-        let mut host = self.machine.host.clone();
-        if let Ok(project) = self.frozen_project(&record.state) {
-            host = host.withholding(project.models.key_variables());
-        }
-        Ok(Redactor::new(host.secrets()).text(&patch).into_owned())
+        let mut stored = trace.iter().enumerate().filter_map(|(at, event)| match &event.kind {
+            EventKind::Changed { diff } if report.case.is_none() => Some((at, diff)),
+            _ => None,
+        });
+        let patch = match stored.next() {
+            None => self.patch(record, None).await?,
+            Some((at, clean)) => {
+                let then = State::of(&report.run, &trace[..at])?;
+                let is_current =
+                    (then.base_tree, then.tree) == (state.base_tree.clone(), state.tree.clone());
+                if !is_current || stored.any(|(_, later)| later != clean) {
+                    return withheld("they held a secret when the run stopped earlier");
+                }
+                clean.clone()
+            }
+        };
+        Ok(Redactor::new(self.machine.host.secrets()).text(&patch).into_owned())
     }
 }

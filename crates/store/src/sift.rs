@@ -1,10 +1,11 @@
 //! Counting, searching and sorting runs, each in one pass over the index `runs_to_sift`.
 
+use std::collections::BTreeSet;
 use std::path::Path;
 
-use tackroom_core::{RunId, Status};
+use tackroom_core::{Event, RunId, Status};
 
-use crate::cell::Cell;
+use crate::cell::{Cell, cells};
 use crate::{Dialect, Result, RunRow, Store};
 
 /// Which runs are meant. Trials never are.
@@ -12,7 +13,7 @@ use crate::{Dialect, Result, RunRow, Store};
 pub struct Sieve<'a> {
     /// One of this machine's.
     pub checkout: Option<&'a Path>,
-    /// Each must be in the title or begin the id. The case of ASCII letters does not count.
+    /// Each must be in the title or begin the id. Capitals do not count.
     pub words: &'a str,
     pub flow: Option<&'a str>,
     /// Those that stopped with this status, if any, and these others.
@@ -64,6 +65,13 @@ impl Store {
         self.run_rows(&format!("{sql} AND status IS NULL"), &values).await
     }
 
+    /// Unless it cannot be read.
+    pub async fn last_event(&self, run: &RunId) -> Result<Option<Event>> {
+        let sql = "SELECT body FROM events WHERE run = $1 ORDER BY seq DESC LIMIT 1";
+        let body = self.pool.column::<String>(sql, &cells![run]).await?.pop();
+        Ok(body.and_then(|body| serde_json::from_str(&body).ok()))
+    }
+
     pub async fn sift(
         &self,
         sieve: Sieve<'_>,
@@ -105,12 +113,22 @@ impl Store {
         let like = if self.pool.dialect == Dialect::Postgres { "ILIKE" } else { "LIKE" };
         for word in words.split_whitespace() {
             let word = word.replace('\\', "\\\\").replace('%', "\\%").replace('_', "\\_");
-            let (within, start) = (format!("%{word}%"), format!("{word}%"));
-            let (within, start) = (condition.bind(within), condition.bind(start));
-            condition.and(&format!(
-                "title {like} {within} ESCAPE '\\' OR id {like} {start} ESCAPE '\\'"
-            ));
+            let mut places = vec![("id", format!("{word}%"))];
+            places.extend(spellings(&word).iter().map(|word| ("title", format!("%{word}%"))));
+            let tests = places.into_iter().map(|(column, pattern)| {
+                format!("{column} {like} {} ESCAPE '\\'", condition.bind(pattern))
+            });
+            let any = tests.collect::<Vec<_>>().join(" OR ");
+            condition.and(&any);
         }
         condition
     }
+}
+
+/// As typed, small, in capitals and with one. The databases equate only the cases of ASCII letters.
+fn spellings(word: &str) -> BTreeSet<String> {
+    let (first, rest) = word.split_at(word.ceil_char_boundary(1));
+    let initial = first.to_uppercase() + &rest.to_lowercase();
+    let all = [word.to_owned(), word.to_lowercase(), word.to_uppercase(), initial];
+    all.iter().map(|spelling| spelling.to_ascii_lowercase()).collect()
 }

@@ -34,7 +34,8 @@ static TOKEN_SHAPES: LazyLock<Regex> = LazyLock::new(|| {
         r"\b(?:npm|hf)_[[:alnum:]]{34,}",
         r"\bpypi-AgE[\w-]{40,}",
         r"\beyJ[\w-]{10,}\.eyJ[\w-]{10,}\.[\w-]{10,}",
-        r"-----BEGIN [A-Z ]*PRIVATE KEY-----(?:[\s\\]+[[:alnum:]+/=]{16,})+[[:alnum:]+/=\s\\]*(?:-----END [A-Z ]*PRIVATE KEY-----)?",
+        // In a patch that deletes a key, each of its lines begins with `-`.
+        r"-----BEGIN [A-Z ]*PRIVATE KEY-----(?:[\s\\]+-?[[:alnum:]+/=]{16,})+(?:\s+-[[:alnum:]+/=]+)?[[:alnum:]+/=\s\\]*(?:-?-----END [A-Z ]*PRIVATE KEY-----)?",
     ];
     #[expect(clippy::expect_used, reason = "the patterns are constant, and a test uses them")]
     RegexBuilder::new(&shapes.join("|")).unicode(false).build().expect("valid token patterns")

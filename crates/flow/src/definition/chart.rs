@@ -13,6 +13,8 @@ pub struct Node {
     pub shape: Shape,
     /// Its description, or else who or what does its work.
     pub detail: String,
+    /// All of what a `run` step runs.
+    pub command: Option<String>,
     pub exits: Vec<Exit>,
     /// Its branches, or the steps of the flow that it runs.
     pub inner: Vec<Node>,
@@ -64,6 +66,7 @@ impl Step {
             id: self.id.clone(),
             shape,
             detail: text::headline(self.description.as_deref().unwrap_or(&doer), DETAIL_CHARS),
+            command: matches!(self.work, StepWork::Command(_)).then_some(doer),
             exits: exits.collect(),
             inner: inner.collect(),
         }

@@ -6,6 +6,7 @@ mod compose;
 mod deliver;
 mod driver;
 mod error;
+mod exposure;
 mod gate;
 mod grader;
 mod journal;
@@ -220,6 +221,8 @@ impl Run {
             Ok(shell) => Box::pin(driver::drive(self, (post, shell), flow, rig, interrupt)).await?,
             Err(error) => Some((Status::Error, error.to_string())),
         };
+        // A patch that git cannot make now, it cannot make for an export either.
+        self.note_exposure().await.ok();
         self.journal.flush().await?;
         Ok(stop)
     }

@@ -9,7 +9,7 @@ use super::{Folders, Journal, Post, Recorder, Rig, Run, driver};
 use crate::Flow;
 
 /// How much of a trial's changes its trace holds.
-const MAX_DIFF_BYTES: usize = 1 << 20;
+pub(super) const MAX_DIFF_BYTES: usize = 1 << 20;
 
 #[derive(Debug)]
 pub struct TrialRun {

@@ -12,7 +12,7 @@ on_both!(runs_are_narrowed_sorted_paged_and_counted);
 
 async fn fill(store: &Store) {
     let runs = [
-        ("a1", "fix", "Mend the Cart", Some(Status::Done), Cost::Known(2.0)),
+        ("a1", "fix", "Mend the Cart: Größe ÄNDERN", Some(Status::Done), Cost::Known(2.0)),
         ("b2", "fix", "100% of a_b\\", Some(Status::Blocked), Cost::Unknown),
         ("c3", "task", "cart, then till", Some(Status::Done), Cost::Estimate(1.0)),
         ("d4", "task", "100 of aXb", None, Cost::ZERO),
@@ -37,7 +37,13 @@ async fn runs_are_narrowed_sorted_paged_and_counted(db: Db) {
         let rows = store.sift(sieve, sort, skip, limit).await.unwrap();
         rows.iter().map(|row| row.id.as_str()).collect::<Vec<_>>().join(" ")
     };
-    let searches = [("CART", "c3 a1"), ("the cart mend", "a1"), ("D4", "d4"), ("4", "")];
+    let searches = [
+        ("CART", "c3 a1"),
+        ("the cart mend", "a1"),
+        ("D4", "d4"),
+        ("ändern GRÖßE", "a1"),
+        ("4", ""),
+    ];
     for (words, found) in searches.into_iter().chain(["%", "a_b", "\\"].map(|it| (it, "b2"))) {
         assert_eq!(ids(Sieve { words, ..all }, Sort::Newest, 0, 9).await, found, "{words}");
     }

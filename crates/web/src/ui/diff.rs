@@ -74,9 +74,24 @@ impl<'a> File<'a> {
             self.notes.push(line);
         } else if line.starts_with("Binary files ") || line == "GIT binary patch" {
             self.notes.push("binary");
-        } else if let Some((note @ ("new" | "deleted"), _)) = line.split_once(" file mode ") {
+        } else if let Some((note @ ("new" | "deleted"), mode)) = line.split_once(" file mode ") {
             self.notes.push(note);
+            self.notes.extend(kind(mode));
+        } else if let Some((_, mode)) =
+            line.strip_prefix("index ").and_then(|it| it.split_once(' '))
+        {
+            self.notes.extend(kind(mode));
         }
+    }
+}
+
+/// What a file with this mode is, unless a plain one.
+fn kind(mode: &str) -> Option<&'static str> {
+    match mode {
+        "100755" => Some("executable"),
+        "120000" => Some("symbolic link"),
+        "160000" => Some("submodule"),
+        _ => None,
     }
 }
 
@@ -94,7 +109,9 @@ fn lines(lines: &[&str], shown: usize) -> Markup {
             Some(b'\\') => ("hunk", [None, None]),
             _ => ("same", [advance(&mut old), advance(&mut new)]),
         };
-        let line = line.strip_suffix('\r').unwrap_or(line);
+        // A carriage return is shown only where it is what changed.
+        let is_usual = other.is_none_or(|other| other.ends_with('\r'));
+        let line = line.strip_suffix('\r').filter(|_| is_usual).unwrap_or(line);
         let text = match other.filter(|_| line.len() <= LINE_BYTES).and_then(|it| unlike(line, it))
         {
             Some([start, own, end]) => html! { (Text(start)) mark { (Text(own)) } (Text(end)) },
@@ -165,15 +182,21 @@ mod tests {
     }
 
     #[test]
+    fn a_change_of_line_ending_can_be_seen() {
+        let shown = hunks("-one\n+one\r\n two\r\n").into_string();
+        assert!(shown.contains("+one<mark>\\r</mark>") && shown.contains(" two<"), "{shown}");
+    }
+
+    #[test]
     fn a_patch_is_split_into_files_whatever_their_names_and_lines_look_like() {
-        let patch = "diff --git a/a b/c b/a b/c\nnew file mode 100644\n--- /dev/null\n+++ b/a b/c\t\n\
+        let patch = "diff --git a/a b/c b/a b/c\nnew file mode 120000\n--- /dev/null\n+++ b/a b/c\t\n\
                      @@ -0,0 +1 @@\n+++ b/x\n\
                      diff --git a/old b/newer\nrename from old\nrename to newer\n\
                      diff --git \"a/\\033\" \"b/\\033\"\nBinary files differ\n";
         let files: Vec<_> =
             files(patch).into_iter().map(|it| (it.name, it.notes, it.lines.len())).collect();
         let expected = [
-            ("a b/c", vec!["new"], 2),
+            ("a b/c", vec!["new", "symbolic link"], 2),
             ("newer", vec!["rename from old"], 0),
             ("\\033", vec!["binary"], 0),
         ];

@@ -68,6 +68,7 @@ impl Ui {
             .nest("/chat", chat::routes())
             .fallback(async || Problem::not_found("There is no page at this address."))
             .with_state(self.clone())
+            .layer(middleware::map_response(problem::dress))
             .layer(middleware::from_fn_with_state(Arc::new(secrets), guard::pass));
         let overdue = async {
             self.stop.cancelled().await;

@@ -69,7 +69,7 @@ impl Page {
                 body {
                     a.skip href="#content" { "Skip to the content" }
                     header.bar { (bar) }
-                    main #content data-live[self.is_live] { (self.content) }
+                    main #content tabindex="-1" data-live[self.is_live] { (self.content) }
                 }
             }
         }

@@ -2,6 +2,9 @@
 
 use std::fmt::Display;
 
+use axum::body::to_bytes;
+use axum::http::HeaderValue;
+use axum::http::header::CONTENT_TYPE;
 use axum::response::{IntoResponse, Response};
 use maud::{Markup, html};
 use tackroom_chat::ChatError;
@@ -106,4 +109,16 @@ impl IntoResponse for Problem {
         };
         (self.code.status(), Page::new(None, title, content)).into_response()
     }
+}
+
+/// Makes a page of the bare text with which axum refuses an address or a form that it cannot read.
+pub(super) async fn dress(response: Response) -> Response {
+    let kind = response.headers().get(CONTENT_TYPE).map(HeaderValue::as_bytes);
+    if !response.status().is_client_error() || !kind.is_some_and(|it| it.starts_with(b"text/plain"))
+    {
+        return response;
+    }
+    let status = response.status();
+    let why = to_bytes(response.into_body(), usize::MAX).await.unwrap_or_default();
+    (status, Problem::invalid(String::from_utf8_lossy(&why))).into_response()
 }

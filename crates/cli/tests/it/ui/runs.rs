@@ -146,13 +146,16 @@ async fn a_run_is_rejected_then_approved_followed_to_its_end_and_promoted() {
     browser.fill("#answer textarea", "Too vague.").await;
     browser.choose("Reject").await;
     browser.sees("#asked .add", "plan 2").await;
+    browser.sees("#answer", "was rejected: Too vague.").await;
     assert_has(&world.prompts()[1], "Too vague.");
 
     browser.choose("Approve").await;
     browser.sees("#outcome", "Running: at step build").await;
     browser.sees("#outcome", "Approved. The run goes on in tackroom ui").await;
     browser.look("run-running").await;
-    browser.run("window.isSamePage = true").await;
+    let clock = "document.querySelector('.timeline tbody tr:last-child .num').textContent";
+    let shown = browser.run(&format!("window.isSamePage = true; return {clock}")).await;
+    browser.until(&format!("{clock} != {shown}")).await;
     fs::write(world.note_path("go"), "").unwrap();
     browser.sees("#outcome", "Done: every check passed").await;
     assert_eq!(browser.run("return window.isSamePage").await, true);
@@ -184,6 +187,7 @@ async fn an_answer_fits_only_the_question_and_the_files_that_were_shown() {
     assert_eq!(status, 400);
     assert_has(&page, "has changed since");
     assert!(!world.note_path("began").exists());
+    assert_has(&site.page(&run).await, &format!("formaction=\"{run}/resume\""));
 }
 
 #[tokio::test]
@@ -195,6 +199,10 @@ async fn a_run_that_a_page_set_going_can_be_cancelled_and_survives_the_end_of_ui
     assert_eq!(site.post(&format!("{run}/approve"), &[("question", &asked)]).await, went_on);
     world.wait_for_note("began");
     assert_has(&site.page("/runs?status=running").await, "the task");
+    assert_has(&site.page(&format!("{run}/steps/build/1")).await, "touch $NOTES/began; until");
+    let listed = || world.ask(&["runs", "--status", "running"]).json[0]["seconds"].as_f64();
+    assert!(listed() < listed(), "its clock goes on between events");
+    assert_has(&site.page(&format!("{run}/export")).await, "the run has not stopped");
 
     assert_eq!(site.post(&format!("{run}/cancel"), &[]).await, went_on);
     assert_has(&site.page(&run).await, "Blocked: cancelled");
@@ -210,15 +218,14 @@ async fn a_run_that_a_page_set_going_can_be_cancelled_and_survives_the_end_of_ui
 }
 
 #[tokio::test]
-async fn each_visit_has_its_own_diff_and_a_file_has_no_secret() {
+async fn each_visit_has_its_own_diff() {
     let flow = "
 steps:
   - id: a
     prompt: Go
     routes: [{ to: done, when: steps.a.visits == 2 }, { to: a, else: true }]
 ";
-    let mut world = World::with_flow(flow, "echo hunter2-hunter2 > file$N");
-    world.set("SERVICE_TOKEN", "hunter2-hunter2");
+    let world = World::with_flow(flow, "touch file$N");
     world.run().done();
     let site = Site::start(&world);
     for (visit, own, other) in [("1", "file1", "file2"), ("2", "file2", "file1")] {
@@ -234,7 +241,47 @@ steps:
     }
     let exported = world.say(&["runs", "export", "last", "--format", "html"]).stdout;
     assert_eq!(exported.trim_end(), site.page("/runs/last/export").await);
-    assert!(exported.contains("+[redacted]") && !exported.contains("hunter2"), "{exported}");
+    let (status, page) = site.get("/runs/last/steps/a/x").await;
+    assert!(status == 400 && page.contains("<main"), "{page}");
+}
+
+#[test]
+fn a_file_has_no_secret_of_the_run_though_whoever_exports_it_knows_none() {
+    let flow = "
+steps:
+  - { id: a, run: 'cat .env > config; echo $SERVICE_TOKEN >> config' }
+  - { id: b, approval: Go on? }
+  - { id: c, run: touch more }
+";
+    let mut world = World::with_flow(flow, "");
+    world.configure("copy: [.env]");
+    world.repo.write(".git/info/exclude", ".env\n");
+    world.repo.write(".env", "DB_PASSWORD=hunter2-of-the-file\n");
+    world.set("SERVICE_TOKEN", "hunter2-of-the-variable");
+    world.run().paused("");
+    world.set("SERVICE_TOKEN", "");
+    world.repo.write(".env", "");
+    assert_eq!(world.say(&["runs", "diff", "last"]).stdout.matches("hunter2").count(), 2);
+
+    let export = || world.say(&["runs", "export", "last", "--format", "html"]).exits(0).stdout;
+    let file = export();
+    assert!(file.contains("+DB_PASSWORD=[redacted]") && !file.contains("hunter2"), "{file}");
+    world.ask(&["runs", "approve", "last"]).done();
+    let file = export();
+    assert!(file.contains("they held a secret") && !file.contains("hunter2"), "{file}");
+}
+
+#[test]
+fn a_file_has_neither_a_key_that_the_run_deleted_nor_a_token_in_its_flow() {
+    let (kind, lines) = ("RSA PRIVATE KEY", format!("{0}\n{0}\nhunter2=", "hunter2".repeat(9)));
+    let key = format!("-----BEGIN {kind}-----\n{lines}\n-----END {kind}-----\n");
+    let world = World::new(&[("old.pem", &key)]);
+    world.configure("");
+    let step = json!({ "id": "a", "run": format!("rm old.pem; : ghp_{}", "hunter2".repeat(6)) });
+    world.repo.write(".tackroom/flows/f.yaml", &json!({ "steps": [step] }).to_string());
+    world.run().done();
+    let file = world.say(&["runs", "export", "last", "--format", "html"]).stdout;
+    assert!(file.contains("-[redacted]") && !file.contains("hunter2"), "{file}");
 }
 
 #[tokio::test]
@@ -247,6 +294,7 @@ async fn a_trial_has_the_pages_of_a_run() {
     assert!(
         page.contains("trial of") && page.contains("Bye") && !page.contains("<form id=\"resume")
     );
+    assert!(page.contains("Trial: fail") && page.contains("Hello"), "{page}");
     assert_has(&site.page(&format!("/runs/{run}/changes")).await, "+new");
     assert_eq!(site.post(&format!("/runs/{run}/resume"), &[]).await.0, 400);
 }

@@ -76,9 +76,13 @@ const tackroom = (() => {
   }
 
   function show(page) {
+    const hadFocus = document.activeElement !== document.body;
     localise(page);
     document.title = page.title;
     morph(document.querySelector("main"), page.querySelector("main"));
+    if (hadFocus && document.activeElement === document.body) {
+      document.querySelector("main").focus({ preventScroll: true });
+    }
     document.dispatchEvent(new Event("tackroom:shown"));
   }
 

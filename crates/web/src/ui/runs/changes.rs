@@ -64,18 +64,22 @@ pub(super) async fn raw(
     Query(asked): Query<Asked>,
 ) -> Result<String> {
     let record = record(&ui.runs, &name).await?;
-    let patch = ui.runs.patch(&record, asked.stay(&record)?.as_ref(), false).await?;
+    let patch = ui.runs.patch(&record, asked.stay(&record)?.as_ref()).await?;
     Ok(tackroom_core::text::printable(&patch).into_owned())
 }
 
-/// The changes, or why they cannot be had. A file, which travels, gets them without secrets.
+/// The changes, or why they cannot be had. A file, which travels, gets the whole run's without secrets.
 pub(super) async fn shown(
     runs: &Runs,
     record: &Record,
     of: Option<&Stay<'_>>,
     links: Links<'_>,
 ) -> Markup {
-    match runs.patch(record, of, matches!(links, Links::Within)).await {
+    let patch = match links {
+        Links::Pages(_) => runs.patch(record, of).await,
+        Links::Within => runs.patch_to_share(record).await,
+    };
+    match patch {
         Ok(patch) if patch.is_empty() => parts::empty("No file was changed", html! {}),
         Ok(patch) => html! {
             (diff::patch(&patch))
@@ -83,9 +87,7 @@ pub(super) async fn shown(
                 p.small { a href=(narrowed(Address::run(run).join("patch"), of)) { "All of it as plain text" } }
             }
         },
-        Err(error) => {
-            parts::empty("The changes cannot be shown", Problem::from(error).explanation())
-        }
+        Err(error) => parts::empty("The changes are not shown", Problem::from(error).explanation()),
     }
 }
 

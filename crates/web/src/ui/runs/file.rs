@@ -49,7 +49,7 @@ async fn whole(runs: &Runs, record: &Record) -> String {
         @if !stays.is_empty() { h2.chapter { "Steps" } }
         @for stay in &stays {
             @let events = html! { a href=(links.event(first_line(record, stay.first))) { "Its trace" } };
-            (visit::summary(runs, record, stay, links, events).await)
+            (visit::summary(record, stay, events))
         }
         h2.chapter { "Trace" }
         (Trace::default().render(&trace::entries(record.trace.iter().enumerate())))

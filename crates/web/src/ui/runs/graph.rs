@@ -182,6 +182,8 @@ impl Pen<'_> {
                 }
             }
         }
+        // Nearly every step has this one, and beside the stem it would read as the way on.
+        routes.retain(|it| it.is_taken || it.to != "blocked" || it.label != "else");
         routes
     }
 
@@ -256,6 +258,7 @@ mod tests {
             id: StepId::new(id),
             shape: Shape::Agent,
             detail: String::new(),
+            command: None,
             exits: targets.iter().map(|to| Exit { when: None, to: (*to).to_owned() }).collect(),
             inner: Vec::new(),
         };

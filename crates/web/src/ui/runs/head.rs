@@ -4,6 +4,7 @@ use maud::{Markup, html};
 use tackroom_flow::Standing;
 use tackroom_project::Record;
 
+use super::outcome;
 use crate::ui::{Address, Page, Section, Text, parts};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -37,9 +38,9 @@ pub(super) fn page(record: &Record, tab: Tab, content: Markup) -> Page {
             @for (it, name, address, key) in tabs {
                 a href=(address) data-key=(key) aria-current=[(it == tab).then_some("page")] { (name) }
             }
-            a.apart.wide href=(Address::new("/evals/compare").with("left", &report.run))
+            a.apart href=(Address::new("/evals/compare").with("left", &report.run))
                 title="Put another run beside this one" { "Compare" }
-            a.wide href=(run.join("export")) download title="Save this run as one HTML file" { "Export" }
+            a href=(run.join("export")) download title="Save this run as one HTML file" { "Export" }
         }
         #view .stack { (content) }
     };
@@ -52,7 +53,7 @@ pub(super) fn title(Record { report, trace, .. }: &Record) -> Markup {
         header.run-title {
             h1 { (Text(&report.title)) }
             p.meta {
-                (parts::status(report.status))
+                (outcome::verdict(report).map_or_else(|| parts::status(report.status), parts::status))
                 span.mono { (Text(&report.run)) }
                 @match &report.case {
                     Some(case) => span { "trial of " b { (Text(case)) } },

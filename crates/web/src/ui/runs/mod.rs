@@ -42,7 +42,7 @@ pub(super) fn routes() -> Router<Ui> {
 
 /// `name` is what the CLI takes: an id, a unique prefix of one, or `last`.
 async fn record(runs: &Runs, name: &str) -> Result<Record> {
-    Ok(runs.record(&runs.find(name).await.map_err(Problem::missing)?).await?)
+    Ok(runs.record_by_now(&runs.find(name).await.map_err(Problem::missing)?).await?)
 }
 
 /// Where links to the parts of a run lead.

@@ -1,12 +1,13 @@
 //! Why a run stands as it does, and what can be done about it.
 
 use maud::{Markup, html};
-use tackroom_core::{EventKind, Finding, Place, Status};
+use tackroom_core::{EventKind, Finding, Place, Status, Verdict};
 use tackroom_flow::{Report, Standing, in_effect};
 use tackroom_project::{Record, Stay};
 
 use super::Links;
 use super::act::Errand;
+use crate::ui::parts::Tone;
 use crate::ui::{Address, Text, parts};
 
 /// The reason, with the logs that it rests on, and then `next`.
@@ -23,6 +24,7 @@ pub(super) fn notice(
     let title = match (report.status, open) {
         (Standing::Running, Some(stay)) => format!("Running: at step `{}`", stay.place.step),
         (Standing::Running, None) => "Running".to_owned(),
+        _ if let Some(verdict) = verdict(report) => format!("Trial: {verdict}"),
         _ if report.awaiting.is_some() => format!("Waiting for you: {headline}"),
         (Standing::Stopped(Status::Done), _) => format!("Done: {headline}"),
         (Standing::Stopped(Status::Blocked), _) => format!("Blocked: {headline}"),
@@ -41,6 +43,7 @@ pub(super) fn notice(
     };
     let quoted: Vec<_> = failed(checks).filter(is_quoted).collect();
     let content = html! {
+        @if verdict(report).is_some() { p.prose { (parts::sentence(headline)) } }
         @if !quoted.is_empty() {
             div { @for finding in quoted { (parts::finding(finding)) } }
         } @else if !detail.trim().is_empty() {
@@ -51,7 +54,15 @@ pub(super) fn notice(
         }
         (next)
     };
-    html! { #outcome { (parts::notice(report.status.into(), title, content)) } }
+    html! { #outcome { (parts::notice(verdict(report).map_or(report.status.into(), Tone::from), title, content)) } }
+}
+
+/// What a trial came to, in the words of its eval.
+pub(super) fn verdict(report: &Report) -> Option<Verdict> {
+    match report.status {
+        Standing::Stopped(status) if report.case.is_some() => Some(status.verdict()),
+        _ => None,
+    }
 }
 
 fn last_routed(record: &Record) -> Option<&Place> {
@@ -124,16 +135,35 @@ pub(super) fn last_question(record: &Record) -> Option<usize> {
 }
 
 fn question(record: &Record) -> Markup {
-    let run = Address::run(&record.report.run);
+    let action = |name| Address::run(&record.report.run).join(name);
+    let last_answer = record.trace.iter().rev().find_map(|event| match &event.kind {
+        EventKind::Answered { approved, reason } => Some((*approved, reason)),
+        _ => None,
+    });
     html! {
-        form #answer .stack.tight method="post" action=(run.clone().join("approve")) {
+        form #answer .stack.tight method="post" action=(action("approve")) {
+            @if let Some((approved, reason)) = last_answer {
+                p.prose.muted role="status" {
+                    "The question before this one was "
+                    b { @if approved { "approved" } @else { "rejected" } }
+                    @if reason.is_empty() { "." } @else { ": " (Text(reason)) }
+                }
+            }
             input type="hidden" name="question" value=[last_question(record)];
-            textarea name="reason" rows="2" aria-label="Your reason" data-key="r"
+            textarea #reason name="reason" rows="2" aria-label="Your reason" data-key="r"
                 placeholder="A remark for the record, or what is wrong if you reject" {}
-            .row {
-                button.primary { "Approve" }
-                button formaction=(run.join("reject")) { "Reject" }
-                p.muted { "Either way, the run goes on at once." }
+            .spread {
+                .row {
+                    button.primary { "Approve" }
+                    button formaction=(action("reject")) { "Reject" }
+                    p.muted { "Either way, the run goes on at once." }
+                }
+                .row {
+                    button formaction=(action("resume")) title="After a change by hand in its worktree" {
+                        "Check the files and ask again"
+                    }
+                    button formaction=(action("cancel")) { "Cancel the run" }
+                }
             }
         }
     }

@@ -11,7 +11,7 @@ use tackroom_project::{Record, Runs, Stay};
 
 use super::act::Errands;
 use super::head::{self, Tab};
-use super::{Links, changes, events, graph, outcome, record, timeline};
+use super::{Links, changes, events, graph, outcome, record, timeline, visit};
 use crate::ui::{Page, Result, Text, Ui, parts, trace};
 
 /// How many events are looked through for the latest lines of a run that goes on.
@@ -63,9 +63,10 @@ pub(super) fn body(runs: &Runs, record: &Record, stays: &[Stay<'_>], links: Link
     html! {
         #course .course {
             .stack {
+                @if report.case.is_some() { (task_and_answer(record, stays, links)) }
                 @if !stays.is_empty() { (timeline::section(record, stays, links)) }
                 (checks(record, stays, links))
-                @if !start.work.body.trim().is_empty() && start.work.body.trim() != report.title {
+                @if report.case.is_none() && !["", &report.title].contains(&start.work.body.trim()) {
                     section.stack.tight { h2 { "Task" } (task(&start.work.body, links)) }
                 }
                 section.stack.tight { h2 { "Details" } .card.padded { (details(report)) } }
@@ -76,6 +77,17 @@ pub(super) fn body(runs: &Runs, record: &Record, stays: &[Stay<'_>], links: Link
                     .card.padded.scroll { (graph::draw(&chart, report, stays, links)) }
                 }
             }
+        }
+    }
+}
+
+/// What a trial was given, and what its last agent made of it.
+fn task_and_answer(record: &Record, stays: &[Stay<'_>], links: Links<'_>) -> Markup {
+    let body = &record.state.start.work.body;
+    html! {
+        @if !body.trim().is_empty() { section.stack.tight { h2 { "Task" } (task(body, links)) } }
+        @if let Some(stay) = stays.iter().rfind(|stay| stay.report.agent_ran) {
+            (visit::answer(stay.report))
         }
     }
 }

@@ -12,7 +12,7 @@ use crate::ui::Text;
 use crate::ui::parts::{self, Tone};
 
 pub(super) fn section(record: &Record, stays: &[Stay<'_>], links: Links<'_>) -> Markup {
-    let whole = record.trace.last().map_or(0, |event| event.worked_ms).max(1);
+    let whole = ((record.report.seconds * 1000.0).round() as u64).max(1);
     let columns =
         [("Step", ""), ("Result", ""), ("When", "wide"), ("Time", "num"), ("Cost", "num")];
     let rows = html! {
@@ -77,7 +77,7 @@ fn indent(depth: usize) -> Markup {
     html! { @for _ in 0..depth { span.indent {} } }
 }
 
-fn seconds(ms: &Range<u64>) -> String {
+pub(super) fn seconds(ms: &Range<u64>) -> String {
     parts::duration(ms.end.saturating_sub(ms.start) as f64 / 1000.0)
 }
 

@@ -2,9 +2,9 @@
 
 use axum::extract::{Path, Query, State};
 use maud::{Markup, html};
-use tackroom_core::text;
-use tackroom_flow::in_effect;
-use tackroom_project::{Record, Runs, Stay};
+use tackroom_core::{StepId, text};
+use tackroom_flow::{Node, VisitReport, in_effect};
+use tackroom_project::{Record, Stay};
 
 use super::events::Asked;
 use super::head::{self, Tab};
@@ -47,7 +47,16 @@ pub(super) async fn page(
             }
         };
         let content = html! {
-            (summary(runs, &record, &stay, links, neighbours).await)
+            (summary(&record, &stay, neighbours))
+            @if let Some(command) = command(&runs.chart(&record).nodes, &stay.place.step) {
+                section.stack.tight { h2 { "Command" } .card { (parts::block(command.trim_end())) } }
+            }
+            @if stay.trees.0 != stay.trees.1 && record.report.case.is_none() {
+                section.stack.tight {
+                    h2 { "Changes" }
+                    (changes::shown(runs, &record, Some(&stay), links).await)
+                }
+            }
             section #events .stack.tight {
                 h2 { "Trace" }
                 (events::browser(&record, trace::entries(own), &asked, &links.visit(stay.place)))
@@ -58,14 +67,13 @@ pub(super) async fn page(
     .await
 }
 
-/// All but its trace. `beside` stands at the right of its heading.
-pub(super) async fn summary(
-    runs: &Runs,
-    record: &Record,
-    stay: &Stay<'_>,
-    links: Links<'_>,
-    beside: Markup,
-) -> Markup {
+fn command<'a>(nodes: &'a [Node], step: &StepId) -> Option<&'a str> {
+    let node = nodes.iter().find(|node| node.id.holds(step))?;
+    if node.id == *step { node.command.as_deref() } else { command(&node.inner, step) }
+}
+
+/// What came of it. `beside` stands at the right of its heading.
+pub(super) fn summary(record: &Record, stay: &Stay<'_>, beside: Markup) -> Markup {
     let (report, (tone, word)) = (stay.report, timeline::result(&record.report, stay));
     let fact = |name, value: &Option<String>| value.as_ref().map(|it| (name, html! { (Text(it)) }));
     let facts = [
@@ -74,7 +82,7 @@ pub(super) async fn summary(
         fact("Flow", &report.flow),
         fact("Part", &report.part.as_ref().map(|part| part.title.clone())),
         (report.attempts > 0).then(|| ("Attempts", html! { (report.attempts) })),
-        Some(("Time", html! { (parts::duration(report.seconds)) })),
+        Some(("Time", html! { (timeline::seconds(&stay.ms)) })),
         Some(("Cost", parts::cost(report.cost))),
         report.commits.first().map(|commit| ("Commit", html! { code { (Text(commit.short())) } })),
     ];
@@ -92,16 +100,20 @@ pub(super) async fn summary(
             @if !report.checks.is_empty() {
                 .card.checks { @for finding in &report.checks { (parts::finding(finding)) } }
             }
-            @if let Some(output) = &report.output {
-                .stack.tight { h3 { "Output" } .card { (parts::json(output)) } }
-            } @else if !report.log.trim().is_empty() {
-                .stack.tight {
-                    h3 { @if report.agent_ran { "Answer" } @else { "Log" } }
-                    .card { (parts::block(&text::clip(report.log.trim_end(), LOG_BYTES))) }
-                }
-            }
-            @if stay.trees.0 != stay.trees.1 && record.report.case.is_none() {
-                .stack.tight { (changes::shown(runs, record, Some(stay), links).await) }
+            (answer(report))
+        }
+    }
+}
+
+/// Its structured output, or else what its agent said last or its command printed.
+pub(super) fn answer(report: &VisitReport) -> Markup {
+    html! {
+        @if let Some(output) = &report.output {
+            section.stack.tight { h2 { "Output" } .card { (parts::json(output)) } }
+        } @else if !report.log.trim().is_empty() {
+            section.stack.tight {
+                h2 { @if report.agent_ran { "Answer" } @else { "Log" } }
+                .card { (parts::block(&text::clip(report.log.trim_end(), LOG_BYTES))) }
             }
         }
     }

@@ -216,6 +216,7 @@ impl<'a> Line<'a> {
         let gist = match (failure, output) {
             (Some(failure), _) => failure.clone(),
             (None, Some(output)) if text.trim().is_empty() => output.to_string(),
+            (None, _) if text.trim().is_empty() => "(empty)".to_owned(),
             (None, _) => text::headline(text, GIST_CHARS + 1),
         };
         let line = Self::new(label, gist).body("", text);
