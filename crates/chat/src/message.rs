@@ -3,6 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
+use tackroom_core::{Decision, Event, EventKind};
 
 use crate::ChatError;
 
@@ -76,6 +77,14 @@ pub struct OperatorReply {
 impl Message {
     pub fn text(id: impl Into<String>, text: impl Into<String>) -> Self {
         Self { id: id.into(), text: Some(text.into()), ..Self::default() }
+    }
+
+    /// The one whose arrival `event` records, if it does.
+    pub fn received(event: &Event) -> Option<Self> {
+        match &event.kind {
+            EventKind::Decided(Decision::Received { message }) => Self::deserialize(message).ok(),
+            _ => None,
+        }
     }
 
     /// Its text, unless that is blank.

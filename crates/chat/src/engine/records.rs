@@ -7,7 +7,7 @@ use tackroom_store::Cursor;
 use super::{Engine, Result};
 use crate::state::State;
 use crate::turn::Stored;
-use crate::{Answer, ChatError, History, Listed, Page, Paging, Standing, Utterance};
+use crate::{Answer, ChatError, History, Listed, Message, Page, Paging, Standing, Utterance};
 
 /// How many entries of a history are held at once.
 const ENTRIES: u32 = 200;
@@ -21,6 +21,13 @@ impl Engine {
     pub async fn answer_to(&self, conversation: &str, message: &str) -> Result<Option<Answer>> {
         let stored = self.existing(conversation, Some(&Stored::user_key(message))).await?;
         Ok(stored.answer.as_deref().map(serde_json::from_str).transpose()?)
+    }
+
+    /// The message that it began with.
+    pub async fn opening(&self, conversation: &str) -> Result<Option<Message>> {
+        let first = self.parts.store.entries(&self.parts.realm.key(conversation), 1, 1).await?;
+        let events = first.first().map(|(_, events)| serde_json::from_str::<Vec<Event>>(events));
+        Ok(events.transpose()?.iter().flatten().find_map(Message::received))
     }
 
     /// The last changed first.

@@ -68,6 +68,8 @@ async fn a_dispute_is_confirmed_and_then_an_operator_answers_a_handover() {
     browser.sees("#state", "handed off").await;
     browser.go("/chat").await;
     browser.sees("tbody tr", "handed off").await;
+    browser.sees("tbody a", "I never bought this <img").await;
+    browser.sees("tbody p", "u1 · ").await;
     browser.look("chat").await;
     browser.choose("Handovers").await;
     browser.sees("tbody tr", "The user asked for a person.").await;

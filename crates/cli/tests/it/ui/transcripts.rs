@@ -215,6 +215,9 @@ async fn a_long_conversation_is_paged_with_nothing_lost_and_its_secrets_removed(
 
     let cut_in_the_secret = format!("{} hunter2hunter2hunter2", "x".repeat(66));
     world.write_session(0, "2026-03-01", &[&cut_in_the_secret]);
+    let said = fs::read_to_string(world.session_file(0)).unwrap();
+    let on_a_branch = said.replace(r#""cwd""#, r#""gitBranch":"hunter2hunter2hunter2","cwd""#);
+    fs::write(world.session_file(0), on_a_branch).unwrap();
     let long = format!("{0}the middle{0}hunter2hunter2hunter2", "filler ".repeat(5000));
     world.write_call(0, "long", "cat log", Ok(&long));
     (0..900).for_each(|it| world.write_call(0, &format!("t{it}"), "ls", Ok(&format!("[{it}]"))));

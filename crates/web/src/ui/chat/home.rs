@@ -2,12 +2,16 @@
 
 use axum::extract::{Query, State};
 use maud::{Markup, html};
-use tackroom_chat::{Listed, Outline};
+use tackroom_chat::{Listed, Message, Outline};
+use tackroom_core::text;
 use tackroom_project::chat;
 
 use super::{Need, Turned, sending, state};
 use crate::ui::parts::{self, Tone};
 use crate::ui::{Address, Page, Result, Section, Text, Ui};
+
+const COLUMNS: [(&str, &str); 4] =
+    [("Conversation", ""), ("Use case", "wide"), ("State", ""), ("Changed", "num wide")];
 
 pub(super) async fn page(State(ui): State<Ui>, Query(turned): Query<Turned>) -> Result<Page> {
     if !chat::is_in_project(&ui.machine) {
@@ -16,6 +20,12 @@ pub(super) async fn page(State(ui): State<Ui>, Query(turned): Query<Turned>) -> 
     let fresh = super::address((ui.machine.new_id)().as_str());
     let content = ui.converse(Need::Records, async move |engine| {
         let (use_cases, past) = (engine.use_cases(), engine.conversations(&turned.paging()).await?);
+        let mut rows = Vec::new();
+        for listed in &past.items {
+            // One that is damaged is listed all the same.
+            let first = engine.opening(&listed.conversation).await.ok().flatten();
+            rows.push(row(listed, &first.unwrap_or_default()));
+        }
         Ok(html! {
             (super::heading(engine, false).await?)
             @if use_cases.is_empty() {
@@ -24,7 +34,7 @@ pub(super) async fn page(State(ui): State<Ui>, Query(turned): Query<Turned>) -> 
                 (opening(&fresh, &use_cases))
             }
             @if !past.items.is_empty() {
-                (list(&past.items))
+                .chat-list { (parts::table(&COLUMNS, html! { @for row in rows { (row) } })) }
                 (turned.pager(Address::new("/chat"), past.next.as_deref()))
             }
         })
@@ -52,19 +62,24 @@ fn opening(conversation: &Address, use_cases: &[Outline]) -> Markup {
     html! { section #opening .card.padded { (sending::form(conversation, 0, inputs)) } }
 }
 
-fn list(past: &[Listed]) -> Markup {
-    let columns = [("Conversation", ""), ("Use case", "wide"), ("State", ""), ("Changed", "num")];
-    let rows = html! {
-        @for Listed { conversation, changed, state } in past {
-            tr data-row {
-                td { a.mono.prose href=(super::address(conversation)) { (Text(conversation)) } }
-                td.wide { (Text(state.active_use_case.as_deref().unwrap_or_default())) }
-                td { (state::badge(state)) }
-                td.num.muted { (parts::time(*changed)) }
+fn row(Listed { conversation, changed, state }: &Listed, first: &Message) -> Markup {
+    let opening = text::headline(&first.summary(), 120);
+    html! {
+        tr data-row {
+            td {
+                a href=(super::address(conversation)) {
+                    @if opening.is_empty() { "Unreadable" } @else { (Text(opening)) }
+                }
+                p.muted.small {
+                    @if let Some(user) = first.user.as_ref().and_then(|it| it.get("id")) { (super::value(user)) " · " }
+                    (Text(conversation))
+                }
             }
+            td.wide { (Text(state.active_use_case.as_deref().unwrap_or_default())) }
+            td { (state::badge(state)) }
+            td.num.muted.wide { (parts::time(*changed)) }
         }
-    };
-    parts::table(&columns, rows)
+    }
 }
 
 fn no_use_case() -> Markup {

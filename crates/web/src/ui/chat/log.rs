@@ -1,8 +1,6 @@
 //! A conversation's events in rounds: what was said in each, and what happened backstage.
 
 use maud::{Markup, html};
-use serde::Deserialize;
-use serde_json::Value;
 use tackroom_chat::{Answer, Message, Role, Utterance, word};
 use tackroom_core::{Activity, Cost, Decision, Event, EventKind, text};
 
@@ -24,21 +22,14 @@ pub(super) struct Round<'a> {
 
 pub(super) fn rounds(trace: &[Event]) -> Vec<Round<'_>> {
     let mut start = 0;
-    let chunks = trace.chunk_by(|_, next| received(next).is_none());
+    let chunks = trace.chunk_by(|_, next| Message::received(next).is_none());
     let rounds = chunks.zip(1..).map(|(events, number)| {
         start += events.len();
-        let message = received(&events[0]).and_then(|it| Message::deserialize(it).ok());
+        let message = Message::received(&events[0]);
         let (start, message) = (start - events.len(), message.unwrap_or_default());
         Round { number, start, events, message, answer: None }
     });
     rounds.collect()
-}
-
-fn received(event: &Event) -> Option<&Value> {
-    match &event.kind {
-        EventKind::Decided(Decision::Received { message }) => Some(message),
-        _ => None,
-    }
 }
 
 impl Round<'_> {
@@ -86,7 +77,7 @@ impl Round<'_> {
     pub(super) fn backstage(&self, is_latest: bool) -> Markup {
         let is_shown = |event: &Event| {
             matches!(event.kind, EventKind::Agent(Activity::Prompt { .. }))
-                || Utterance::of(event).is_some_and(|said| said.role != Role::User)
+                || Utterance::of(event).is_some()
         };
         let entries = trace::entries((self.start..).zip(self.events).filter(|it| !is_shown(it.1)));
         let spent = self.events.iter().filter_map(|event| event.kind.spend());

@@ -6,7 +6,7 @@ use axum::Form;
 use axum::extract::{Path, Query, State};
 use maud::{Markup, html};
 use serde::Deserialize;
-use tackroom_core::text;
+use tackroom_core::{Redactor, text};
 use tackroom_project::transcripts::Library;
 use tackroom_transcript::{Conversation, Transcript};
 
@@ -109,7 +109,7 @@ fn read(library: &Library, session: &Session, asked: &Asked) -> Result<Page> {
     let content = html! {
         (parts::crumbs([("Transcripts", Address::new("/transcripts"))]))
         h1 { (Text(&title)) @if asked.file > 0 { span.muted { " · " (file_name(&conversation, asked.file)) } } }
-        (facts(&conversation))
+        (facts(&conversation, &library.redactor()))
         .talk-reading {
             .stack {
                 @if number > 0 { (pager) }
@@ -133,8 +133,8 @@ fn at_line(file: &Address, line: u64) -> Address {
     if line == 0 { file.clone() } else { file.clone().with("line", line) }
 }
 
-fn facts(it: &Conversation) -> Markup {
-    let shown = |text: String| html! { (Text(text)) };
+fn facts(it: &Conversation, redactor: &Redactor) -> Markup {
+    let shown = |text: String| html! { (Text(redactor.text(&text))) };
     let (tally, version) = (&it.tally, it.version.as_deref().unwrap_or_default());
     let facts = [
         ("Agent", Some(shown(format!("{} {version}", it.agent.name())))),
