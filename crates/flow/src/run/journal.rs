@@ -141,7 +141,7 @@ impl Journal {
             return Ok(());
         };
         if let Some(outlet) = &mut self.outlet {
-            outlet.send(&self.unstored, &self.state).await?;
+            outlet.send(&self.unstored, &self.state, &self.recorder.redactor).await?;
         }
         let mut progress = self.state.progress();
         progress.reason = self.recorder.redactor.text(&progress.reason).into_owned();

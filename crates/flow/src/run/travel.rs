@@ -3,9 +3,9 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
-use tackroom_core::{CommitId, Event, EventKind, Globs, TreeId};
+use tackroom_core::{CommitId, Event, EventKind, Globs, Redactor, TreeId};
 use tackroom_host::Host;
-use tackroom_host::git::{Depot, GitError, Repository};
+use tackroom_host::git::{Depot, DiffStyle, GitError, Repository};
 use tokio::time::{Instant, sleep};
 use tokio_util::sync::CancellationToken;
 
@@ -45,13 +45,19 @@ impl Outlet {
     }
 
     /// Waits for a remote that fails, since the work that it is to take has been paid for.
-    pub(super) async fn send(&mut self, events: &[Event], now: &State) -> Result<(), GitError> {
+    pub(super) async fn send(
+        &mut self,
+        events: &[Event],
+        now: &State,
+        redactor: &Redactor,
+    ) -> Result<(), RunError> {
         let (mut trees, mut commits) = named(events);
         trees.retain(|tree| !self.sent.0.contains(tree));
         commits.retain(|commit| !self.sent.1.contains(commit));
         if trees.is_empty() && commits.is_empty() {
             return Ok(());
         }
+        self.refuse_secrets(&trees, now, redactor).await?;
         let (began, mut pause) = (Instant::now(), FIRST_PAUSE);
         loop {
             match self.put((trees.clone(), commits.clone()), now).await {
@@ -59,9 +65,34 @@ impl Outlet {
                     self.give_up.run_until_cancelled(sleep(pause)).await;
                     pause = LONGEST_PAUSE.min(2 * pause);
                 }
-                put => return put,
+                put => return Ok(put?),
             }
         }
+    }
+
+    /// A snapshot leaves the machine before any check has seen it.
+    async fn refuse_secrets(
+        &self,
+        trees: &BTreeSet<TreeId>,
+        now: &State,
+        redactor: &Redactor,
+    ) -> Result<(), RunError> {
+        let is_work = |tree: &&TreeId| ![&now.base_tree, &now.start.base_tree].contains(tree);
+        for tree in trees.iter().filter(is_work) {
+            let patch = self.repository.diff(&now.base_tree, tree, DiffStyle::Patch).await?;
+            let patch = String::from_utf8_lossy(&patch);
+            for file in patch.split("\ndiff --git ") {
+                let mut added = file.lines().filter_map(|line| line.strip_prefix('+'));
+                let name = added.next().unwrap_or_default().trim_start_matches("++ b/");
+                if redactor.finds_secret(&Vec::from_iter(added).join("\n")) {
+                    return Err(RunError::Refused(format!(
+                        "the run wrote a secret into {}, so its files were not pushed",
+                        name.trim_end()
+                    )));
+                }
+            }
+        }
+        Ok(())
     }
 
     async fn put(&mut self, (mut trees, mut commits): Named, now: &State) -> Result<(), GitError> {
@@ -84,8 +115,9 @@ impl Run {
         beside: &TreeId,
     ) -> Result<(), RunError> {
         let mut named = named(&self.journal.trace().await?);
-        named.0.insert(beside.clone());
         let mut outlet = Outlet::new(depot, shelf, self.desk.repository());
+        outlet.refuse_secrets(&named.0, self.state(), self.journal.redactor()).await?;
+        named.0.insert(beside.clone());
         Ok(outlet.put(named, self.state()).await?)
     }
 

@@ -54,7 +54,7 @@ impl Depot {
         let objects = OsString::from_vec(cli::quoted(cli::bytes(&maker.common.join("objects"))));
         let variables = [("GIT_ALTERNATE_OBJECT_DIRECTORIES", objects)];
         let push = "push --quiet --no-follow-tags --recurse-submodules=no";
-        let operands = [self.remote.clone(), format!("+{parcel}:{}/{shelf}", self.folder)];
+        let operands = [self.url().await?, format!("+{parcel}:{}/{shelf}", self.folder)];
         self.repository.reach_with(push, &operands, &variables).await?;
         Ok(parcel)
     }
@@ -70,9 +70,13 @@ impl Depot {
         self.on_every_shelf("push --quiet --no-verify --delete").await.map(drop)
     }
 
+    /// One for all that we do, though a remote may be pushed to at several and fetched at another.
+    async fn url(&self) -> Result<String> {
+        Ok(self.repository.push_url(&self.remote).await?.unwrap_or_else(|| self.remote.clone()))
+    }
+
     async fn on_every_shelf(&self, subcommand: &'static str) -> Result<Vec<CommitId>> {
-        // A remote may be fetched from at another address than the one that was pushed to.
-        let url = self.repository.push_url(&self.remote).await?.unwrap_or(self.remote.clone());
+        let url = self.url().await?;
         let all = [url.clone(), format!("{}/*", self.folder)];
         let listing = self.repository.reach_with("ls-remote", &all, &[]).await?;
         let shelves = listing.lines().filter_map(|line| line.split_once('\t'));

@@ -56,7 +56,7 @@ pub struct Summons {
 /// Why a worker did not end a job.
 #[derive(Debug)]
 pub enum Setback {
-    /// It never could.
+    /// No other try would.
     Unfit(String),
     /// Another try may go better.
     Trouble(String),
@@ -146,8 +146,10 @@ impl<'a> Hand<'a> {
 
     /// This goes into the queue's history.
     fn trouble(&self, why: &Error) -> Setback {
-        let why = Redactor::new(self.runs.machine.host.secrets()).outbound(&why.to_string());
-        Setback::Trouble(format!("on worker {}: {why}", self.name))
+        let said = Redactor::new(self.runs.machine.host.secrets()).outbound(&why.to_string());
+        let setback =
+            if matches!(why, Error::Invalid(_)) { Setback::Unfit } else { Setback::Trouble };
+        setback(format!("on worker {}: {said}", self.name))
     }
 
     /// Nothing if the job is left unfinished.

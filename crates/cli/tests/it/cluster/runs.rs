@@ -215,3 +215,16 @@ steps:
     assert_eq!(fleet.world.changed(&ran), ["a", "b"]);
     assert_eq!(fleet.refs(), "refs/heads/main");
 }
+
+#[test]
+#[ignore = "needs Temporal and Postgres"]
+fn a_secret_of_the_worker_in_the_files_stops_the_run_before_they_are_pushed() {
+    const SECRET: &str = "only-the-worker-has-this";
+    let fleet = Fleet::with_flow("steps: [{ id: a, prompt: 'log a; env > debug.txt' }]", "");
+    let _worker = fleet.hire(fleet.worker_command("w", &[]).env("DEPLOY_TOKEN", SECRET));
+    fleet.ask(&RUN).errs("wrote a secret into debug.txt");
+    assert_eq!(fleet.log(), ["a w"]);
+    let everything = "git cat-file --batch-all-objects --batch | tr -cd '[:print:]'";
+    let everything = fleet.remote.sh(everything);
+    assert!(everything.contains("env > debug.txt") && !everything.contains(SECRET));
+}
