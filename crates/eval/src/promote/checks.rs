@@ -3,6 +3,8 @@
 //! A case's checks grade once, at the end, on all that the trial did. A copy is made only where
 //! that asks the same as the original did, so that no copy fails work that the flow accepts.
 
+use std::collections::BTreeSet;
+
 use serde_json::{Value, json};
 use tackroom_check::CheckSpec;
 use tackroom_core::{Expr, Redactor, Spanned};
@@ -40,14 +42,20 @@ struct Written {
 }
 
 impl Copies {
-    pub fn new(outline: &Outline, passage: &Passage<'_>, redactor: &Redactor) -> Self {
-        let (stays, mut copies) = (passage.stays(), Self::default());
+    /// `held` are the checks that the case has already, as it does if it is made of a trial.
+    pub fn new(
+        outline: &Outline,
+        passage: &Passage<'_>,
+        held: &[Value],
+        redactor: &Redactor,
+    ) -> Self {
+        let (stays, mut checks, mut left) = (passage.stays(), Vec::new(), Vec::new());
         let mut sort = |check: Written, holds: bool| {
             let is_safe = !redactor.finds_secret(&check.json.to_string());
             if !(holds && is_safe && check.reach != Reach::Step) {
-                copies.left.push(check.name);
-            } else if !copies.checks.contains(&check.json) {
-                copies.checks.push(check.json);
+                left.push(check);
+            } else if !checks.contains(&check.json) {
+                checks.push(check.json);
             }
         };
         let writers = writers(outline, passage, &stays);
@@ -79,9 +87,10 @@ impl Copies {
                 sort(check, holds);
             }
         }
-        copies.left.sort();
-        copies.left.dedup();
-        copies
+        // A check may be written in several places, and one copy of it is enough.
+        left.retain(|check| !checks.contains(&check.json) && !held.contains(&check.json));
+        let left = BTreeSet::from_iter(left.into_iter().map(|check| check.name));
+        Self { checks, left: Vec::from_iter(left) }
     }
 
     /// A Stop gate's checks judge one prompt's work as a whole, just as a case's do.

@@ -102,7 +102,8 @@ impl<'a> Drafter<'a> {
         };
         self.narrow(&mut draft, passage, setting, &cutter).await?;
         let outline = setting.flow.outline(&then.root)?;
-        let Copies { checks, left } = Copies::new(&outline, passage, &self.redactor);
+        let held = draft.get("checks").as_array().map_or(&[][..], Vec::as_slice);
+        let Copies { checks, left } = Copies::new(&outline, passage, held, &self.redactor);
         draft.add_checks(checks);
         let was_ok = passage.visit.is_some_and(|visit| {
             visit.ok && outline.steps.iter().any(|step| step.id == visit.id && step.has_an_answer)

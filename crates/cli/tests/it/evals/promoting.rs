@@ -107,6 +107,29 @@ fn weakening_the_flow_does_not_weaken_the_case_and_nothing_is_overwritten() {
 }
 
 #[test]
+fn a_check_that_the_case_holds_is_not_said_to_be_only_in_the_flow() {
+    let flow = "
+checks: [{ unchanged: [docs] }]
+steps:
+  - { id: a, run: touch a, checks: [{ unchanged: [docs] }, { changed_only: [a] }] }
+  - { id: b, prompt: go }
+";
+    let world = World::with_flow(flow, "touch b");
+    world.run().done();
+    let promoted = world.promote(&["last"]).exits(0);
+    assert_eq!(world.case(&promoted)["checks"], json!([{ "unchanged": ["docs"] }]));
+    assert_eq!(promoted.json["left_in_flow"], json!(["changed_only"]));
+
+    // A trial's case may hold a check that would not have been copied.
+    let mut case = world.case(&promoted);
+    case["checks"] = json!([{ "changed_only": ["a"] }]);
+    world.repo.write(CASE, &case.to_string());
+    let trial = world.eval(&[]).exits(1).cases("run");
+    let promoted = world.promote(&[trial[0].as_str().unwrap()]).exits(0);
+    assert_eq!(promoted.json["left_in_flow"], json!([]));
+}
+
+#[test]
 fn a_check_that_holds_only_half_way_is_not_asked_of_the_end() {
     let flow = "
 steps:
