@@ -74,7 +74,7 @@ impl ConfigSpec {
             let error = Diagnostic::new(format!("{} has no {FOLDER} folder", root.display()));
             return Err(error.help(match root.join(".git/info/sparse-checkout").exists() {
                 true => "`git sparse-checkout add .tackroom` brings in a committed one, and `tackroom init` writes a new one",
-                false => "`tackroom init` writes one",
+                false => "`tackroom init` writes one, or for a chat agent `tackroom init --chat`",
             }));
         }
         let misnamed = Path::new(FILE).with_extension("yml");

@@ -39,7 +39,7 @@ pub use evals::{
 };
 pub use home::{Home, Machine};
 pub use init::schemas::schemas;
-pub use init::{Scaffold, init};
+pub use init::{Files, Scaffold, Workflow, init, init_chat};
 pub use launch::{Attendant, Order};
 pub use manage::Cleaned;
 pub use project::Project;

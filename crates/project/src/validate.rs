@@ -5,7 +5,7 @@ use tackroom_core::{Diagnostic, Diagnostics};
 use tackroom_eval::Suite;
 use tackroom_flow::Flow;
 
-use crate::chat::{Chat, nearest};
+use crate::chat::{Chat, locate};
 use crate::evals::Bench;
 use crate::{Home, Machine, Project, Result};
 
@@ -20,15 +20,7 @@ pub struct Validation {
 
 /// Checks the settings and the named flows or, with no names, every flow, use case and case.
 pub async fn validate(machine: &Machine, names: &[String]) -> Result<Validation> {
-    // A project with use cases may lie outside any repository, or in a folder of another's.
-    let agent =
-        Some(nearest(&machine.dir)).filter(|root| root.join(tackroom_chat::FOLDER).is_dir());
-    let (root, repository) = match (machine.repository().await, agent) {
-        (Ok(repository), Some(root)) if repository.root() != root => (root.to_owned(), None),
-        (Ok(repository), _) => (repository.root().to_owned(), Some(repository)),
-        (Err(_), Some(root)) => (root.to_owned(), None),
-        (Err(error), None) => return Err(error),
-    };
+    let (root, repository) = locate(machine).await?;
     let project = Project::load(&root, machine.host.environment(), None)?;
     let mut found = Diagnostics::default();
     let (flows, chat, mut cases) = if names.is_empty() {

@@ -16,4 +16,7 @@ pub(crate) struct InitArgs {
     /// Also write a skill for building agents, and a review step that enforces it
     #[arg(long)]
     pub(crate) agent_rules: bool,
+    /// Write a chat agent in place of the flows: a use case, a tool and scenarios; needs no key
+    #[arg(long, conflicts_with_all = ["test", "standards", "ci", "agent_rules"])]
+    pub(crate) chat: bool,
 }

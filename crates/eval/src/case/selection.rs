@@ -25,18 +25,23 @@ impl Selection {
 
     /// Every id and tag must match something, so that a typing mistake cannot pass for a clean run.
     pub fn apply(&self, mut cases: Vec<Case>) -> Result<Vec<Case>, Diagnostic> {
+        if cases.is_empty() {
+            return Err(Diagnostic::new("there are no cases to run").help(format!(
+                "write one in {FOLDER}/NAME.yaml, such as `{{ id: greets, prompt: Say hello, \
+                 must_include: [Hello] }}`, or make one of a run with `tackroom eval promote`"
+            )));
+        }
         let ids: BTreeSet<_> = cases.iter().map(|case| &case.id).collect();
         let tags: BTreeSet<_> = cases.iter().flat_map(|case| &case.tags).collect();
         for (what, wanted, known) in [("id", &self.ids, ids), ("tag", &self.tags, tags)] {
             if let Some(unknown) = wanted.iter().find(|name| !known.contains(name)) {
-                return Err(Diagnostic::new(format!("no case has the {what} `{unknown}`"))
-                    .suggest(unknown, known));
+                let error = Diagnostic::new(format!("no case has the {what} `{unknown}`"));
+                // Every case has an id, so only tags can be lacking altogether.
+                return Err(match known.is_empty() {
+                    true => error.help(format!("add `tags: [{unknown}]` to the cases to run")),
+                    false => error.suggest(unknown, known),
+                });
             }
-        }
-        if cases.is_empty() {
-            return Err(Diagnostic::new("there are no cases to run").help(format!(
-                "write some in {FOLDER}/, or make one with `tackroom eval promote`"
-            )));
         }
         cases.retain(|case| self.ids.is_empty() || self.ids.contains(&case.id));
         cases.retain(|case| {

@@ -2,13 +2,15 @@
 
 mod stand_in;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use serde_json::{Map, Value};
 use tackroom_chat::{ChatError, Contracts, Direct, Engine, Interpreter, Observer, Parts, Realm};
 use tackroom_core::{Diagnostic, Diagnostics, Redactor};
-use tackroom_flow::Rig;
+use tackroom_eval::Suite;
+use tackroom_flow::{Flow, Rig};
+use tackroom_host::git::Repository;
 use tackroom_model::Model;
 use tackroom_tape::{Caller, Tap};
 use tackroom_tool::Tools;
@@ -24,7 +26,7 @@ pub(crate) struct Chat {
     pub(crate) tools: Tools,
     name: Option<String>,
     /// The project's model, unless an agent answers in its place.
-    model: Option<Model>,
+    pub(crate) model: Option<Model>,
     /// Its commands do not see the models' keys.
     machine: Machine,
 }
@@ -67,6 +69,33 @@ pub fn user(text: &str) -> Result<Map<String, Value>, serde_json::Error> {
 
 pub(crate) fn nearest(dir: &Path) -> &Path {
     dir.ancestors().find(|folder| folder.join(FOLDER).is_dir()).unwrap_or(dir)
+}
+
+/// The project's folder, and its repository if that is the same. A project with use cases may lie
+/// outside any repository, or in a folder of another's.
+pub(crate) async fn locate(machine: &Machine) -> Result<(PathBuf, Option<Repository>)> {
+    let agent = Some(nearest(&machine.dir)).filter(|root| has_use_cases(root));
+    match (machine.repository().await, agent) {
+        (Ok(repository), Some(root)) if repository.root() != root => Ok((root.to_owned(), None)),
+        (Ok(repository), _) => Ok((repository.root().to_owned(), Some(repository))),
+        (Err(_), Some(root)) => Ok((root.to_owned(), None)),
+        (Err(error), None) => Err(error),
+    }
+}
+
+pub(crate) fn has_use_cases(root: &Path) -> bool {
+    root.join(tackroom_chat::FOLDER).is_dir()
+}
+
+impl Project {
+    /// Whether it is a chat agent and nothing else, and so needs no coding agent.
+    pub(crate) fn only_talks(&self, flows: &[Flow]) -> bool {
+        let suites = || Suite::find(&self.root, &self.root, &[]).unwrap_or_default();
+        let cases = || Suite::cases(&suites(), &self.rig.tests).unwrap_or_default();
+        flows.is_empty()
+            && has_use_cases(&self.root)
+            && cases().iter().all(|case| case.scenario().is_some())
+    }
 }
 
 impl Chat {

@@ -1,26 +1,39 @@
 //! `init --ci`: a GitHub Actions workflow that runs the evals, with today's versions pinned.
 
-use std::path::PathBuf;
+use std::collections::BTreeSet;
+use std::path::Path;
 
+use serde::Serialize;
 use tackroom_agent::Agent;
+use tackroom_eval::Suite;
 use tackroom_eval::workflow::{self, Options, Pinned};
 
-use super::write_new;
+use super::Files;
 use crate::{Error, Machine, Project, Result};
 
 const PULL_REQUEST_USD: f64 = 10.0;
 const NIGHTLY_USD: f64 = 50.0;
 
-/// The workflow's path, and whether it was written, which it is not if there is one.
+/// What the workflow needs before its first run.
+#[derive(Debug, Serialize)]
+pub struct Workflow {
+    pub secrets: BTreeSet<String>,
+    /// Whether any case has the tag that pull requests run.
+    pub has_smoke_case: bool,
+}
+
 pub(super) async fn write_workflow(
     machine: &Machine,
-    root: &std::path::Path,
-) -> Result<(PathBuf, bool)> {
+    root: &Path,
+    files: &mut Files,
+) -> Result<Workflow> {
     let project = Project::load(root, machine.host.environment(), None)?;
     let (flows, default) = (project.flows()?, project.library().agents.for_step(None)?);
     let (mut agents, mut key_variables) = (Vec::new(), project.models.key_variables());
-    let mut used: Vec<_> =
-        flows.iter().flat_map(|flow| flow.agents(&project.rig)).chain([&default]).collect();
+    // Cases use the default agent, and their judges and scenarios the project's model.
+    let for_cases = Some(&default).filter(|_| !project.only_talks(&flows));
+    let in_flows = flows.iter().flat_map(|flow| flow.agents(&project.rig));
+    let mut used = Vec::from_iter(in_flows.chain(for_cases).chain([&project.rig.grader]));
     used.sort_by_key(|agent| &agent.name);
     used.dedup_by_key(|agent| &agent.name);
     for agent in used {
@@ -38,6 +51,7 @@ pub(super) async fn write_workflow(
             release.map(|(package, version)| Pinned { npm_package: package.to_owned(), version }),
         );
     }
+    let secrets = key_variables.iter().cloned().collect();
     let text = workflow::github(&Options {
         agents,
         key_variables,
@@ -46,5 +60,11 @@ pub(super) async fn write_workflow(
         pull_request_usd: PULL_REQUEST_USD,
         nightly_usd: NIGHTLY_USD,
     });
-    Ok((workflow::PATH.into(), write_new(&root.join(workflow::PATH), &text)?))
+    files.write(root, workflow::PATH, &text)?;
+
+    // A mistake in a case is for `validate` and `eval` to report.
+    let suites = Suite::find(root, root, &[]).unwrap_or_default();
+    let cases = Suite::cases(&suites, &project.rig.tests).unwrap_or_default();
+    let has_smoke_case = cases.iter().flat_map(|case| &case.tags).any(|tag| tag == "smoke");
+    Ok(Workflow { secrets, has_smoke_case })
 }

@@ -1,5 +1,6 @@
 //! `init`: looks at a repository and writes a `.tackroom/` to start from.
 
+mod chat;
 mod ci;
 mod node;
 mod python;
@@ -15,10 +16,13 @@ use std::path::{Path, PathBuf};
 use serde::Serialize;
 use tackroom_host::Environment;
 
+pub use chat::init_chat;
+pub use ci::Workflow;
 pub(crate) use starter::Starter;
 use survey::Survey;
 pub(crate) use toolchain::Toolchain;
 
+use crate::config::{self, ConfigSpec};
 use crate::{Error, Machine, Result};
 
 /// Where projects keep the rules that a review applies, the most telling name first.
@@ -44,16 +48,43 @@ pub struct Scaffold {
     pub standards: Option<String>,
     /// Whether the skill for building agents and its review were asked for.
     pub agent_rules: bool,
-    pub written: Vec<PathBuf>,
-    /// Files that were there already, and are left as they are.
-    pub kept: Vec<PathBuf>,
+    /// False if the starter flows were left out, for want of a test command.
+    pub has_flows: bool,
+    /// Present if a workflow was asked for.
+    pub ci: Option<Workflow>,
+    #[serde(flatten)]
+    pub files: Files,
 }
 
 impl Scaffold {
     /// Whether the settings that were written name no test command, so that no starter can pass.
     pub fn lacks_tests(&self) -> bool {
-        self.test.is_none()
-            && self.written.iter().any(|path| path == Path::new(crate::config::FILE))
+        let is_new = self.files.written.iter().any(|path| path == Path::new(config::FILE));
+        self.has_flows && self.test.is_none() && is_new
+    }
+}
+
+/// From the root of the project.
+#[derive(Debug, Default, Serialize)]
+pub struct Files {
+    pub written: Vec<PathBuf>,
+    /// Files that were there already, and are left as they are.
+    pub kept: Vec<PathBuf>,
+}
+
+impl Files {
+    fn note(&mut self, path: &str, is_new: bool) {
+        if is_new { &mut self.written } else { &mut self.kept }.push(path.into());
+    }
+
+    fn write(&mut self, root: &Path, path: &str, text: &str) -> Result<()> {
+        self.note(path, write_new(&root.join(path), text)?);
+        Ok(())
+    }
+
+    fn refresh_schemas(&mut self, root: &Path) -> Result<()> {
+        self.written.extend(schemas::refresh(root)?.then(|| schemas::FOLDER.into()));
+        Ok(())
     }
 }
 
@@ -82,26 +113,26 @@ pub async fn init(
         toolchain,
     };
 
-    let mut files = Vec::new();
-    for (path, text) in starter.files().into_iter().chain(skill::files().filter(|_| agent_rules)) {
-        files.push((path.into(), write_new(&repository.root().join(path), &text)?));
+    // Flows are mistakes without a test command. They are written all the same only for someone
+    // who came for them, and not for one who came for a workflow or has a project that works.
+    let root = repository.root();
+    let has_flows = match root.join(config::FILE).exists() {
+        true => !ConfigSpec::read(root).is_ok_and(|settings| settings.test.is_none()),
+        false => starter.toolchain.test.is_some() || !ci,
+    };
+    let mut files = Files::default();
+    let wanted = starter.files().into_iter().filter(|(path, _)| has_flows || *path == config::FILE);
+    for (path, text) in wanted.chain(skill::files().filter(|_| agent_rules)) {
+        files.write(root, path, &text)?;
     }
     if agent_rules {
-        files.push((skill::LINK.into(), skill::link(repository.root())?));
+        files.note(skill::LINK, skill::link(root)?);
     }
-    if ci {
-        files.push(ci::write_workflow(machine, repository.root()).await?);
-    }
-    let (mut written, mut kept) = (Vec::new(), Vec::new());
-    for (path, is_new) in files {
-        if is_new { written.push(path) } else { kept.push(path) }
-    }
-    if schemas::refresh(repository.root())? {
-        written.push(schemas::FOLDER.into());
-    }
+    let ci = if ci { Some(ci::write_workflow(machine, root, &mut files).await?) } else { None };
+    files.refresh_schemas(root)?;
     let Starter { toolchain: Toolchain { test, test_files, setup, .. }, standards, .. } = starter;
     let agents = agents.into_iter().map(|(name, _)| name.to_owned()).collect();
-    Ok(Scaffold { test, test_files, setup, agents, standards, agent_rules, written, kept })
+    Ok(Scaffold { test, test_files, setup, agents, standards, agent_rules, has_flows, ci, files })
 }
 
 /// Each as it is called, and as the settings name it.

@@ -50,6 +50,8 @@ pub(super) fn with_reference(path: &str, text: String) -> String {
     let schema = match path {
         config::FILE => "schemas/tackroom",
         _ if path.starts_with(".tackroom/flows/") => "../schemas/flow",
+        _ if path.starts_with(".tackroom/evals/") => "../schemas/suite",
+        _ if path.starts_with(".tackroom/usecases/") => "../schemas/usecase",
         _ if path.ends_with("/step.yaml") => "../../schemas/step",
         _ => return text,
     };

@@ -171,3 +171,57 @@ fn older_schemas_are_replaced_and_are_no_part_of_the_harness() {
     assert_eq!(hash(), before);
     assert_eq!(world.ask(&["init"]).exits(0).json["written"], json!([".tackroom/schemas"]));
 }
+
+const WORKFLOW: &str = ".github/workflows/tackroom.yml";
+
+fn with_claude(files: Files<'_>) -> World {
+    let mut world = World::new(files);
+    only_programs(&mut world, &["git", "sh"], &["claude"]);
+    world
+}
+
+#[test]
+fn a_workflow_needs_no_test_command_and_says_what_it_does_need() {
+    let world = with_claude(&[("AGENTS.md", "Note each change in CHANGELOG.md.")]);
+    let said = world.say(&["init", "--ci"]).exits(0).stdout;
+    for need in ["TACKROOM_GIT_URL", "the secret ANTHROPIC_API_KEY", "starter flows need a test"] {
+        assert_has(&said, need);
+    }
+    assert_has(&world.repo.read(WORKFLOW), "claude-code@9.9.9");
+    assert_has(&world.say(&["eval", "--tag", "smoke"]).exits(2).stderr, "there are no cases");
+
+    let example = said.lines().skip_while(|line| !line.contains("- id:")).take(5);
+    let example = Vec::from_iter(example).join("\n");
+    world.repo.write(".tackroom/evals/rules.yaml", &example.replace("tags: [smoke]", ""));
+    assert_has(&world.say(&["eval", "--tag", "smoke"]).exits(2).stderr, "add `tags: [smoke]`");
+    world.repo.write(".tackroom/evals/rules.yaml", &example);
+    assert_eq!(world.ask(&["init", "--ci"]).exits(0).json["ci"]["has_smoke_case"], true);
+}
+
+#[test]
+fn a_workflow_gets_the_key_of_the_model_that_judges() {
+    let world = with_claude(&[(".tackroom/tackroom.yaml", "model: openai/gpt-5.5")]);
+    let secrets = world.ask(&["init", "--ci"]).exits(0).json["ci"]["secrets"].take();
+    assert_eq!(secrets, json!(["ANTHROPIC_API_KEY", "OPENAI_API_KEY"]));
+    assert_has(&world.repo.read(WORKFLOW), "OPENAI_API_KEY: ${{ secrets.OPENAI_API_KEY }}");
+}
+
+#[test]
+fn the_chat_agent_talks_without_git_or_a_key_and_passes_its_scenarios() {
+    let mut world = World::new(&[("README.md", "A shop.")]);
+    only_programs(&mut world, &["git", "sh"], &[]);
+    world.repo.sh("mv .git ../moved.git");
+    let said = world.say(&["init", "--chat"]).exits(0).stdout;
+    let sentences = said.split('"').skip(1).step_by(2).flat_map(|sentence| ["-m", sentence]);
+    let talk = Vec::from_iter(["chat"].into_iter().chain(sentences));
+    assert_has(&world.say(&talk).exits(0).stdout, "Its reference is R-1042.");
+    assert_has(&world.say(&["init", "--chat"]).exits(2).stderr, "is there already");
+
+    // A workflow for it asks for no coding agent, and brings no flows that would be mistakes.
+    world.repo.sh("mv ../moved.git .git");
+    let ci = world.ask(&["init", "--ci"]).exits(0).json;
+    assert_eq!(ci["written"], json!([WORKFLOW]));
+    assert_eq!(ci["ci"], json!({ "secrets": [], "has_smoke_case": true }));
+    assert_eq!(world.ask(&["validate"]).exits(0).json["warnings"], json!([]));
+    assert_has(&world.say(&["eval", "--tag", "smoke"]).exits(0).stdout, "2 cases passed");
+}
