@@ -49,6 +49,15 @@ impl Agent {
         }
     }
 
+    /// An error if its CLI says that nobody is logged in. No provider is asked whether a login works.
+    pub async fn has_login(&self, host: &Host, dir: &Path) -> Result<(), String> {
+        match self {
+            Self::Claude(agent) => agent.has_login(host, dir).await,
+            Self::Codex(agent) => agent.has_login(host, dir).await,
+            Self::Command(_) | Self::Builtin(_) | Self::Idle => Ok(()),
+        }
+    }
+
     /// Like [`Agent::probe`], but starts no process, so that every run can afford to ask.
     pub fn available(&self, host: &Host) -> Result<(), String> {
         match self {

@@ -1,11 +1,14 @@
 //! `doctor`: whether this machine can do what the project will ask of it. It spends nothing.
 
 use std::collections::BTreeMap;
+use std::path::Path;
 
 use serde::Serialize;
+use tackroom_agent::Agent;
 use tackroom_host::git::Repository;
 use tackroom_host::{Sandbox, Shell, Site};
 
+use crate::chat::{Chat, has_use_cases, locate};
 use crate::config::FOLDER;
 use crate::{Home, Machine, Project, Runs};
 
@@ -41,9 +44,8 @@ pub async fn doctor(machine: &Machine) -> Vec<Item> {
         Item::new("state", state(machine), Health::Problem),
         Item::new("store", store(machine).await, Health::Problem),
     ];
-    let repository = machine.repository().await;
-    let project = match &repository {
-        Ok(repository) => project(machine, repository, &mut items).await,
+    let project = match locate(machine).await {
+        Ok((root, repository)) => project(machine, &root, repository.as_ref(), &mut items).await,
         Err(why) => {
             items.push(Item::new("repository", Err(why), Health::Note));
             None
@@ -94,25 +96,42 @@ async fn store(machine: &Machine) -> crate::Result<String> {
 
 async fn project(
     machine: &Machine,
-    repository: &Repository,
+    root: &Path,
+    repository: Option<&Repository>,
     items: &mut Vec<Item>,
 ) -> Option<Project> {
-    let root = repository.root();
-    let head =
-        repository.head().await.map(|head| format!("{} at {}", root.display(), head.short()));
-    items.push(Item::new("repository", head, Health::Problem));
-
     let loaded = Project::load(root, machine.host.environment(), None)
         .and_then(|project| Ok((project.flows()?, project)));
-    let names = loaded.as_ref().map(|(flows, _)| {
-        flows.iter().map(|flow| flow.name.as_str()).collect::<Vec<_>>().join(", ")
-    });
+    let only_talks = loaded.as_ref().is_ok_and(|(flows, project)| project.only_talks(flows));
+    let head = match repository {
+        Some(repository) => repository.head().await.map_err(|error| error.to_string()),
+        None => Err(format!(
+            "{} is not the root of a git repository, which only `run` and `eval` need",
+            root.display()
+        )),
+    };
+    let head = head.map(|head| format!("{} at {}", root.display(), head.short()));
     items.push(Item::new(
-        "flows",
-        names,
-        if root.join(FOLDER).exists() { Health::Problem } else { Health::Note },
+        "repository",
+        head,
+        if only_talks { Health::Note } else { Health::Problem },
     ));
+
+    if !only_talks {
+        let names = loaded.as_ref().map(|(flows, _)| match &flows[..] {
+            [] => "none".to_owned(),
+            flows => Vec::from_iter(flows.iter().map(|flow| flow.name.as_str())).join(", "),
+        });
+        let otherwise = if root.join(FOLDER).exists() { Health::Problem } else { Health::Note };
+        items.push(Item::new("flows", names, otherwise));
+    }
     let (flows, project) = loaded.ok()?;
+    if has_use_cases(root) {
+        conversations(machine, &project, items).await;
+    }
+    if only_talks {
+        return Some(project);
+    }
 
     // `setup` may well install the program that `test` starts.
     let otherwise = if project.rig.setup.is_some() || project.rig.tests.command.is_none() {
@@ -130,17 +149,38 @@ async fn project(
         .map(|agent| (&agent.name, agent))
         .collect();
     for (name, agent) in agents {
-        items.push(Item::new(
-            &format!("agent {name}"),
-            agent.probe(&machine.host).await,
-            Health::Problem,
-        ));
-        let recordable = agent.recordable(machine.host.environment(), root);
-        let recordable = recordable.map(|how| format!("can be recorded {how}"));
-        items.push(Item::new(&format!("tapes {name}"), recordable, Health::Note));
+        let found = usable(machine, agent, root).await;
+        let recordable = found.is_ok().then(|| agent.recordable(machine.host.environment(), root));
+        items.push(Item::new(&format!("agent {name}"), found, Health::Problem));
+        items.extend(recordable.map(|recordable| {
+            let how = recordable.map(|how| format!("can be recorded {how}"));
+            Item::new(&format!("tapes {name}"), how, Health::Note)
+        }));
     }
-    items.extend(project.backlog_health(&machine.host, repository).await);
+    if let Some(repository) = repository {
+        items.extend(project.backlog_health(&machine.host, repository).await);
+    }
     Some(project)
+}
+
+async fn usable(machine: &Machine, agent: &Agent, root: &Path) -> Result<String, String> {
+    let found = agent.probe(&machine.host).await?;
+    agent.has_login(&machine.host, root).await.map(|()| found)
+}
+
+/// What `chat` and `serve` need.
+async fn conversations(machine: &Machine, project: &Project, items: &mut Vec<Item>) {
+    let chat = Chat::load(project, machine);
+    let names = chat.as_ref().map(|chat| Vec::from_iter(chat.contracts.names()).join(", "));
+    items.push(Item::new("use cases", names, Health::Problem));
+    let Ok(chat) = chat else { return };
+    let tools = chat.tools.ready().map(|()| "the variables that they need are set".to_owned());
+    items.push(Item::new("tools", tools, Health::Problem));
+    let model = match &chat.model {
+        Some(model) => model.ready(),
+        None => usable(machine, &project.rig.grader, &project.root).await,
+    };
+    items.push(Item::new("model", model, Health::Problem));
 }
 
 async fn test_command(machine: &Machine, project: &Project) -> Result<String, String> {

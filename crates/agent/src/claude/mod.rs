@@ -8,10 +8,11 @@ mod tools;
 mod trial;
 
 use std::io;
+use std::path::Path;
 
 use serde_json::json;
 use tackroom_core::Diagnostics;
-use tackroom_host::Command;
+use tackroom_host::{Command, Host};
 use tackroom_model::Price;
 use tackroom_tape::Via;
 
@@ -60,6 +61,20 @@ impl Claude {
             max_turns: spec.max_turns.as_ref().map(|turns| turns.value),
             via: None,
         })
+    }
+
+    pub(crate) async fn has_login(&self, host: &Host, dir: &Path) -> Result<(), String> {
+        // Settings among the arguments may hold a key, which `auth status` would not see.
+        if self.args.iter().any(|arg| arg.starts_with("--settings")) {
+            return Ok(());
+        }
+        match PROGRAM.refusal(host, dir, ["auth", "status"]).await {
+            Some(said) if said.contains(r#""loggedIn": false"#) => {
+                Err("claude is not logged in; run `claude auth login`, or set ANTHROPIC_API_KEY"
+                    .into())
+            }
+            _ => Ok(()),
+        }
     }
 
     pub(crate) async fn run(&self, request: &Request<'_>, sink: &Sink) -> Outcome {

@@ -12,7 +12,7 @@ use std::io;
 use std::path::Path;
 
 use tackroom_core::{Cost, Diagnostics, Usage};
-use tackroom_host::{Command, Environment};
+use tackroom_host::{Command, Environment, Host};
 use tackroom_model::{Price, list_price};
 use tackroom_tape::Via;
 
@@ -63,6 +63,22 @@ impl Codex {
             trial::check_login(&home, &user).map_err(|error| error.to_string())?;
         }
         Ok(provider.login())
+    }
+
+    pub(crate) async fn has_login(&self, host: &Host, dir: &Path) -> Result<(), String> {
+        // `codex login status` knows only of the stored login, which a key or a provider replaces.
+        let home = config::users_home(host.environment(), dir);
+        let provider = provider::check_arguments(&self.args)
+            .and_then(|()| Provider::chosen(&config::read(&home), &home, host.environment()));
+        if !provider.is_ok_and(|provider| provider.settings["requires_openai_auth"] == true) {
+            return Ok(());
+        }
+        match PROGRAM.refusal(host, dir, ["login", "status"]).await {
+            Some(said) if said.contains("Not logged in") => {
+                Err("codex is not logged in; run `codex login`, or set CODEX_API_KEY".to_owned())
+            }
+            _ => Ok(()),
+        }
     }
 
     pub(crate) fn priced(&self) -> Result<(), String> {

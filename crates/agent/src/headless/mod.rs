@@ -64,6 +64,14 @@ impl Program {
         }
     }
 
+    /// What it prints when it refuses a question about itself. `None` if it does not refuse, or
+    /// cannot be asked.
+    pub(crate) async fn refusal(self, host: &Host, dir: &Path, args: [&str; 2]) -> Option<String> {
+        let ask = host.command(self.find(host).ok()?).args(args).with_keys().current_dir(dir);
+        let output = ask.timeout(VERSION_TIMEOUT).output().await.ok()?;
+        (!output.exit.success()).then_some(output.log)
+    }
+
     pub(crate) async fn release(self, host: &Host) -> Result<(&'static str, String), String> {
         let said = self.probe(host).await?;
         let version = said.split(' ').find(|word| word.starts_with(|c: char| c.is_ascii_digit()));
@@ -185,4 +193,3 @@ pub(crate) fn relative(workspace: &Path, path: &str) -> String {
         .or_else(|| path.strip_prefix(workspace.canonicalize().ok()?).ok());
     inside.unwrap_or(path).display().to_string()
 }
-

@@ -34,4 +34,3 @@ pub(crate) fn until(unix_seconds: &Value) -> Option<Duration> {
     let left = unix_seconds.as_i64()?.checked_sub(jiff::Timestamp::now().as_second())?;
     Some(Duration::from_secs(left.try_into().ok()?))
 }
-

@@ -48,3 +48,33 @@ fn it_names_what_a_run_would_fail_on() {
 fn before_init_a_missing_agent_is_only_a_note() {
     assert_has(&world(&[]).say(&["doctor"]).exits(0).stdout, "not on PATH");
 }
+
+#[test]
+fn a_chat_agent_needs_its_model_and_its_tools_and_no_coding_agent() {
+    let mut world = world(&[]);
+    world.ask(&["init", "--chat"]).exits(0);
+    world.repo.sh("rm -rf .git");
+    let settings = "{ sandbox: off, model: anthropic/claude-haiku-4-5,
+        tools: { open_return: { http: { url: '{env.SHOP_URL}/returns' } } } }";
+    world.repo.write(".tackroom/tackroom.yaml", settings);
+    assert_eq!(problems(&world.ask(&["doctor"]).exits(1)), ["tools", "model"]);
+
+    world.set("SHOP_URL", "http://127.0.0.1:9");
+    world.set("ANTHROPIC_API_KEY", "a-made-up-key");
+    assert_has(&world.say(&["doctor"]).exits(0).stdout, "return_order");
+}
+
+#[test]
+#[ignore = "needs claude and codex"]
+fn an_agent_that_nobody_has_logged_in_to_is_a_problem() {
+    for (agent, key) in [("claude", "ANTHROPIC_API_KEY"), ("codex", "CODEX_API_KEY")] {
+        let mut world = World::new(&[("README.md", "A project.")]);
+        world.configure(&format!("agent: {agent}"));
+        let report = world.say(&["doctor"]).exits(1).stdout;
+        assert_has(&report, &format!("{agent} is not logged in"));
+        assert!(!report.contains("can be recorded"), "{report}");
+
+        world.set(key, "a-made-up-key");
+        assert_has(&world.say(&["doctor"]).exits(0).stdout, &format!("can be recorded with {key}"));
+    }
+}
