@@ -11,6 +11,7 @@ mod event;
 mod expr;
 mod globs;
 mod id;
+mod loopback;
 mod redact;
 mod schema;
 mod script;
@@ -31,6 +32,7 @@ pub use event::{Event, EventKind, Harness, Part, Place, Reply, Start, Status, Wo
 pub use expr::{Expr, Reference, Scope};
 pub use globs::Globs;
 pub use id::{CommitId, RunId, StepId, TreeId};
+pub use loopback::is_loopback;
 pub use redact::{REDACTED, Redactor};
 pub use schema::Schema;
 pub use script::script;

@@ -25,6 +25,16 @@ pub fn joined(head: &str, omitted: u64, tail: &str) -> String {
     format!("{whole_head}\n[… {omitted} bytes left out …]\n{whole_tail}")
 }
 
+/// `1.5s`, `42s`, `3m 05s` or `2h 10m`.
+pub fn duration(seconds: f64) -> String {
+    match seconds as u64 {
+        0..10 => format!("{seconds:.1}s"),
+        whole @ 10..60 => format!("{whole}s"),
+        whole @ 60..3600 => format!("{}m {:02}s", whole / 60, whole % 60),
+        whole => format!("{}h {:02}m", whole / 3600, whole / 60 % 60),
+    }
+}
+
 /// The first line that holds anything, cut to `limit` characters.
 pub fn headline(text: &str, limit: usize) -> String {
     let line = text.lines().map(str::trim).find(|line| !line.is_empty()).unwrap_or_default();

@@ -1,10 +1,10 @@
 //! The HTTP clients that all calls to providers share.
 
-use std::net::IpAddr;
 use std::sync::OnceLock;
 use std::time::Duration;
 
 use reqwest::Url;
+use tackroom_core::is_loopback;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(15);
 
@@ -28,9 +28,7 @@ impl Clients {
     }
 
     fn reaching(&self, url: &Url) -> &Client {
-        let host = url.host_str().unwrap_or_default().trim_matches(['[', ']']);
-        let loopback = host == "localhost" || host.parse().is_ok_and(|ip: IpAddr| ip.is_loopback());
-        let local = loopback && url.scheme() == "http";
+        let local = url.scheme() == "http" && url.host_str().is_some_and(is_loopback);
         if local { &self.local } else { &self.distant }.get_or_init(|| {
             // A redirect would carry the key to a server that the user never named.
             let http = reqwest::Client::builder().redirect(reqwest::redirect::Policy::none());

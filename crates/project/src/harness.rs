@@ -19,7 +19,7 @@ pub(crate) const ALWAYS: [&str; 7] =
     [FOLDER, "**/AGENTS.md", "**/CLAUDE.md", ".claude", ".codex", ".agents", ".mcp.json"];
 
 /// What measures the harness, or the form of its files, is not part of it.
-const MEASURES: [&str; 3] =
+const BESIDE: [&str; 3] =
     [tackroom_eval::FOLDER, tackroom_eval::baseline::FILE, crate::init::schemas::FOLDER];
 
 const MAX_BYTES: u64 = 64 << 20;
@@ -85,16 +85,16 @@ impl Frozen {
     }
 }
 
-pub(crate) fn is_measure(path: &Path) -> bool {
-    MEASURES.iter().any(|measure| path.starts_with(measure))
+pub(crate) fn is_beside_harness(path: &Path) -> bool {
+    BESIDE.iter().any(|beside| path.starts_with(beside))
 }
 
 /// The files in `.tackroom/` that are part of the harness, whether or not git ignores them.
 pub(crate) fn own_files(root: &Path) -> Result<Vec<PathBuf>, Diagnostic> {
-    let measures = MEASURES.map(|path| root.join(path));
+    let beside = BESIDE.map(|path| root.join(path));
     let mut walk = WalkBuilder::new(root.join(FOLDER));
     walk.standard_filters(false).follow_links(true);
-    walk.filter_entry(move |entry| !measures.iter().any(|path| path == entry.path()));
+    walk.filter_entry(move |entry| !beside.iter().any(|path| path == entry.path()));
     let mut files = Vec::new();
     for entry in walk.build() {
         match entry {

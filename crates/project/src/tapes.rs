@@ -9,7 +9,7 @@ use tackroom_host::git::{Entry, Mode, Repository};
 use tackroom_host::replace_file;
 use tackroom_tape::{ChangedFile, Gateway, Masks, Places, Recording, Replay, StartingFile, Tape};
 
-use crate::harness::is_measure;
+use crate::harness::is_beside_harness;
 use crate::{Error, Machine, Project, Result};
 
 /// In a tree of more files, only the harness and files that the run names are read for quotes.
@@ -27,7 +27,7 @@ pub(crate) struct Outset<'a> {
 
 impl Outset<'_> {
     fn is_harness(&self, entry: &Entry) -> bool {
-        self.harness.matches(&entry.path) && !is_measure(&entry.path)
+        self.harness.matches(&entry.path) && !is_beside_harness(&entry.path)
     }
 
     /// The tape of a run that has ended, or why there can be none.

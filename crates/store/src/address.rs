@@ -2,12 +2,12 @@
 
 use std::fmt;
 use std::fs::File;
-use std::net::IpAddr;
 use std::str::FromStr;
 
 use sqlx::ConnectOptions;
 use sqlx::any::AnyConnectOptions;
 use sqlx::postgres::{PgConnectOptions, PgSslMode};
+use tackroom_core::is_loopback;
 
 use crate::{Result, StoreError};
 
@@ -111,11 +111,8 @@ fn stricter_mode(
 }
 
 fn is_local(options: &PgConnectOptions) -> bool {
-    let host = options.get_host().trim_matches(['[', ']']);
-    options.get_socket().is_some()
-        || host.starts_with('/')
-        || host.eq_ignore_ascii_case("localhost")
-        || host.parse().is_ok_and(|address: IpAddr| address.is_loopback())
+    let host = options.get_host();
+    options.get_socket().is_some() || host.starts_with('/') || is_loopback(host)
 }
 
 impl fmt::Display for Address {

@@ -1,13 +1,12 @@
 //! The way to one server over HTTP: its address, its headers and a client.
 
 use std::collections::BTreeMap;
-use std::net::IpAddr;
 use std::sync::OnceLock;
 use std::time::Duration;
 
 use reqwest::header::{HeaderMap, HeaderName, HeaderValue};
 use reqwest::{Client, Url, redirect};
-use tackroom_core::{Diagnostic, Spanned};
+use tackroom_core::{Diagnostic, Spanned, is_loopback};
 use tackroom_host::Environment;
 
 use crate::address::Address;
@@ -91,17 +90,13 @@ impl Connection {
                 .connect_timeout(CONNECT_TIMEOUT)
                 .pool_idle_timeout(IDLE)
                 .pool_max_idle_per_host(if self.reuses { usize::MAX } else { 0 });
-            let client = if is_loopback(server) { client.no_proxy() } else { client };
+            let client =
+                if server.host_str().is_some_and(is_loopback) { client.no_proxy() } else { client };
             let client = if server.scheme() == "http" { client.tls_certs_only([]) } else { client };
             client.build().map_err(|error| format!("cannot set up HTTPS: {}", causes(error)))
         };
         self.client.get_or_init(build).as_ref().map_err(Clone::clone)
     }
-}
-
-fn is_loopback(server: &Url) -> bool {
-    let host = server.host_str().unwrap_or_default().trim_matches(['[', ']']);
-    host == "localhost" || host.parse().is_ok_and(|address: IpAddr| address.is_loopback())
 }
 
 /// An error with all that led to it, but without its URL, which may hold a secret.

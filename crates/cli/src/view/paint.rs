@@ -3,6 +3,7 @@
 use std::fmt::Display;
 
 use anstyle::{AnsiColor, Style};
+pub(super) use tackroom_core::text::duration;
 use tackroom_core::{Finding, Status, Verdict, text};
 use tackroom_flow::Standing;
 
@@ -72,13 +73,4 @@ pub(super) fn excerpt(log: &str, most: usize) -> String {
 pub(super) fn indented(text: &str, by: usize) -> String {
     let lines = text.lines().map(|line| format!("{:by$}{line}", "").trim_end().to_owned());
     lines.collect::<Vec<_>>().join("\n")
-}
-
-pub(super) fn duration(seconds: f64) -> String {
-    match seconds as u64 {
-        0..10 => format!("{seconds:.1}s"),
-        whole @ 10..60 => format!("{whole}s"),
-        whole @ 60..3600 => format!("{}m {:02}s", whole / 60, whole % 60),
-        whole => format!("{}h {:02}m", whole / 3600, whole / 60 % 60),
-    }
 }

@@ -3,6 +3,7 @@
 mod event;
 
 use std::borrow::Cow;
+use std::collections::BTreeSet;
 use std::fmt;
 use std::sync::{Arc, LazyLock};
 
@@ -18,6 +19,8 @@ const MAX_STORED_DEPTH: usize = 100;
 
 /// Shorter values would match ordinary words.
 const MIN_SECRET_BYTES: usize = 8;
+/// For one line of a longer secret, where short ones are often its syntax.
+const MIN_LINE_BYTES: usize = 32;
 
 /// Formats that their issuers made recognisable on purpose.
 static TOKEN_SHAPES: LazyLock<Regex> = LazyLock::new(|| {
@@ -60,10 +63,14 @@ impl Redactor {
             .map(|secret| secret.as_ref().trim().to_owned())
             .filter(|secret| secret.len() >= MIN_SECRET_BYTES)
             .collect();
+        // A diff or a numbered listing puts something between the lines of a secret.
+        let lines = secrets.iter().flat_map(|secret| secret.lines().map(str::trim));
+        let lines = lines.filter(|line| line.len() >= MIN_LINE_BYTES);
+        let patterns = BTreeSet::from_iter(secrets.iter().map(String::as_str).chain(lines));
         #[expect(clippy::expect_used, reason = "it fails only past 2 GiB of patterns")]
         let known = (!secrets.is_empty()).then(|| {
             let mut builder = AhoCorasick::builder();
-            builder.match_kind(MatchKind::LeftmostLongest).build(&secrets).expect("few secrets")
+            builder.match_kind(MatchKind::LeftmostLongest).build(patterns).expect("few secrets")
         });
         Self { secrets: secrets.into(), known }
     }
@@ -152,6 +159,14 @@ mod tests {
             Redactor::default().outbound(text),
             "é postgres://app:[redacted]@db:5432/x redis://:[redacted]@cache http://host:80/a@b"
         );
+    }
+
+    #[test]
+    fn a_secret_of_several_lines_goes_from_a_diff_too() {
+        let [first, second] = ["a1", "b2"].map(|pair| pair.repeat(20));
+        let redactor = Redactor::new([format!("{{\n  {first}\n  {second}\n}}")]);
+        let diff = format!("+{{\n+  {first}\n+  {second}\n+}}");
+        assert_eq!(redactor.text(&diff), "+{\n+  [redacted]\n+  [redacted]\n+}");
     }
 
     #[test]

@@ -9,7 +9,7 @@ use tackroom_host::git::{Mode, Repository, is_cache};
 use super::Cluster;
 use crate::config::FOLDER;
 use crate::evals::assigned_secrets;
-use crate::harness::is_measure;
+use crate::harness::is_beside_harness;
 use crate::{Error, Project, Result, Runs};
 
 /// What is about to be sent.
@@ -101,7 +101,7 @@ impl<'a> Cargo<'a> {
             let why = format!("{shown} leads out of the repository");
             return Err(stays(why, "put a copy in the link's place"));
         };
-        let is_swept_in = path.starts_with(FOLDER) && !is_measure(path);
+        let is_swept_in = path.starts_with(FOLDER) && !is_beside_harness(path);
         let is_harmless = || path.ancestors().any(|part| is_cache(root, part));
         if is_swept_in && seen.binary_search(&real.to_owned()).is_err() && !is_harmless() {
             let why = format!("git ignores {shown}, which is part of the harness");

@@ -9,7 +9,7 @@ use tackroom_host::git::{Change, DiffStyle, Graft, Mode, Repository};
 
 use self::assigned::assigned_secrets;
 use crate::Result;
-use crate::harness::is_measure;
+use crate::harness::is_beside_harness;
 
 /// A patch is committed, and read in reviews.
 const MAX_BYTES: usize = 8 << 20;
@@ -61,7 +61,9 @@ impl Cutter<'_> {
 
     async fn changes(&self, from: &TreeId, to: &TreeId) -> Result<Vec<Change>> {
         let mut changes = self.repository.changes(from, to).await?;
-        changes.retain(|change| !self.harness.matches(&change.path) && !is_measure(&change.path));
+        changes.retain(|change| {
+            !self.harness.matches(&change.path) && !is_beside_harness(&change.path)
+        });
         Ok(changes)
     }
 

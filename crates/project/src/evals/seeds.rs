@@ -9,7 +9,7 @@ use tackroom_eval::{Fixture, Stage, Suite};
 use tackroom_host::git::{DeclaredCrlf, Graft, Seed};
 
 use super::version::{Version, Yard, read};
-use crate::harness::is_measure;
+use crate::harness::is_beside_harness;
 use crate::{Error, Result};
 
 /// A stage with no harness in it yet.
@@ -63,7 +63,7 @@ impl Yard {
             let paths = repository.entries(tree).await?.into_iter().map(|entry| entry.path);
             let unwanted = paths.filter(|path| {
                 self.is_harness(path)
-                    || is_measure(path)
+                    || is_beside_harness(path)
                     || Suite::is_a_tape(path)
                     || suites.contains(&path.as_path())
             });

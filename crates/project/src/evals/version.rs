@@ -10,7 +10,7 @@ use tackroom_host::git::{DeclaredCrlf, Entry, Graft, Mode, Nursery, Repository};
 
 use crate::Result;
 use crate::config::{ConfigSpec, FOLDER};
-use crate::harness::{is_measure, own_files};
+use crate::harness::{is_beside_harness, own_files};
 use crate::trees::extract;
 
 /// A harness in the nursery, with a copy on disk to load its project from.
@@ -36,7 +36,7 @@ pub(super) struct Yard {
 
 impl Yard {
     pub(super) fn is_harness(&self, path: &Path) -> bool {
-        self.globs.matches(path) && !is_measure(path)
+        self.globs.matches(path) && !is_beside_harness(path)
     }
 
     /// The harness in the working tree, uncommitted files included.

@@ -5,6 +5,7 @@ use std::fmt::Display;
 use jiff::Timestamp;
 use maud::{Markup, Render, html};
 use serde_json::Value;
+pub(super) use tackroom_core::text::duration;
 use tackroom_core::{Cost, Finding, Status, Verdict, text};
 use tackroom_flow::Standing;
 
@@ -69,15 +70,6 @@ pub(super) fn cost(cost: Cost) -> Markup {
             span title="An estimate, at list prices" { "~" (Cost::Known(usd).to_string()) }
         },
         Cost::Unknown => html! { span.muted { "unknown" } },
-    }
-}
-
-pub(super) fn duration(seconds: f64) -> String {
-    match seconds as u64 {
-        0..10 => format!("{seconds:.1}s"),
-        whole @ 10..60 => format!("{whole}s"),
-        whole @ 60..3600 => format!("{}m {:02}s", whole / 60, whole % 60),
-        whole => format!("{}h {:02}m", whole / 3600, whole / 60 % 60),
     }
 }
 
