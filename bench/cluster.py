@@ -23,7 +23,7 @@ from postgres import Postgres, machine_on, postgres
 
 SMALL = "--small" in sys.argv
 SLOTS = 4
-WAITING_TRIALS, WAIT = (16, 1.0) if SMALL else (160, 2.0)
+WAITING_TRIALS, WAIT = (16, 1.0) if SMALL else (64, 8.0)
 QUICK_TRIALS = 100 if SMALL else 2000
 
 
