@@ -46,5 +46,3 @@ pub(crate) fn passes_a_link(root: &Path, name: &Path) -> bool {
     });
     found.any(|it| it.is_symlink())
 }
-
-

@@ -91,4 +91,3 @@ pub(crate) fn look_up(
     })
     .ok()
 }
-

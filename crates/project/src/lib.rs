@@ -45,10 +45,10 @@ pub use manage::Cleaned;
 pub use project::Project;
 pub use records::{Listed, Record, Runs};
 pub use sift::{Found, Search};
+pub use tackroom_store::Copied;
 pub use tackroom_store::Sort;
 pub use tackroom_tracker::Ready;
 pub use timeline::{Attempt, Changes, Stay};
-pub use tackroom_store::Copied;
 pub use validate::{Validation, validate};
 pub use watch::{Ending, Handled, Lookout, Sighting, Tally, WatchOrder};
 

@@ -19,9 +19,9 @@ mod inputs;
 mod limits;
 mod managing;
 mod manual;
-mod postgres;
 #[cfg(not(feature = "cluster"))]
 mod no_cluster;
+mod postgres;
 mod real_agents;
 mod repositories;
 mod resuming;

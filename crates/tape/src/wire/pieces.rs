@@ -122,4 +122,3 @@ fn texts(content: &Value) -> Vec<String> {
         }],
     }
 }
-

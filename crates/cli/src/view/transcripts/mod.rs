@@ -67,4 +67,3 @@ fn amount(number: u64) -> String {
         None => number.to_string(),
     }
 }
-

@@ -28,7 +28,12 @@ fn in_turn(replies: impl IntoIterator<Item = Reply>) -> impl Fn(&Received) -> Re
 }
 
 /// A committed project whose `agent` calls `provider`.
-pub(crate) fn project(provider: &Provider, agent: &str, files: &[(&str, &str)], cases: &[Value]) -> World {
+pub(crate) fn project(
+    provider: &Provider,
+    agent: &str,
+    files: &[(&str, &str)],
+    cases: &[Value],
+) -> World {
     let mut world = World::new(&[files, &[("README.md", "A project.\n")]].concat());
     world.environment = provider.configure(&world.scratch, world.environment.clone());
     world.settings(agent, "");
