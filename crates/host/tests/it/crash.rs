@@ -199,9 +199,12 @@ async fn a_gigabyte_on_one_line_takes_little_memory() {
 #[tokio::test]
 async fn no_command_shares_the_runners_session_and_so_its_terminal() {
     let stage = Stage::new();
-    let ours = rustix::process::getsid(None).unwrap();
+    // Not `getsid`: what descends from init without `setsid` is in session 0, which is no pid.
     let session = ["-d", " ", "-f", "6", "/proc/self/stat"];
-    assert_ne!(pid(&succeeds(stage.host().command("cut").args(session)).await), ours);
+    let ours = std::process::Command::new("cut").args(session).output().unwrap().stdout;
+    let ours: i32 = str::from_utf8(&ours).unwrap().trim().parse().unwrap();
+    let supervised = succeeds(stage.host().command("cut").args(session)).await;
+    assert_ne!(pid(&supervised).as_raw_pid(), ours);
     let own = stage.host().own_command("cut").args(session).output().await.unwrap();
-    assert_ne!(pid(str::from_utf8(&own.stdout).unwrap()), ours);
+    assert_ne!(pid(str::from_utf8(&own.stdout).unwrap()).as_raw_pid(), ours);
 }
