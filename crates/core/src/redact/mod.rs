@@ -1,6 +1,7 @@
 //! Takes secrets out of text before it is stored or shown.
 
 mod event;
+mod key;
 
 use std::borrow::Cow;
 use std::collections::BTreeSet;
@@ -8,7 +9,7 @@ use std::fmt;
 use std::sync::{Arc, LazyLock};
 
 use aho_corasick::{AhoCorasick, MatchKind};
-use regex::bytes::{Regex, RegexBuilder};
+use regex::bytes::{Captures, Regex, RegexBuilder};
 use serde_json::Value;
 
 /// What stands in a secret's place.
@@ -86,17 +87,23 @@ impl Redactor {
         if let Some(known) = self.known.as_ref().filter(|known| known.is_match(&*text)) {
             text = known.replace_all(&text, &vec![REDACTED; known.patterns_len()]).into();
         }
-        match TOKEN_SHAPES.replace_all(text.as_bytes(), REDACTED.as_bytes()) {
-            Cow::Owned(bytes) => String::from_utf8_lossy(&bytes).into_owned().into(),
+        if let Cow::Owned(bytes) = TOKEN_SHAPES.replace_all(text.as_bytes(), REDACTED.as_bytes()) {
+            text = String::from_utf8_lossy(&bytes).into_owned().into();
+        }
+        match key::without_marked(&text) {
+            Cow::Owned(clean) => clean.into(),
             Cow::Borrowed(_) => text,
         }
     }
 
-    /// For text that leaves the machine: passwords in URLs go too. A trace keeps those, since
-    /// most are a test's, and a resumed run must find its files as the agent wrote them.
+    /// For text that leaves the machine: passwords in URLs go too, and lines that may be from the
+    /// middle of a key. A trace keeps those, since most are a test's or a certificate's, and a
+    /// resumed run must find its files as the agent wrote them.
     pub fn outbound(&self, text: &str) -> String {
-        let (text, mark) = (self.text(text), format!("${{1}}{REDACTED}${{2}}"));
-        String::from_utf8_lossy(&URL_PASSWORD.replace_all(text.as_bytes(), mark.as_bytes())).into()
+        let text = self.text(text);
+        let text = key::without_unmarked(&text);
+        let hide = |url: &Captures<'_>| [&url[1], REDACTED.as_bytes(), &url[2]].concat();
+        String::from_utf8_lossy(&URL_PASSWORD.replace_all(text.as_bytes(), hide)).into()
     }
 
     /// Redacts every string in `value`, keys included. What lies too deep to be read back from the
