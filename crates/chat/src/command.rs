@@ -107,3 +107,57 @@ impl Command {
         }
     }
 }
+
+/// A command of a trace, as in `set amount = 40 (quote: “forty”)`. Nothing in it is left out, and
+/// what a model wrote that has no verb stays as it is.
+pub fn command_in_words(command: &Value) -> String {
+    let bare = |value: &Value| value.as_str().map_or_else(|| value.to_string(), str::to_owned);
+    let Some((verb, parts)) = command["do"].as_str().zip(command.as_object()) else {
+        return bare(command);
+    };
+    let first_of = |keys: [&'static str; 2]| keys.into_iter().find(|key| parts.contains_key(*key));
+    let (subject, value) = (first_of(["field", "use_case"]), first_of(["value", "ids"]));
+    let mut words = verb.replace('_', " ");
+    words.extend(subject.map(|key| format!(" {}", bare(&parts[key]))));
+    words.extend(value.map(|key| format!(" = {}", quoted(&parts[key]))));
+    let is_told = |key: &str| [Some("do"), subject, value].contains(&Some(key));
+    let rest = parts.iter().filter(|(key, value)| !is_told(key) && *value != "");
+    let rest = Vec::from_iter(rest.map(|(key, value)| format!("{key}: {}", quoted(value))));
+    words.extend((!rest.is_empty()).then(|| format!(" ({})", rest.join(", "))));
+    words
+}
+
+fn quoted(value: &Value) -> String {
+    match value {
+        Value::String(text) => format!("“{text}”"),
+        Value::Array(items) if !items.is_empty() => {
+            Vec::from_iter(items.iter().map(quoted)).join(", ")
+        }
+        other => other.to_string(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_command_is_told_in_words_and_what_is_none_as_it_was_written() {
+        for (command, words) in [
+            (json!(Command::HandOver), "hand over"),
+            (json!(Command::Start { use_case: "dispute".into() }), "start dispute"),
+            (
+                json!({"do": "set", "field": "amount", "quote": "forty", "value": 40}),
+                "set amount = 40 (quote: “forty”)",
+            ),
+            (
+                json!({"do": "select", "field": "f", "ids": ["a", 7], "confidence": 0.5, "reason": ""}),
+                "select f = “a”, 7 (confidence: 0.5)",
+            ),
+            (json!("confirm"), "confirm"),
+            (json!({"field": "amount"}), r#"{"field":"amount"}"#),
+        ] {
+            assert_eq!(command_in_words(&command), words);
+        }
+    }
+}

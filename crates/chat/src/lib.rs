@@ -26,11 +26,11 @@ pub use answer::{
     PendingAction, Phase, Role, Standing, ToolReport, Utterance, word,
 };
 pub use backend::Backend;
+pub use command::command_in_words;
 pub use contract::{Contracts, FOLDER, Outline, UseCaseSpec};
 pub use engine::{Engine, Observer, Parts, Realm};
 pub use error::ChatError;
 pub use interpreter::{Direct, Interpretation, Interpreter, NoModel, Prompt, Silence};
 pub use message::{Attachment, Message, OperatorReply};
 pub use paging::{Page, Paging};
-pub use phrase::Stock;
 pub use settings::ChatSpec;

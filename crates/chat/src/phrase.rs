@@ -11,7 +11,7 @@ macro_rules! stock {
         /// The phrases that every conversation has. `{1}` and `{2}` are holes for values.
         #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
         #[serde(rename_all = "snake_case")]
-        pub enum Stock {
+        pub(crate) enum Stock {
             $(#[doc = $english] $name,)*
         }
 
