@@ -24,7 +24,6 @@ const SCRIPT: &str = concat!(
     include_str!("assets/page.js"),
     include_str!("assets/keys.js"),
     include_str!("runs/script.js"),
-    include_str!("evals/script.js"),
     include_str!("transcripts/script.js"),
     include_str!("chat/script.js"),
 );

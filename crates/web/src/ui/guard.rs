@@ -1,8 +1,9 @@
 //! Who may ask: a browser on this machine that was given the link.
 //!
-//! A browser sends a cookie to every port of a host, so any local server that the user visits gets
-//! ours. The cookie therefore only reads. To change anything takes the token itself, which the
-//! script keeps where only pages of this very port can get at it.
+//! A browser sends a cookie to every port of a host, but only to paths under the cookie's own. Ours
+//! is under a [`Prefix`] that nobody else is told, so no other local server gets it. Even so it only
+//! reads. To change anything takes the token itself, which the script keeps where only pages of this
+//! very port can get at it.
 
 use std::sync::{Arc, Mutex};
 
@@ -14,13 +15,16 @@ use axum::http::header::{
 use axum::http::uri::Authority;
 use axum::http::{HeaderMap, HeaderName, HeaderValue};
 use axum::middleware::Next;
-use axum::response::{IntoResponse, Response};
+use axum::response::{IntoResponse, Redirect, Response};
 use subtle::ConstantTimeEq;
 use uuid::Uuid;
 
-use super::{Address, Problem, Result, assets};
+use super::prefix::Prefix;
+use super::{Problem, Result, assets};
 use crate::Token;
 use crate::refusal::Code;
+
+const COOKIE_NAME: &str = "tackroom";
 
 const HOSTS: [&str; 3] = ["127.0.0.1", "localhost", "[::1]"];
 
@@ -42,28 +46,30 @@ const HEADERS: [(HeaderName, &str); 6] = [
 pub struct Secrets {
     token: String,
     cookie: String,
+    prefix: Prefix,
     ticket: Mutex<Option<String>>,
 }
 
 impl Secrets {
     pub fn random() -> Self {
-        Self { token: secret(), cookie: secret(), ticket: Mutex::default() }
+        Self {
+            token: secret(),
+            cookie: secret(),
+            prefix: Prefix::random(),
+            ticket: Mutex::default(),
+        }
     }
 
     /// The path and query of the link to print.
     pub fn link(&self) -> String {
-        self.entrance().to_string()
+        format!("{}/?token={}", self.prefix, self.token)
     }
 
     /// The same for a command line, which every user of the machine can read. It works once.
     pub fn link_for_one_use(&mut self) -> String {
         let ticket = secret();
         self.ticket = Mutex::new(Some(ticket.clone()));
-        Address::new("/").with("ticket", ticket).to_string()
-    }
-
-    fn entrance(&self) -> Address {
-        Address::new("/").with("token", &self.token)
+        format!("/?ticket={ticket}")
     }
 
     fn redeem(&self, shown: &str) -> bool {
@@ -71,40 +77,53 @@ impl Secrets {
         self.ticket.lock().is_ok_and(|mut ticket| take(&mut ticket))
     }
 
-    async fn admit(&self, request: Request, next: Next) -> Result<Response> {
-        let (headers, uri) = (request.headers(), request.uri());
-        // Each `ui` on the machine has a cookie of its own.
-        let cookie = format!("tackroom-{}", own_host(headers)?.port_u16().unwrap_or(80));
-        let parameter = |name| value_of(name, uri.query().unwrap_or_default().split('&'));
+    async fn admit(&self, mut request: Request, next: Next) -> Result<Response> {
+        own_host(request.headers())?;
+        let asked = std::mem::take(request.uri_mut());
+        let (prefix, page) = Prefix::split(&asked)?;
+        *request.uri_mut() = page.clone();
+        let parameter = |name| value_of(name, page.query().unwrap_or_default().split('&'));
+        let (headers, only_reads) = (request.headers(), request.method().is_safe());
         let locked = || {
             let advice = "Open the link that `tackroom ui` printed. Each start has a new one.";
             Problem::new(Code::Unauthorized, advice)
         };
 
-        if Token::new(&self.token).is_some_and(|token| token.is_in(headers)) {
-            return Ok(next.run(request).await);
-        }
-        if !request.method().is_safe() {
+        let cookie = if Token::new(&self.token).is_some_and(|token| token.is_in(headers)) {
+            None
+        } else if !only_reads {
             return Err(locked());
-        }
-        if parameter("ticket").is_some_and(|ticket| self.redeem(ticket)) {
-            return Ok(self.entrance().into_response());
-        }
-        if let Some(token) = parameter("token") {
+        } else if parameter("ticket").is_some_and(|ticket| self.redeem(ticket)) {
+            return Ok(Redirect::to(&self.link()).into_response());
+        } else if let Some(token) = parameter("token") {
             if !same(&self.token, token) {
                 return Err(locked());
             }
-            let cookie = format!("{cookie}={}; Path=/; HttpOnly; SameSite=Strict", self.cookie);
-            return Ok(([(SET_COOKIE, cookie)], next.run(request).await).into_response());
-        }
+            if !same(&self.prefix.to_string(), prefix) {
+                return Ok(Redirect::to(&format!("{}{page}", self.prefix)).into_response());
+            }
+            let Self { cookie, prefix, .. } = self;
+            let cookie =
+                format!("{COOKIE_NAME}={cookie}; Path={prefix}/; HttpOnly; SameSite=Strict");
+            Some([(SET_COOKIE, cookie)])
+        } else if self.has_cookie(headers) {
+            None
+        } else if page.path().starts_with(assets::FOLDER) {
+            // A stranger gets these, and must not learn the prefix from the page for a wrong name.
+            return Ok(next.run(request).await);
+        } else {
+            return Err(locked());
+        };
+        let response = next.run(request).await;
+        let response =
+            if prefix.is_empty() { response } else { self.prefix.apply(response).await? };
+        Ok((cookie, response).into_response())
+    }
+
+    fn has_cookie(&self, headers: &HeaderMap) -> bool {
         let cookies = headers.get_all(COOKIE).iter().map(|it| String::from_utf8_lossy(it.as_ref()));
         let cookies = cookies.collect::<Vec<_>>().join(";");
-        let has_cookie =
-            value_of(&cookie, cookies.split(';')).is_some_and(|it| same(&self.cookie, it));
-        if has_cookie || uri.path().starts_with(assets::FOLDER) {
-            return Ok(next.run(request).await);
-        }
-        Err(locked())
+        value_of(COOKIE_NAME, cookies.split(';')).is_some_and(|it| same(&self.cookie, it))
     }
 }
 
@@ -121,7 +140,7 @@ pub(super) async fn pass(
 }
 
 /// Any other name that leads here is somebody else's. Any port will do, as through `ssh -L`.
-fn own_host(headers: &HeaderMap) -> Result<Authority> {
+fn own_host(headers: &HeaderMap) -> Result<()> {
     let host = headers.get(HOST).and_then(|host| Authority::try_from(host.as_bytes()).ok());
     let host = host.filter(|host| HOSTS.contains(&host.host())).ok_or_else(|| {
         Problem::new(Code::Forbidden, "These pages answer only to 127.0.0.1 and localhost.")
@@ -129,7 +148,7 @@ fn own_host(headers: &HeaderMap) -> Result<Authority> {
     if headers.get(ORIGIN).is_some_and(|origin| *origin != format!("http://{host}")) {
         return Err(Problem::new(Code::Forbidden, "The request came from another site."));
     }
-    Ok(host)
+    Ok(())
 }
 
 fn value_of<'a>(name: &str, mut pairs: impl Iterator<Item = &'a str>) -> Option<&'a str> {
@@ -153,7 +172,7 @@ mod tests {
         let mut secrets = Secrets::random();
         let link = secrets.link_for_one_use();
         let ticket = link.strip_prefix("/?ticket=").unwrap();
-        assert!(!link.contains(&secrets.token));
+        assert!(!link.contains(&secrets.token) && !link.contains(&secrets.prefix.to_string()));
         assert_eq!(["", ticket, ticket].map(|shown| secrets.redeem(shown)), [false, true, false]);
     }
 }

@@ -7,7 +7,9 @@ mod diff;
 mod evals;
 mod guard;
 mod page;
+mod paging;
 mod parts;
+mod prefix;
 mod problem;
 mod runs;
 mod text;
@@ -29,10 +31,12 @@ use self::address::Address;
 pub use self::evals::eval_report;
 pub use self::guard::Secrets;
 use self::page::{Page, Section};
+use self::paging::Paged;
 use self::problem::Problem;
 pub use self::runs::export as export_html;
 use self::text::Text;
 use crate::Listener;
+use crate::refusal::Code;
 
 /// How long requests under way may take once the server is asked to stop.
 const GRACE: Duration = Duration::from_secs(5);
@@ -59,7 +63,7 @@ impl Ui {
 
     /// Serves until asked to stop, and until every run that a page set going has come to rest.
     pub async fn serve(self, listener: Listener, secrets: Secrets) {
-        let router = Router::new()
+        let pages = Router::new()
             .route("/", get(runs::list))
             .merge(assets::routes())
             .nest("/runs", runs::routes())
@@ -67,9 +71,14 @@ impl Ui {
             .nest("/transcripts", transcripts::routes())
             .nest("/chat", chat::routes())
             .fallback(async || Problem::not_found("There is no page at this address."))
+            .method_not_allowed_fallback(async || {
+                Problem::new(Code::MethodNotAllowed, "This address is not for such a request.")
+            })
             .with_state(self.clone())
-            .layer(middleware::map_response(problem::dress))
-            .layer(middleware::from_fn_with_state(Arc::new(secrets), guard::pass));
+            .layer(middleware::map_response(problem::dress));
+        // The guard takes the prefix off, so it must come before any routing.
+        let guard = middleware::from_fn_with_state(Arc::new(secrets), guard::pass);
+        let router = Router::new().fallback_service(pages).layer(guard);
         let overdue = async {
             self.stop.cancelled().await;
             tokio::time::sleep(GRACE).await;

@@ -4,6 +4,7 @@ use std::fmt::Display;
 
 use axum::response::{IntoResponse, Response};
 use maud::{DOCTYPE, Markup, PreEscaped, html};
+use tackroom_core::Redactor;
 
 use super::{Text, assets};
 
@@ -46,14 +47,17 @@ impl Page {
         Self { is_live, ..self }
     }
 
-    /// One file that loads nothing and runs no script.
+    /// One file that loads nothing and runs no script. It leaves the machine, so its text loses
+    /// more than a stored trace has.
     pub(super) fn into_file(self) -> String {
         let head = html! {
             meta http-equiv="Content-Security-Policy" content=(FILE_POLICY);
             style { (PreEscaped(assets::STYLE)) }
         };
         let bar = html! { span.brand { (PreEscaped(assets::ICON)) span { "tackroom" } } };
-        self.document(head, bar).into_string()
+        let (file, redactor) = (self.document(head, bar).into_string(), Redactor::default());
+        // Piece by piece, so that nothing is taken out across a tag.
+        file.split_inclusive(['<', '>']).map(|piece| redactor.outbound(piece)).collect()
     }
 
     fn document(&self, head: Markup, bar: Markup) -> Markup {

@@ -96,13 +96,16 @@ impl Browser {
         browser
     }
 
+    /// `path` is taken under the prefix, unless it is a whole address.
     pub(super) async fn go(&self, path: &str) {
-        self.client.goto(self.site.url(path).as_str()).await.unwrap();
+        let address = self.site.url(path.strip_prefix('/').unwrap_or(path));
+        self.client.goto(address.as_str()).await.unwrap();
     }
 
-    /// The path and query in the address bar.
+    /// The path and query in the address bar, after the prefix.
     pub(super) async fn address(&self) -> String {
-        self.run("return location.pathname + location.search").await.as_str().unwrap().to_owned()
+        let whole = self.run("return location.pathname + location.search").await;
+        format!("/{}", whole.as_str().unwrap().strip_prefix(self.site.prefix()).unwrap())
     }
 
     /// The value of a function's body, run in the page.

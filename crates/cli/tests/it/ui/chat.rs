@@ -109,7 +109,9 @@ async fn a_button_counts_once_and_only_for_the_action_that_its_page_showed() {
     assert!(answers.iter().all(|(status, _)| *status == 303), "{answers:?}");
     let done = bank.requests().into_iter().filter(|request| request.had_effect);
     assert_eq!(done.map(|request| request.body["amount"].clone()).collect::<Vec<_>>(), [20]);
-    assert_eq!(site.page(TALK).await.matches("data-role=\"user\"").count(), 4);
+    let page = site.page(TALK).await;
+    assert_eq!(page.matches("data-role=\"user\"").count(), 4);
+    assert_has(&page, "<span class=\"gist\">set amount = 20</span>");
 
     let no = [("decline", &*site.propose("30").await)];
     assert_eq!([site.post(TALK, &no).await.0, site.post(TALK, &no).await.0], [303; 2]);

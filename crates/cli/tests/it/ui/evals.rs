@@ -181,3 +181,20 @@ async fn blame_shows_the_lines_that_it_found() {
         assert_has(&page, part);
     }
 }
+
+#[tokio::test]
+async fn a_trial_leads_to_the_next_and_the_previous_one_from_case_to_case() {
+    let world = ruled(&["ant", "bee"]);
+    let eval = address(&world.ask(&["eval", "--trials", "2"]).exits(0));
+    let site = Site::start(&world);
+    let page = site.page(&eval).await;
+    let trials = all(&page, "<a class=\"trial good\" href=\"", "\"");
+    assert_eq!(trials.len(), 4, "{page}");
+    for (place, trial) in trials.iter().enumerate() {
+        let page = site.page(trial).await;
+        let link = |rel| page.split_once(&format!("\" rel=\"{rel}\""))?.0.rsplit('"').next();
+        assert_eq!(link("prev"), place.checked_sub(1).map(|place| trials[place]));
+        assert_eq!(link("next"), trials.get(place + 1).copied());
+        assert_has(&page, &format!("{} of this case’s 2 trials", place % 2 + 1));
+    }
+}

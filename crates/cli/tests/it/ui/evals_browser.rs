@@ -100,7 +100,7 @@ async fn a_regression_leads_to_its_first_difference_on_the_site_and_in_the_file(
 
     browser.go(&address(&ran)).await;
     browser.click("#case-tests-its-fix .cells:not(.then) a.trial.bad").await;
-    browser.until("location.pathname.startsWith('/runs/')").await;
+    browser.until("location.pathname.includes('/runs/')").await;
     browser.sees("main", "Fix the total").await;
 
     browser.go(&address(&ran)).await;

@@ -47,6 +47,11 @@ impl Site {
         self.link.query().unwrap().strip_prefix("token=").unwrap()
     }
 
+    /// What a browser's paths begin with, up to and including a slash.
+    fn prefix(&self) -> &str {
+        self.link.path()
+    }
+
     fn url(&self, path: &str) -> Url {
         self.link.join(path).unwrap()
     }

@@ -284,6 +284,29 @@ fn a_file_has_neither_a_key_that_the_run_deleted_nor_a_token_in_its_flow() {
     assert!(file.contains("-[redacted]") && !file.contains("hunter2"), "{file}");
 }
 
+#[test]
+fn a_file_has_no_line_of_a_key_whose_start_was_cut_off_and_no_password_in_a_url() {
+    let lines = format!("{}\n", "Hunter2/".repeat(8)).repeat(5);
+    let key = format!("-----BEGIN {0}-----\n{lines}Hunter2=\n-----END {0}-----\n", "PRIVATE KEY");
+    let world = World::new(&[("old.pem", &key), ("url", "postgres://app:Hunter2@db/shop\n")]);
+    world.configure("");
+    let commands = [
+        "tail -n 4 old.pem",
+        "sed -n 3,4p old.pem | cat -n",
+        "cat url",
+        "sed -n 3,4p old.pem > middle",
+    ];
+    let steps =
+        Vec::from_iter(('a'..).zip(commands).map(|(id, run)| json!({ "id": id, "run": run })));
+    world.repo.write(".tackroom/flows/f.yaml", &json!({ "steps": steps }).to_string());
+    world.run().done();
+    let file = world.say(&["runs", "export", "last", "--format", "html"]).stdout;
+    for part in ["[redacted]\n-----END", "2\t[redacted]", "app:[redacted]@db", "+[redacted]"] {
+        assert_has(&file, part);
+    }
+    assert!(!file.contains("Hunter2"), "{file}");
+}
+
 #[tokio::test]
 async fn a_trial_has_the_pages_of_a_run() {
     let world = World::with_flow("steps: [{ id: a, prompt: Go }]", "echo new > made; echo Hello");

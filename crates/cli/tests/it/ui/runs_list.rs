@@ -53,6 +53,7 @@ async fn the_page_and_the_command_narrow_alike_and_a_run_whose_process_died_is_a
     finds("status", "done", &[2, 0]).await;
     finds("status", "running", &[3]).await;
     finds("status", "error", &[]).await;
+    world.say(&["runs", "--limit", "0"]).exits(2);
 
     waiting.kill().unwrap();
     waiting.wait().unwrap();

@@ -59,7 +59,7 @@ async fn on_every_page_and_in_a_file() {
     let file = world.note_path("run.html");
     fs::write(&file, world.say(&["runs", "export", "last", "--format", "html"]).stdout).unwrap();
     let browser = Browser::open(&world).await;
-    let mut search = browser.site.url("/runs");
+    let mut search = browser.site.url("runs");
     search.query_pairs_mut().append_pair("q", HOSTILE).append_pair("flow", HOSTILE);
     let pages = [
         ("/runs", ".task a", "<img src=x onerror=alert(1)>"),

@@ -11,7 +11,7 @@ const tackroom = (() => {
   root.dataset.script = "";
   if (localStorage.theme) root.dataset.theme = localStorage.theme;
 
-  /** Keeps the link's token out of the address bar, or uses it where the cookie was not sent. */
+  /** Keeps the link's token out of the address bar, or shows it where the cookie was not sent. */
   function enter() {
     const url = new URL(location);
     const token = url.searchParams.get("token");

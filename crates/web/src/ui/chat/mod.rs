@@ -1,6 +1,7 @@
 //! The pages under `/chat`. Each request opens the project anew, as `tackroom chat` does, so an
 //! edited use case holds from the next message on.
 
+mod controls;
 mod conversation;
 mod fields;
 mod handovers;

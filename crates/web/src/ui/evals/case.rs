@@ -11,9 +11,9 @@ use tackroom_eval::{Outcome, Trial};
 use tackroom_project::Runs;
 
 use super::figures::{self, score};
-use super::{address, case_address, cases, paged, plain_title, side_by_side, trends, verdict};
+use super::{address, case_address, cases, plain_title, side_by_side, stale, trends};
 use crate::ui::parts;
-use crate::ui::{Address, Page, Problem, Result, Section, Text, Ui};
+use crate::ui::{Address, Page, Paged, Problem, Result, Section, Text, Ui};
 
 const PAGE: usize = 50;
 const ANSWER_CHARS: usize = 200;
@@ -45,7 +45,8 @@ pub(super) async fn page(
         let passing = runs.passing_run(eval, &row).await?;
         let results = runs.results_of(&eval.checkout, &asked.id).await?;
         let history = History::of_a_case(&results);
-        let (trials, pager) = paged(&row.trials, (asked.page, PAGE), || case_address(eval, &asked.id));
+        let page = Paged::new(asked.page, PAGE, row.trials.len());
+        let (pager, trials) = (page.pager(&case_address(eval, &asked.id)), &row.trials[page.items]);
         let trials = html! { @for trial in trials { (trial_row(&sheet, trial, passing.as_ref())) } };
         let content = html! {
             (crumbs(&sheet))
@@ -58,7 +59,7 @@ pub(super) async fn page(
                 }
             }
             .card.padded.stack.tight.about {
-                (facts(&row)) (cases::evidence(&row)) (verdict::edits(row.edits(), true))
+                (facts(&row)) (cases::evidence(&row)) (stale::edits(row.edits(), true))
             }
             @if !row.trials.is_empty() { h2 { "Trials" } .trials { (parts::table(&COLUMNS, trials)) } (pager) }
             @if !history.points.is_empty() {
@@ -93,17 +94,6 @@ pub(super) async fn difference(
             (crumbs(&sheet)) h1 { (Text(&asked.id)) } (parts::empty("Nothing to put side by side", advice))
         };
         Ok(Page::new(Section::Evals, &asked.id, content).into_response())
-    })
-    .await
-}
-
-/// Leads from a trial to its case, in its eval.
-pub(super) async fn of_trial(State(ui): State<Ui>, Path(run): Path<String>) -> Result<Address> {
-    ui.aside(async move |runs| {
-        let found = runs.eval_of(&runs.find(&run).await.map_err(Problem::missing)?).await?;
-        let (eval, case) =
-            found.ok_or_else(|| Problem::not_found("That run is no trial of an eval."))?;
-        Ok(Address::new("/evals").join(eval).join("case").with("id", case))
     })
     .await
 }

@@ -8,9 +8,9 @@ use tackroom_eval::ledger::{Course, Ending, Group, Sheet};
 use tackroom_project::Runs;
 
 use super::cases::{Cases, evidence};
-use super::{Medium, address, figures, inquiry, paged, plain_title, title, verdict};
+use super::{Medium, address, comparison, figures, inquiry, plain_title, stale, title, verdict};
 use crate::ui::parts::{self, sentence};
-use crate::ui::{Address, Page, Result, Section, Text, Ui};
+use crate::ui::{Address, Page, Paged, Result, Section, Text, Ui};
 
 const PAGE: usize = 100;
 /// How many of the most pressing cases start open.
@@ -43,8 +43,8 @@ pub(super) async fn page(
                 }
             }
             (verdict::notice(&sheet))
-            (verdict::comparison(&sheet))
-            (verdict::stale_tapes(runs, &sheet, Medium::Site).await?)
+            (comparison::section(&sheet))
+            (stale::section(runs, &sheet, Medium::Site).await?)
             @match &eval.course {
                 Course::Ended(Ending::Compare(lineup)) => (inquiry::lineup(lineup)),
                 Course::Ended(Ending::Blame(blame)) => {
@@ -77,7 +77,8 @@ async fn cases(runs: &Runs, sheet: &Sheet, asked: &Asked) -> Result<Markup> {
         (cases > 0 || is_here || group.is_none()).then(|| (label, at(group).at("cases"), is_here))
     });
     let wanted = Vec::from_iter(within(asked.show));
-    let (shown, pager) = paged(&wanted, (asked.page, PAGE), || at(asked.show).at("cases"));
+    let page = Paged::new(asked.page, PAGE, wanted.len());
+    let (pager, shown) = (page.pager(&at(asked.show).at("cases")), &wanted[page.items]);
     let (rows, table) = (runs.rows(&sheet.entry.id, shown).await?, Cases::new(sheet, Medium::Site));
     let rows = html! {
         @for (index, row) in rows.iter().enumerate() {

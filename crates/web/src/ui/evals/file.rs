@@ -12,7 +12,7 @@ use tackroom_project::{Error, Runs};
 
 use super::cases::{Cases, evidence, origin};
 use super::figures::{self, count};
-use super::{Medium, pairs, plain_title, title, verdict};
+use super::{Medium, comparison, pairs, plain_title, stale, title, verdict};
 use crate::ui::parts::{self, sentence};
 use crate::ui::trace::{self, Trace};
 use crate::ui::{Page, Problem, Result, Section, Text, Ui, diff};
@@ -66,8 +66,8 @@ pub async fn eval_report(runs: &Runs, eval: &str) -> Result<String, Error> {
     let content = html! {
         .spread { h1 { (sentence(&title(eval))) } code.muted { (Text(&eval.id)) } }
         (verdict::notice(&sheet))
-        (verdict::comparison(&sheet))
-        (verdict::stale_tapes(runs, &sheet, Medium::File).await?)
+        (comparison::section(&sheet))
+        (stale::section(runs, &sheet, Medium::File).await?)
         @if shown > 0 {
             h2 { "To look at" span.count { (parts::number(shown as u64)) } }
             @if traceless > 0 {

@@ -2,6 +2,7 @@
 
 mod case;
 mod cases;
+mod comparison;
 mod eval;
 mod facing;
 mod figures;
@@ -11,7 +12,9 @@ mod list;
 mod pairs;
 mod plot;
 mod side_by_side;
+mod stale;
 mod trends;
+mod trial;
 mod verdict;
 
 use axum::Router;
@@ -21,6 +24,7 @@ use tackroom_eval::ledger::{Entry, Purpose, Sheet};
 use tackroom_project::Runs;
 
 pub use self::file::eval_report;
+pub(super) use self::trial::neighbours;
 use super::{Address, Problem, Result, Ui};
 
 const CHOSEN_CHARS: usize = 60;
@@ -30,7 +34,7 @@ pub(super) fn routes() -> Router<Ui> {
         .route("/", get(list::page))
         .route("/trends", get(trends::page))
         .route("/compare", get(side_by_side::page))
-        .route("/trial/{run}", get(case::of_trial))
+        .route("/trial/{run}", get(trial::case))
         .route("/{eval}", get(eval::page))
         .route("/{eval}/report.html", get(file::download))
         .route("/{eval}/case", get(case::page))
@@ -80,19 +84,4 @@ fn plain_title(eval: &Entry) -> String {
 
 async fn sheet(runs: &Runs, eval: &str) -> Result<Sheet> {
     runs.sheet(eval).await?.ok_or_else(|| Problem::not_found(format!("There is no eval `{eval}`.")))
-}
-
-/// One page of `items`, counted from 1, and the way to those around it. Past the end is the last.
-fn paged<T>(
-    items: &[T],
-    (page, size): (usize, usize),
-    address: impl Fn() -> Address,
-) -> (&[T], maud::Markup) {
-    let last = items.len().div_ceil(size).max(1);
-    let page = page.clamp(1, last);
-    let (start, end) = ((page - 1) * size, items.len().min(page * size));
-    let [from, to, of] = [start + 1, end, items.len()].map(|it| super::parts::number(it as u64));
-    let step = |page| (1..=last).contains(&page).then(|| address().with("page", page));
-    let place = format!("{from} to {to} of {of}");
-    (&items[start..end], super::parts::pager(step(page - 1), &place, step(page + 1)))
 }

@@ -1,20 +1,15 @@
-//! The top of an eval's page: its verdict and why, what it was held against, and its stale tapes.
+//! How an eval stands, and why.
 
 use maud::{Markup, html};
-use tackroom_core::text;
+use tackroom_eval::Report;
 use tackroom_eval::blame::Conclusion;
 use tackroom_eval::ledger::{Course, Ending, Entry, Heading, Purpose, Sheet};
-use tackroom_eval::sampling::Interval;
-use tackroom_eval::{CaseReport, FileEdit, Outcome, Report};
-use tackroom_project::{Error, Runs};
 
 use super::figures::{self, count};
-use super::{Medium, case_address};
+use crate::ui::Text;
 use crate::ui::parts::{self, Tone, sentence};
-use crate::ui::{Text, diff};
 
-const MOST_CAUSES: usize = 10;
-const NAMED_CASES: usize = 8;
+const MOST_NOTES: usize = 10;
 
 /// How an eval stands: in a colour, a word and a sentence.
 pub(super) fn in_words(eval: &Entry) -> (Tone, String, String) {
@@ -83,7 +78,7 @@ pub(super) fn notice(sheet: &Sheet) -> Markup {
             progress aria-label="Trials ended" value=[is_known.then_some(trials)] max=(heading.least_trials) {}
         }
         (parts::facts(facts))
-        @for note in notes.iter().flatten().take(MOST_CAUSES) { p.muted.prose { (sentence(note)) } }
+        @for note in notes.iter().flatten().take(MOST_NOTES) { p.muted.prose { (sentence(note)) } }
         @if report.is_some_and(|report| report.baseline_saved) {
             p.muted { "These results were saved as the baseline." }
         }
@@ -115,126 +110,4 @@ fn facts(report: &Report, has_reruns: bool) -> Vec<(&'static str, Markup)> {
     ];
     let models = models.filter(|it| !it.is_empty()).map(|it| ("Model", html! { (Text(it)) }));
     rate.into_iter().chain(models).chain(used).collect()
-}
-
-/// What the results were held against, and how they compare.
-pub(super) fn comparison(sheet: &Sheet) -> Markup {
-    let Some(compared) = sheet.entry.report().and_then(|report| report.compared.as_ref()) else {
-        return html! {};
-    };
-    let then = if compared.gated { compared.with.as_str() } else { "Baseline" };
-    let ratios = [("Cost", compared.cost_ratio), ("Time", compared.time_ratio)];
-    let ratios = ratios.into_iter().filter_map(|(name, ratio)| Some((name, ratio?)));
-    let ratios: Vec<(_, Interval)> = ratios.collect();
-    let changed = [("Edited since", &compared.edited), ("Deleted since", &compared.deleted)];
-    html! {
-        section.card.padded.stack.tight.comparison {
-            h2 {
-                "Against " @if compared.gated { code { (Text(then)) } } @else { "the baseline" }
-                span.count { "at " (Text(figures::commit(&compared.harness))) }
-            }
-            .columns {
-                @if let Some([before, now]) = compared.rates {
-                    .gauges {
-                        h3 { "Pass rate " span.muted { "of the cases judged both times" } }
-                        @for (name, rate, is_earlier) in [(then, before, true), ("Candidate", now, false)] {
-                            span.name { (Text(name)) }
-                            (figures::rate(rate, is_earlier))
-                            span.num { (figures::percent(rate.estimate)) }
-                            span.muted.small { (figures::bounds(rate)) }
-                        }
-                        (scale(["0%", "50%", "100%"]))
-                    }
-                }
-                @if !ratios.is_empty() {
-                    .gauges {
-                        h3 { "Cost and time " span.muted { "as a multiple of before" } }
-                        @for (name, ratio) in &ratios {
-                            span.name { (name) }
-                            (figures::ratio(*ratio))
-                            span.num { (format!("×{:.2}", ratio.estimate)) }
-                            span.muted.small { (format!("{:.2} to {:.2}", ratio.low, ratio.high)) }
-                        }
-                        (scale(["×¼", "same", "×4"]))
-                    }
-                }
-            }
-            ul {
-                @for difference in &compared.differences { li { (sentence(difference)) } }
-                @if compared.differences.is_empty() {
-                    li { "The harness, the model and the agent's version are the same." }
-                }
-                @for (what, ids) in changed.into_iter().filter(|(_, ids)| !ids.is_empty()) {
-                    li { (what) ": " (Text(text::headline(&ids.join(", "), 600))) "." }
-                }
-                @if sheet.has_reruns() {
-                    li.muted { "These rates are of each case's first trials. The verdict also weighs "
-                        "the reruns of doubtful cases, so it can be sure where these intervals overlap." }
-                }
-                @if let Some(missed) = &compared.could_have_missed {
-                    li { "Not ruled out: " (sentence(missed)) "." }
-                }
-            }
-        }
-    }
-}
-
-fn scale(marks: [&str; 3]) -> Markup {
-    html! { .scale aria-hidden="true" { @for mark in marks { span { (mark) } } } }
-}
-
-/// Why tapes did not fit, cause by cause.
-pub(super) async fn stale_tapes(
-    runs: &Runs,
-    sheet: &Sheet,
-    medium: Medium,
-) -> Result<Markup, Error> {
-    let causes = sheet.stale();
-    let firsts: Vec<_> = causes.iter().take(MOST_CAUSES).map(|(_, cases)| cases[0]).collect();
-    let rows = runs.rows(&sheet.entry.id, &firsts).await?;
-    let name = |case: &CaseReport| match medium {
-        Medium::Site => {
-            html! { a href=(case_address(&sheet.entry, &case.id)) { (Text(&case.id)) } }
-        }
-        Medium::File => html! { (Text(&case.id)) },
-    };
-    Ok(html! {
-        @if !causes.is_empty() {
-            section #stale .card.padded.stack {
-                h2 { "Why tapes are stale" }
-                @for (index, ((cause, cases), row)) in causes.iter().zip(&rows).enumerate() {
-                    .stack.tight {
-                        p.prose.cause { (sentence(cause)) }
-                        p.muted.small.prose {
-                            (count(cases.len(), "case")) ": "
-                            @for (index, case) in cases.iter().take(NAMED_CASES).enumerate() {
-                                @if index > 0 { ", " } (name(case))
-                            }
-                            @if cases.len() > NAMED_CASES { " and others" }
-                        }
-                        (edits(row.edits(), index == 0 && row.case.verdict == Outcome::Stale))
-                    }
-                }
-                @if causes.len() > rows.len() {
-                    p.muted { "And " (count(causes.len() - rows.len(), "more cause")) ", which the cases below name." }
-                }
-            }
-        }
-    })
-}
-
-/// The files that have changed since a tape was recorded.
-pub(super) fn edits(edits: &[FileEdit], is_open: bool) -> Markup {
-    html! {
-        @for FileEdit { path, hunks } in edits {
-            details.card.diff open[is_open] {
-                summary.line { span.name.mono { (Text(path)) } span.gist { "changed since the tape was recorded" } }
-                @match hunks.as_deref() {
-                    Some("") => p.more { "No line differs that can be shown." },
-                    Some(hunks) => (diff::hunks(hunks)),
-                    None => p.more { "It was not committed as it was then, so its old lines are unknown." },
-                }
-            }
-        }
-    }
 }

@@ -11,7 +11,7 @@ use tackroom_flow::Report;
 use tackroom_project::{Attendant, Error, Runs};
 use tokio_util::sync::CancellationToken;
 
-use super::outcome::last_question;
+use super::controls::last_question;
 use crate::refusal::Code;
 use crate::ui::{Address, Problem, Result, Ui};
 

@@ -10,7 +10,7 @@ use tackroom_project::Record;
 use super::head::{self, Tab};
 use super::{Links, record};
 use crate::ui::trace::{self, Entry, Trace};
-use crate::ui::{Address, Page, Problem, Result, Text, Ui, parts};
+use crate::ui::{Address, Page, Paged, Problem, Result, Text, Ui, parts};
 
 const PAGE: usize = 300;
 
@@ -74,19 +74,10 @@ pub(super) fn browser(
 
     let is_narrowed = !show.is_empty() || !needle.is_empty();
 
-    let pages = entries.len().div_ceil(PAGE).max(1);
-    let page = asked.page.clamp(1, pages);
-    let lines = (page - 1) * PAGE..entries.len().min(page * PAGE);
+    let page = Paged::new(asked.page, PAGE, entries.len());
     let narrowed = here.clone().with("q", &asked.q).with("show", show);
-    let turn = |page| narrowed.clone().with("open", &asked.open).with("page", page);
-    let place = [lines.start + 1, lines.end, entries.len()].map(|it| parts::number(it as u64));
-    let pager = parts::pager(
-        (page > 1).then(|| turn(page - 1)),
-        &format!("Lines {} to {} of {}", place[0], place[1], place[2]),
-        (page < pages).then(|| turn(page + 1)),
-    );
-    let is_open = !asked.open.is_empty();
-    let toggled = narrowed.clone().with("open", if is_open { "" } else { "1" }).with("page", page);
+    let (list, is_open) = (narrowed.clone().with("open", &asked.open), !asked.open.is_empty());
+    let toggled = narrowed.with("open", if is_open { "" } else { "1" }).with("page", page.number);
     html! {
         form #sift .filters action=(here) role="search" data-filter {
             input type="search" name="q" value=(Text(&asked.q)) autocomplete="off"
@@ -95,15 +86,17 @@ pub(super) fn browser(
                 @for (value, name, _) in KINDS { option value=(value) selected[value == show] { (name) } }
             }
             a.button href=(toggled) data-key="x" { @if is_open { "Fold all" } @else { "Open all" } }
-            @if page < pages { a.button href=(turn(pages).at("end")) data-key="G" { "Go to the end" } }
+            @if page.number < page.last {
+                a.button href=(list.clone().with("page", page.last).at("end")) data-key="G" { "Go to the end" }
+            }
         }
         // Under another id, lines that were folded are not kept so.
         .stack.tight id=(if needle.is_empty() { "lines" } else { "matches" }) {
             @if entries.is_empty() {
                 (parts::empty("No line fits", html! { a.button href=(here) { "Show everything" } }))
             } @else {
-                (shown(record, &entries[lines], is_open || !needle.is_empty(), is_narrowed))
-                (pager)
+                (shown(record, &entries[page.items.clone()], is_open || !needle.is_empty(), is_narrowed))
+                (page.pager(&list))
             }
         }
         #end { (parts::hints(&[("j k", "move"), ("Enter", "open or fold"), ("/", "search")])) }

@@ -2,6 +2,7 @@
 
 mod act;
 mod changes;
+mod controls;
 mod events;
 mod file;
 mod graph;

@@ -11,8 +11,8 @@ use tackroom_project::{Record, Runs, Stay};
 
 use super::act::Errands;
 use super::head::{self, Tab};
-use super::{Links, changes, events, graph, outcome, record, timeline, visit};
-use crate::ui::{Page, Result, Text, Ui, parts, trace};
+use super::{Links, changes, controls, events, graph, outcome, record, timeline, visit};
+use crate::ui::{Page, Result, Text, Ui, evals, parts, trace};
 
 /// How many events are looked through for the latest lines of a run that goes on.
 const LATEST_EVENTS: usize = 60;
@@ -28,8 +28,9 @@ pub(super) async fn page(
         let (report, stays) = (&record.report, record.timeline());
         let links = Links::Pages(&report.run);
         let errand = errands.with(&report.run, |errand| errand.clone());
-        let next = outcome::next(&record, &errand);
+        let next = controls::next(&record, &errand);
         let content = html! {
+            @if report.case.is_some() { (evals::neighbours(runs, &report.run).await?) }
             (outcome::notice(&record, &stays, links, next))
             @if report.awaiting.is_some() && record.state.tree != record.state.base_tree {
                 section #asked .stack.tight {

@@ -2,7 +2,9 @@
 
 use std::borrow::Cow;
 
+use serde::Deserialize;
 use serde_json::Value;
+use tackroom_chat::{Message, command_in_words};
 use tackroom_core::{Action, Activity, Decision, EventKind, Reply, Spend, ToolResult, Usage, text};
 use tackroom_flow::Standing;
 
@@ -178,14 +180,16 @@ impl<'a> Line<'a> {
     }
 
     fn decision(decision: &'a Decision) -> Self {
-        let shown =
-            |label, value: &Value| Self::new(label, value.to_string()).code().json("", value);
+        let commanded = |command| Self::new("command", command_in_words(command)).json("", command);
         match decision {
-            Decision::Received { message } => shown("received", message),
+            Decision::Received { message } => {
+                let said = Message::deserialize(message).unwrap_or_default().summary();
+                Self::new("received", said).json("", message)
+            }
             Decision::Unread { reason, .. } => Self::quoting("not read", reason).tone(Tone::Warn),
-            Decision::Commanded { command, refused: None } => shown("command", command),
+            Decision::Commanded { command, refused: None } => commanded(command),
             Decision::Commanded { command, refused: Some(why) } => {
-                Self { flag: Some("refused"), ..shown("command", command) }
+                Self { flag: Some("refused"), ..commanded(command) }
                     .body("why", why)
                     .tone(Tone::Warn)
             }

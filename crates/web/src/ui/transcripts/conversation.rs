@@ -66,12 +66,13 @@ pub(super) async fn event(
         let entries = trace::entries(transcript.entries.iter().map(|it| &it.event).enumerate());
         let entry = entries.iter().find(|entry| entry.index == index);
         let entry = entry.ok_or_else(|| Problem::not_found("It has no such event."))?;
-        let (line, title) = (transcript.entries[index].line, super::title(&conversation, &library.redactor()));
+        let (line, title) =
+            (transcript.entries[index].line, super::title(&conversation, &library.redactor()));
         let page = at_line(&super::address_of_file(&conversation, asked.file), line);
         let content = html! {
             (parts::crumbs([("Transcripts", Address::new("/transcripts")), (&title, page)]))
             h1 { "Line " (line) }
-            .talk-whole { (Trace { open: true, untimed: true, ..Trace::default() }.render(&[*entry])) }
+            .whole { (Trace { open: true, untimed: true, ..Trace::default() }.render(&[*entry])) }
         };
         Ok(Page::new(Section::Transcripts, title, content))
     })

@@ -8,7 +8,7 @@ use tackroom_project::transcripts::{Freshness, Library};
 use tackroom_transcript::{Conversation, Measure, Ranked};
 
 use super::{Choice, View};
-use crate::ui::{Address, Page, Problem, Result, Section, Text, Ui, parts};
+use crate::ui::{Page, Paged, Problem, Result, Section, Text, Ui, parts};
 
 const PAGE_ROWS: usize = 50;
 
@@ -81,15 +81,9 @@ fn ranking(library: &Library, choice: &Choice, asked: &Asked, by: Measure) -> Re
         return Ok(parts::empty("No conversation fits", all));
     }
 
-    let pages = ranked.len().div_ceil(PAGE_ROWS);
-    let page = asked.page.clamp(1, pages);
-    let first = (page - 1) * PAGE_ROWS;
-    let shown = &ranked[first..ranked.len().min(first + PAGE_ROWS)];
-    let turned = |page: usize| -> Option<Address> {
-        let list = choice.address(View::List).with("by", &asked.by).with("q", &asked.q);
-        (1..=pages).contains(&page).then(|| list.with("page", page))
-    };
-    let place = format!("{} to {} of {}", first + 1, first + shown.len(), ranked.len());
+    let page = Paged::new(asked.page, PAGE_ROWS, ranked.len());
+    let list = choice.address(View::List).with("by", &asked.by).with("q", &asked.q);
+    let (pager, shown) = (page.pager(&list), &ranked[page.items]);
 
     // A phone has room only for the figure that they are ranked by.
     let classes = FIGURES.map(|(_, it)| if it == Some(by) { "num ranked" } else { "num wide" });
@@ -99,7 +93,7 @@ fn ranking(library: &Library, choice: &Choice, asked: &Asked, by: Measure) -> Re
     let redactor = library.redactor();
     Ok(html! {
         .talk-list { (parts::table(&columns, html! { @for it in shown { (row(it, classes, &redactor)) } })) }
-        (parts::pager(turned(page - 1), &place, turned(page + 1)))
+        (pager)
         .spread {
             (parts::hints(&[("j k", "move"), ("Enter", "open"), ("/", "search")]))
             p.muted.small { "Trouble adds up the five figures before it, each as a share of the highest." }
