@@ -5,7 +5,7 @@ use std::io::{IsTerminal, Write};
 
 use serde::Serialize;
 use serde_json::json;
-use tackroom_core::{Diagnostics, text};
+use tackroom_core::{Diagnostic, Diagnostics, text};
 use tackroom_project::Error;
 
 use crate::exit::Exit;
@@ -57,6 +57,10 @@ impl Terminal {
         // A mistake is rendered with its own colours, by a library that lets the 8-bit codes pass.
         let line = line.replace(|c| matches!(c, '\u{80}'..='\u{9f}'), "\u{fffd}");
         writeln!(anstream::stderr(), "{line}").ok();
+    }
+
+    pub(crate) fn warn(self, warnings: &[Diagnostic]) {
+        warnings.iter().for_each(|warning| self.say(&warning.render(true)));
     }
 
     pub(crate) fn fail(self, error: &anyhow::Error) -> Exit {

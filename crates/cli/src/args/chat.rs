@@ -1,6 +1,6 @@
 //! The arguments of `chat`.
 
-use clap::{Args, Subcommand};
+use clap::{Args, Subcommand, value_parser};
 use serde_json::{Map, Value};
 
 #[derive(Debug, Args)]
@@ -32,25 +32,39 @@ pub(crate) struct TalkArgs {
 pub(crate) enum ChatCommand {
     /// List the project's conversations, the last changed first
     List {
-        #[arg(long, default_value_t = 20)]
+        /// The most conversations to list
+        #[arg(long, value_name = "N", default_value_t = 20, value_parser = value_parser!(u32).range(1..))]
         limit: u32,
     },
     /// Print a conversation and where it stands
     Show {
+        /// Its id, as `chat list` shows it
         conversation: String,
         /// Print every event
         #[arg(long)]
         trace: bool,
     },
     /// Delete a conversation with its messages, trace and handovers
-    Delete { conversation: String },
+    Delete {
+        /// Its id, as `chat list` shows it
+        conversation: String,
+    },
     /// List the conversations that wait for a person
     Handovers {
-        #[arg(long)]
+        /// Only those of this queue
+        #[arg(long, value_name = "NAME")]
         queue: Option<String>,
     },
     /// Answer a user as an operator
-    Reply { handover: String, text: String },
+    Reply {
+        /// A handover's id, as `chat handovers` shows it
+        handover: String,
+        /// What to tell the user
+        text: String,
+    },
     /// Give a conversation back to the agent
-    Release { handover: String },
+    Release {
+        /// A handover's id, as `chat handovers` shows it
+        handover: String,
+    },
 }

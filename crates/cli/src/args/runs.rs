@@ -1,6 +1,6 @@
 //! The arguments of `runs`.
 
-use clap::{Args, Subcommand, ValueEnum};
+use clap::{Args, Subcommand, ValueEnum, value_parser};
 use tackroom_flow::Standing;
 
 #[derive(Debug, Args)]
@@ -30,7 +30,7 @@ pub(crate) struct ListArgs {
     #[arg(long, value_name = "WORDS")]
     pub(crate) search: Option<String>,
     /// The most runs to list [default: 20, or all with --json]
-    #[arg(long, value_name = "N")]
+    #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..))]
     pub(crate) limit: Option<u32>,
 }
 

@@ -6,7 +6,7 @@ use serde::Serialize;
 use tackroom_eval::Outcome;
 use tackroom_project::{Demo, Machine, PromoteOrder, Runs};
 
-use super::{drive, eval_tools, evals, with_runs};
+use super::{drive, evals, with_runs};
 use crate::exit::Exit;
 use crate::terminal::Terminal;
 use crate::view;
@@ -52,7 +52,7 @@ async fn guard(
     terminal: Terminal,
 ) -> anyhow::Result<(Option<tackroom_eval::Report>, Exit)> {
     let promotion = runs.promote(&run.run, &PromoteOrder::default()).await?;
-    eval_tools::warn(&promotion.warnings, terminal);
+    terminal.warn(&promotion.warnings);
     tell(&view::demo_promotion(&promotion), terminal)?;
     if demo.order.agent.is_some() {
         tell(&view::demo_homework(demo), terminal)?;

@@ -68,7 +68,7 @@ pub(super) async fn watch(
     let live = Arc::new(Live::new(terminal));
     let shown = live.clone();
     let observer = Arc::new(move |run: &_, event: &_| shown.show(run, event));
-    let herald = Arc::new(move |text: String| terminal.say(&view::watch::note(&text)));
+    let herald = Arc::new(move |text: String| terminal.say(&view::note(&text)));
     let attendant = Attendant { observer, herald, interrupt: crate::machine::interruption()? };
     let report = drive(&attendant).await;
     let begun = live.finish();

@@ -77,7 +77,7 @@ async fn calibrate(
 ) -> anyhow::Result<Exit> {
     let interrupt = crate::machine::interruption()?;
     let announce = |examples, warnings: &[Diagnostic]| {
-        warn(warnings, terminal);
+        terminal.warn(warnings);
         terminal.say(&view::calls(examples, order.trials));
     };
     let calibration = runs.calibrate(order, &interrupt, announce).await?;

@@ -27,7 +27,7 @@ pub(super) async fn eval(runs: &Runs, args: EvalArgs, terminal: Terminal) -> any
             .or(args.changed.then_some(Replaying::First)),
         record: args.record,
     };
-    super::eval_tools::warn(&runs.stale_judges(order.agent.as_deref()).await, terminal);
+    terminal.warn(&runs.stale_judges(order.agent.as_deref()).await);
     let (report, interrupted) =
         attend(terminal, async |audience| runs.eval(&order, audience).await).await?;
     terminal.result(&report, view::eval)?;

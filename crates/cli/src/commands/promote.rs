@@ -2,7 +2,6 @@
 
 use tackroom_project::{PromoteOrder, Runs};
 
-use super::eval_tools::warn;
 use crate::args::promote::PromoteArgs;
 use crate::exit::Exit;
 use crate::terminal::Terminal;
@@ -19,7 +18,7 @@ pub(super) async fn promote(
         return Ok(Exit::Done);
     };
     let made = runs.promote_named(&run, &PromoteOrder { step, visit, turn, commit, id }).await?;
-    warn(&made.warnings, terminal);
+    terminal.warn(&made.warnings);
     terminal.result(&made, promotion)?;
     Ok(Exit::Done)
 }

@@ -10,7 +10,6 @@ use tackroom_project::{Changes, Error, Record, Runs, Search};
 use tackroom_web::export_html;
 
 use super::drive;
-use super::eval_tools::warn;
 use crate::args::runs::{Format, ListArgs, RunOrTranscript, RunsCommand, WhichRun};
 use crate::exit::Exit;
 use crate::terminal::Terminal;
@@ -27,7 +26,7 @@ pub(super) async fn dispatch(
     let subject = async |which: RunOrTranscript| {
         let subject = runs.subject(&which.run).await?;
         if let Subject::Transcript(transcript) = &subject {
-            warn(transcript.warning().as_slice(), terminal);
+            terminal.warn(transcript.warning().as_slice());
         }
         anyhow::Ok(subject)
     };

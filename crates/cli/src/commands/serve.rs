@@ -4,14 +4,14 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use serde_json::json;
-use tackroom_core::{Diagnostic, Diagnostics, text};
+use tackroom_core::{Diagnostic, Diagnostics};
 use tackroom_project::{Machine, chat};
 use tackroom_web::{Ending, Limits, Listener, Log, Note, Service, Token, trouble_to};
 
 use crate::args::serve::ServeArgs;
 use crate::exit::Exit;
 use crate::terminal::Terminal;
-use crate::view::Paint;
+use crate::view::{self, Paint};
 
 pub(super) async fn dispatch(
     machine: Machine,
@@ -38,11 +38,7 @@ pub(super) async fn dispatch(
     };
     let log: Log = Arc::new(move |note: Note<'_>| {
         if args.log_requests || !matches!(note, Note::Answered { .. }) {
-            terminal.say(&format!(
-                "{} {}",
-                format!("{:.3}", (machine.clock)()).faint(),
-                line(note)
-            ));
+            terminal.say(&view::serve::entry((machine.clock)(), note));
         }
     });
     let engine = chat::open_watched(&machine, Some(trouble_to(log.clone()))).await?;
@@ -55,32 +51,6 @@ pub(super) async fn dispatch(
         Ending::CutShort => {
             terminal.say("Stopped with turns under way. The next start finishes their actions.");
             Ok(Exit::Undecided)
-        }
-    }
-}
-
-fn line(note: Note<'_>) -> String {
-    match note {
-        Note::Answered { method, path, status, took } => {
-            format!("{method} {path} {status} {} ms", took.as_millis()).plain()
-        }
-        Note::Failed { method, path, cause } => {
-            format!("{}: {}", "error".bad(), format!("{method} {path}: {cause}").plain())
-        }
-        Note::Trouble { conversation, what } => {
-            format!("{}: {}", "warning".notable(), format!("in {conversation}: {what}").plain())
-        }
-        Note::SeemsMoved => format!(
-            "{}: the store has conversations of other projects only. If this one has moved, set \
-             `chat.name` to its old folder's path",
-            "warning".notable()
-        ),
-        Note::Database(news) => news.plain(),
-        Note::Recovered(count) => {
-            format!("caught up on {}", text::count(count, "unfinished task"))
-        }
-        Note::RecoveryFailed(cause) => {
-            format!("{}: cannot take up unfinished work: {}", "error".bad(), cause.plain())
         }
     }
 }

@@ -16,7 +16,7 @@ pub(super) async fn validate(
     terminal: Terminal,
 ) -> anyhow::Result<Exit> {
     let checked = tackroom_project::validate(machine, names).await?;
-    checked.warnings.iter().for_each(|warning| terminal.say(&warning.render(true)));
+    terminal.warn(&checked.warnings);
     let names: Vec<_> = checked.flows.iter().map(|flow| &flow.name).collect();
     let use_cases: Vec<_> = checked.use_cases.iter().map(|use_case| &use_case.name).collect();
     let json = json!({ "status": "ok", "flows": names, "use_cases": use_cases, "cases": checked.cases, "errors": [], "warnings": checked.warnings });

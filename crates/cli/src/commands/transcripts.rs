@@ -12,7 +12,6 @@ use tackroom_project::transcripts::{
 use tackroom_transcript::{Corpus, Detail, Labels, Question, Turn};
 use tokio_util::sync::CancellationToken;
 
-use super::eval_tools::warn;
 use crate::args::transcripts::{
     Answerer, FamiliesArgs, LabelArgs, LabelsFile, ListArgs, ModelArgs, ScoreArgs, TranscriptsArgs,
     TranscriptsCommand, TrendArgs,
@@ -71,13 +70,13 @@ impl Command {
 
     fn survey(&self, which: impl Into<Selection>, detail: Detail) -> anyhow::Result<Corpus> {
         let corpus = which.into().survey(&self.machine, detail)?;
-        warn(&corpus.warnings(), self.terminal);
+        self.terminal.warn(&corpus.warnings());
         Ok(corpus)
     }
 
     fn labels(&self, given: &LabelsFile, question: Question) -> anyhow::Result<Labels> {
         let labels = transcripts::labels(&self.machine, given.file.as_deref(), question)?;
-        warn(labels.warnings(), self.terminal);
+        self.terminal.warn(labels.warnings());
         Ok(labels)
     }
 
@@ -104,7 +103,7 @@ impl Command {
         let (corpus, kinds) = (self.survey(args.which, Detail::Words)?, Vec::from(args.kinds));
         let (file, question) = (args.labels.file.as_deref(), args.question.into());
         let mut labelling = Labelling::open(&self.machine, &corpus, &kinds, file, question)?;
-        warn(labelling.labels().warnings(), self.terminal);
+        self.terminal.warn(labelling.labels().warnings());
         let mut turns = labelling.waiting(args.review);
         turns.truncate(args.limit.unwrap_or(usize::MAX));
         if args.by == Answerer::Person {
@@ -155,7 +154,7 @@ impl Command {
         let drift =
             transcripts::families(&self.machine, &corpus, files, &asking, &progress).await?;
         drop(bar);
-        warn(&drift.warnings, self.terminal);
+        self.terminal.warn(&drift.warnings);
         self.terminal.result(&drift, |drift| view::drift(drift, self.places()))
     }
 
@@ -185,7 +184,7 @@ impl Command {
         let progress = |done, all| bar.show(done, all);
         let score = transcripts::score(&self.machine, &corpus, &labels, &order, &progress).await?;
         drop(bar);
-        warn(&score.warnings, self.terminal);
+        self.terminal.warn(&score.warnings);
         self.terminal.result(&score, |score| view::score(score, self.places()))?;
         Ok(match score.verdict {
             Standing::Measured | Standing::Pass => Exit::Done,

@@ -1,4 +1,4 @@
-//! What `demo` says after its run.
+//! What `demo` says around its run.
 
 use tackroom_core::text;
 use tackroom_eval::{Outcome, Report};
@@ -7,6 +7,19 @@ use tackroom_project::{Demo, Promotion};
 use super::paint::Paint;
 
 const GATE: &str = "tackroom eval --against HEAD";
+
+pub(crate) fn demo_opening(demo: &Demo) -> String {
+    let model = match &demo.order.agent {
+        Some(agent) => format!("The agent is your own {agent}, live."),
+        None => "The model's replies are scripted. The engine, tools, git and tests are real."
+            .to_owned(),
+    };
+    format!(
+        "Made a sample repository with a bug in {}\n{}\n",
+        demo.dir.display().plain(),
+        model.notable()
+    )
+}
 
 pub(crate) fn demo_promotion(promotion: &Promotion) -> String {
     format!(

@@ -6,7 +6,7 @@ use jiff::tz::TimeZone;
 use tackroom_core::{Activity, Event, EventKind, Place, RunId, Start, StepId, ToolCall, text};
 use tackroom_project::Record;
 
-use super::paint::{Paint, duration, excerpt, finding, indented};
+use super::paint::{Paint, duration, excerpt, finding, indented, note, spent};
 
 const LOG_LINES: usize = 9;
 const LINE_CHARS: usize = 100;
@@ -118,10 +118,9 @@ impl Narrator {
             E::Replayed { tape, stale: Some(cause) } => {
                 format!("{} {}", format!("{tape} is stale:").notable(), cause.plain())
             }
-            E::Restored { tree, kept } if tree != kept => format!(
-                "{} unchecked changes were put aside; `git diff {tree} {kept}` shows them",
-                "note:".notable()
-            ),
+            E::Restored { tree, kept } if tree != kept => note(&format!(
+                "unchecked changes were put aside; `git diff {tree} {kept}` shows them"
+            )),
             E::Listed { items } if items.is_empty() => "there are no items".notable(),
             E::Called { flow, part: None, .. } => format!("flow {}", flow.plain()),
             E::Called { flow, part: Some(part), .. } => {
@@ -154,7 +153,7 @@ impl Narrator {
             format!("{}\n{}", label.faint(), indented(&excerpt(text, usize::MAX), 2))
         };
         Some(match activity {
-            Activity::Notice { text } => format!("{} {}", "note:".notable(), text.plain()),
+            Activity::Notice { text } => note(text),
             Activity::ToolCall(call) if !self.in_full => tool(call).faint(),
             Activity::Message { text } if !self.in_full => {
                 format!("“{}”", text::headline(text, LINE_CHARS)).plain()
@@ -180,10 +179,7 @@ impl Narrator {
             Activity::Spent(spend) => {
                 let turns = self.turns.entry(step).or_default();
                 *turns += spend.calls;
-                let usage = spend.usage;
-                let read = usage.input + usage.cache_read + usage.cache_write;
-                format!("turn {turns}: {read} tokens in, {} out, {}", usage.output, spend.cost)
-                    .faint()
+                format!("turn {turns}: {}", spent(spend)).faint()
             }
         })
     }
@@ -205,12 +201,9 @@ fn opening(start: &Start) -> String {
 
 pub(super) fn left_out(count: usize) -> Option<String> {
     let changes = text::count(count, "uncommitted change");
-    (count > 0).then(|| {
-        format!(
-            "{} this run started from HEAD and left out {changes}; `--dirty` takes them along",
-            "note:".notable()
-        )
-    })
+    let words =
+        format!("this run started from HEAD and left out {changes}; `--dirty` takes them along");
+    (count > 0).then(|| note(&words))
 }
 
 /// A tool call in a few words.

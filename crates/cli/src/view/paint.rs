@@ -3,8 +3,10 @@
 use std::fmt::Display;
 
 use anstyle::{AnsiColor, Style};
+use jiff::Timestamp;
+use jiff::tz::TimeZone;
 pub(super) use tackroom_core::text::duration;
-use tackroom_core::{Finding, Status, Verdict, text};
+use tackroom_core::{Finding, Spend, Status, Verdict, text};
 use tackroom_flow::Standing;
 
 /// Each of these spells out any control characters, so that the text cannot steer the terminal.
@@ -39,6 +41,21 @@ pub(crate) trait Paint: Display {
 }
 
 impl<T: Display + ?Sized> Paint for T {}
+
+pub(crate) fn note(text: &str) -> String {
+    format!("{} {}", "note:".notable(), text.plain())
+}
+
+/// The day and the minute, in this machine's time.
+pub(super) fn moment(at: Timestamp) -> String {
+    at.to_zoned_datetime(TimeZone::system()).strftime("%Y-%m-%d %H:%M").to_string()
+}
+
+/// What a call to a model used.
+pub(super) fn spent(Spend { usage, cost, .. }: &Spend) -> String {
+    let read = usage.input + usage.cache_read + usage.cache_write;
+    format!("{read} tokens in, {} out, {cost}", usage.output)
+}
 
 pub(super) fn standing(standing: Standing) -> String {
     match standing {

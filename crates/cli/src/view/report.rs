@@ -1,12 +1,11 @@
 //! Runs that have come to rest: what happened, and what to type next.
 
-use jiff::tz::TimeZone;
 use tackroom_core::{RunId, Status, text};
 use tackroom_flow::{Report, Standing, VisitReport};
 use tackroom_project::{Cleaned, Found, Listed};
 
 use super::narrator::left_out;
-use super::paint::{Paint, duration, excerpt, finding, indented, standing};
+use super::paint::{Paint, duration, excerpt, finding, indented, moment, standing};
 use super::table::table;
 
 const REASON_LINES: usize = 36;
@@ -133,17 +132,14 @@ pub(crate) fn list(runs: &[Listed]) -> String {
     if runs.is_empty() {
         return "No runs here yet. Start one with `tackroom run FLOW TASK`, or see one with `tackroom demo`.".to_owned();
     }
-    let zone = TimeZone::system();
     let row = |run: &Listed| {
-        let started =
-            run.started.to_zoned_datetime(zone.clone()).strftime("%Y-%m-%d %H:%M").to_string();
         let cost = run.cost.usd().map_or("unknown".to_owned(), |_| run.cost.to_string());
         let place = run.machine.as_ref().map(|machine| format!(" (on {machine})").plain());
         [
             run.run.plain(),
             standing(run.status),
             run.flow.plain(),
-            started,
+            moment(run.started),
             duration(run.seconds),
             cost,
             run.title.plain() + &place.unwrap_or_default(),
@@ -166,6 +162,9 @@ pub(crate) fn found(Found { runs, total, .. }: &Found) -> String {
 }
 
 pub(crate) fn applied(files: &[String]) -> String {
+    if files.is_empty() {
+        return "No file was changed: your checkout has all that the run did.".to_owned();
+    }
     let heading = format!(
         "Applied the changes to {}. Nothing is staged or committed.",
         text::count(files.len(), "file")

@@ -1,8 +1,8 @@
-//! What `validate`, `doctor` and `demo` say.
+//! What `validate` and `doctor` say.
 
 use tackroom_core::text;
 use tackroom_flow::Flow;
-use tackroom_project::{Demo, Health, Item, Validation};
+use tackroom_project::{Health, Item, Validation};
 
 use super::paint::Paint;
 use super::table::table;
@@ -37,18 +37,5 @@ pub(crate) fn health(items: &[Item]) -> String {
         items
             .iter()
             .map(|item| [mark(item.health), item.name.plain(), item.detail.trim_end().plain()]),
-    )
-}
-
-pub(crate) fn demo_opening(demo: &Demo) -> String {
-    let model = match &demo.order.agent {
-        Some(agent) => format!("The agent is your own {agent}, live."),
-        None => "The model's replies are scripted. The engine, tools, git and tests are real."
-            .to_owned(),
-    };
-    format!(
-        "Made a sample repository with a bug in {}\n{}\n",
-        demo.dir.display().plain(),
-        model.notable()
     )
 }

@@ -7,7 +7,7 @@ use tackroom_core::{Activity, Event, EventKind, RunId, Status};
 use tackroom_flow::Standing;
 use tackroom_project::{Handled, Ready, Sighting, Tally};
 
-use super::paint::{Paint, standing};
+use super::paint::{Paint, note, standing};
 use super::table::table;
 
 const LINE_CHARS: usize = 200;
@@ -50,10 +50,6 @@ fn happened(run: &RunId, event: &Event) -> Option<String> {
         }
         _ => return None,
     })
-}
-
-pub(crate) fn note(text: &str) -> String {
-    format!("{} {}", "note:".notable(), text.plain())
 }
 
 fn verdict(handled: &Handled) -> String {

@@ -156,7 +156,11 @@ fn call_in_words(call: &ToolCall) -> (String, String) {
 }
 
 fn decision_in_words(decision: &Decision) -> (String, String) {
-    let fields = serde_json::to_value(decision).unwrap_or_default();
+    let mut fields = serde_json::to_value(decision).unwrap_or_default();
+    if let Some(command) = fields.get_mut("command") {
+        command.sort_all_objects();
+        *command = tackroom_chat::command_in_words(command).into();
+    }
     let title = fields["that"].as_str().unwrap_or_default().replace('_', " ");
     (
         title,

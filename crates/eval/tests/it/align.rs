@@ -158,3 +158,10 @@ fn any_two_traces_keep_every_beat_in_order_and_part_where_their_common_start_end
         assert_eq!(first, (sides[0] != sides[1]).then_some(common), "{sides:?}");
     }
 }
+
+#[test]
+fn a_chat_command_is_compared_in_words() {
+    let command = json!({"value": 40, "field": "amount", "do": "set"});
+    let commanded = json!({"type": "decided", "that": "commanded", "command": command});
+    assert_eq!(beats("r", &[commanded]).pop().unwrap().text, "command: set amount = 40");
+}

@@ -10,7 +10,8 @@ use std::path::Path;
 
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use jiff::Timestamp;
-use jiff::tz::TimeZone;
+
+use super::paint::moment;
 
 pub(crate) use conversations::{list, outline, trace, turns};
 pub(crate) use labels::{card, drift, labelled, question};
@@ -51,8 +52,7 @@ impl Bar {
 }
 
 fn when(at: Option<Timestamp>) -> String {
-    let local = at.map(|at| at.to_zoned_datetime(TimeZone::system()));
-    local.map_or("undated".to_owned(), |it| it.strftime("%Y-%m-%d %H:%M").to_string())
+    at.map_or("undated".to_owned(), moment)
 }
 
 /// `812`, `14.3k`, `757M`.

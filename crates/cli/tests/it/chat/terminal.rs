@@ -36,7 +36,11 @@ fn a_conversation_goes_on_in_another_process_and_can_be_shown_and_deleted() {
     assert_eq!(second.json["answers"][0]["reply"], "Opened D-1.");
     assert_eq!(world.note("disputes"), "{\"amount\":40,\"charge\":\"c1\"}\n");
     assert_eq!(world.ask(&["chat", "show", "c"]).json["messages"].as_array().unwrap().len(), 6);
-    assert_has(&world.say(&["chat", "show", "c", "--trace"]).stdout, "effect: done");
+    let trace = world.say(&["chat", "show", "c", "--trace"]).stdout;
+    for line in ["start dispute\n", "set amount = 40 (quote: “40”)\n", "effect: done"] {
+        assert_has(&trace, line);
+    }
+    world.say(&["chat", "list", "--limit", "0"]).exits(2);
     assert_has(&world.say(&["chat", "list"]).stdout, "dispute, done");
 
     world.say(&["chat", "delete", "c"]).exits(0);

@@ -1,13 +1,12 @@
 //! Conversations, their traces and their handovers, as text.
 
-use jiff::Timestamp;
-use jiff::tz::TimeZone;
 use tackroom_chat::{
-    Answer, Handover, History, Listed, Message, Outline, Standing, Utterance, word,
+    Answer, Handover, History, Listed, Message, Outline, Standing, Utterance, command_in_words,
+    word,
 };
 use tackroom_core::{Activity, Decision, Event, EventKind, text};
 
-use super::paint::{Paint, indented};
+use super::paint::{Paint, indented, moment, note, spent};
 use super::table::table;
 
 const LINE_CHARS: usize = 160;
@@ -78,10 +77,7 @@ pub(crate) fn backstage(event: &Event, in_full: bool) -> Option<String> {
         EventKind::Agent(Activity::ToolResult(result)) => {
             text::headline(&result.output, LINE_CHARS).faint()
         }
-        EventKind::Agent(Activity::Spent(spend)) => {
-            let read = spend.usage.input + spend.usage.cache_read + spend.usage.cache_write;
-            format!("model: {read} tokens in, {} out, {}", spend.usage.output, spend.cost).faint()
-        }
+        EventKind::Agent(Activity::Spent(spend)) => format!("model: {}", spent(spend)).faint(),
         _ => return None,
     };
     Some(indented(&line, 4))
@@ -95,13 +91,10 @@ pub(super) fn decision(decision: &Decision) -> Option<String> {
             return Some(note(&format!("the model did not read the message: {reason}")));
         }
         Decision::Commanded { command, refused: Some(why) } => {
-            return Some(format!(
-                "{} {}",
-                "refused".notable(),
-                format!("{command}: {why}").plain()
-            ));
+            let what = format!("{}: {why}", command_in_words(command));
+            return Some(format!("{} {}", "refused".notable(), what.plain()));
         }
-        Decision::Commanded { command, refused: None } => command.to_string(),
+        Decision::Commanded { command, refused: None } => command_in_words(command),
         Decision::Started { use_case } => format!("started {use_case}"),
         Decision::Ruled { then, reason, .. } => format!("policy: {then}, {reason}"),
         Decision::Proposed { tool, payload, hash } => {
@@ -117,16 +110,8 @@ pub(super) fn decision(decision: &Decision) -> Option<String> {
     Some(line.faint())
 }
 
-fn note(text: &str) -> String {
-    format!("{} {}", "note:".notable(), text.plain())
-}
-
 fn standing(state: &Standing) -> String {
     let use_case =
         state.active_use_case.as_ref().map(|name| format!("{name}, ")).unwrap_or_default();
     format!("{use_case}{}", word(state.phase)).plain()
-}
-
-fn moment(at: Timestamp) -> String {
-    at.to_zoned_datetime(TimeZone::system()).strftime("%Y-%m-%d %H:%M").to_string()
 }
