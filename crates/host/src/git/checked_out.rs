@@ -1,9 +1,9 @@
 //! Where the user's files differ from what git stores, although nobody has edited them.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
-use super::{Entry, Repository, Result, cli};
+use super::{Entry, Mode, Repository, Result, cli};
 
 /// So many paths fit on any command line.
 const PATHS_AT_ONCE: usize = 200;
@@ -13,6 +13,12 @@ const PATHS_AT_ONCE: usize = 200;
 pub enum DeclaredCrlf {
     Keep,
     Undo,
+}
+
+impl Entry {
+    fn is_a_file(&self) -> bool {
+        matches!(self.mode, Mode::File | Mode::Executable)
+    }
 }
 
 impl Repository {
@@ -43,6 +49,38 @@ impl Repository {
             }
         }
         Ok(())
+    }
+
+    /// Those of `entries` whose files in the checkout git would store as they are stored there. It
+    /// runs the filters that `git add` would, so a file of Git LFS is the same as its pointer.
+    pub async fn unedited<'a>(&self, mut entries: Vec<&'a Entry>) -> Result<Vec<&'a Entry>> {
+        entries.retain(|entry| entry.is_a_file() && self.root().join(&entry.path).is_file());
+        if entries.is_empty() {
+            return Ok(entries);
+        }
+        let lines = entries.iter().map(|entry| cli::quoted(cli::bytes(&entry.path)));
+        let paths = Vec::from_iter(lines).join(&b'\n');
+        let ids = self.git().call("hash-object --stdin-paths").input(paths).text().await?;
+        let same = entries.into_iter().zip(ids.lines()).filter(|(entry, id)| entry.id == *id);
+        Ok(same.map(|(entry, _)| entry).collect())
+    }
+
+    /// What a checkout would hold for each of `entries` that has a filter, such as that of Git LFS.
+    pub async fn smudged(&self, entries: &[&Entry]) -> Result<HashMap<PathBuf, Vec<u8>>> {
+        let (git, mut files) = (self.git().settings(&["core.autocrlf=false"]), HashMap::new());
+        if entries.is_empty() {
+            return Ok(files);
+        }
+        let paths = cli::terminated(&Vec::from_iter(entries.iter().map(|it| it.path.clone())));
+        let answer = git.call("check-attr -z --stdin filter").input(paths).run().await?;
+        let filters = answer.split(|&byte| byte == 0).skip(2).step_by(3);
+        for (entry, filter) in entries.iter().zip(filters) {
+            if entry.is_a_file() && !matches!(filter, b"unspecified" | b"unset") {
+                let call = git.call("cat-file --filters --path").arg(&entry.path).arg(&entry.id);
+                files.insert(entry.path.clone(), call.run().await?);
+            }
+        }
+        Ok(files)
     }
 
     async fn converted(

@@ -1,14 +1,15 @@
 //! How the cases differ from those at a git ref. Both arms run today's, so a person should know.
 
-use std::collections::HashMap;
-use std::path::Path;
+use std::collections::{BTreeSet, HashMap, HashSet};
+use std::path::{Path, PathBuf};
 
 use tackroom_core::Source;
 use tackroom_eval::sampling::Arm;
-use tackroom_eval::{Case, FOLDER, Suite, Yardstick};
-use tackroom_host::git::{Entry, Graft};
+use tackroom_eval::{Case, FOLDER, Fixture, Suite, Yardstick};
+use tackroom_host::git::{Entry, Graft, Mode};
 
 use super::bench::Bench;
+use super::version::{Yard, read};
 use crate::Result;
 
 impl Bench {
@@ -61,27 +62,41 @@ impl Bench {
     }
 
     async fn fixtures_differ(&self, case: &Case, then: &[Entry]) -> Result<bool> {
-        let root = self.yard.checkout.root();
-        for from in case.stage.sources() {
-            let Ok(path) = from.strip_prefix(root) else { continue };
-            let old: Vec<_> = then
-                .iter()
-                .filter(|entry| entry.path.starts_with(path) && !self.yard.is_harness(&entry.path))
-                .collect();
-            let old: HashMap<_, _> = old
-                .iter()
-                .map(|entry| &entry.path)
-                .zip(self.yard.nursery.repository().blobs(&old).await?)
-                .collect();
-            let new = self
-                .yard
-                .fixture(&tackroom_eval::Fixture { path: path.to_owned(), from: from.clone() })
-                .await?;
-            let is_same = |(path, now): &(_, Graft)| matches!(now, Graft::Content(_, now) if old.get(path) == Some(now));
-            if old.len() != new.len() || !new.iter().all(is_same) {
+        // A link may stay as it is while what it leads to is edited.
+        let places =
+            case.stage.sources().flat_map(|from| [Some(from.clone()), from.canonicalize().ok()]);
+        for from in BTreeSet::from_iter(places.flatten()) {
+            if let Ok(path) = from.strip_prefix(self.yard.checkout.root())
+                && self.differs(path, then).await?
+            {
                 return Ok(true);
             }
         }
         Ok(false)
+    }
+
+    /// Whether the file or folder at `path` in the checkout is other than it was `then`.
+    async fn differs(&self, path: &Path, then: &[Entry]) -> Result<bool> {
+        let Yard { checkout, nursery, .. } = &self.yard;
+        let is_near =
+            |entry: &&Entry| entry.path.starts_with(path) || path.starts_with(&entry.path);
+        let mut old = Vec::from_iter(then.iter().filter(is_near));
+        // Git has one entry for all that is behind a link or in a submodule.
+        let known = HashSet::<_>::from_iter(old.iter().map(|entry| entry.path.as_path()));
+        let whole = Fixture { path: path.to_owned(), from: checkout.root().join(path) };
+        let is_known = |(file, _): &(PathBuf, _)| file.ancestors().any(|it| known.contains(it));
+        if !self.yard.fixture(&whole).await?.iter().all(is_known) {
+            return Ok(true);
+        }
+
+        old.retain(|entry| entry.mode != Mode::Submodule && !self.yard.is_harness(&entry.path));
+        let mut unlike = Vec::new();
+        for (entry, was) in old.iter().zip(nursery.repository().blobs(&old).await?) {
+            let now = read(&checkout.root().join(&entry.path), false)?;
+            if !matches!(now, Some(Graft::Content(_, now)) if now == was) {
+                unlike.push(*entry);
+            }
+        }
+        Ok(unlike.len() > checkout.unedited(unlike).await?.len())
     }
 }

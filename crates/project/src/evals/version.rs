@@ -1,5 +1,6 @@
 //! One version of the harness, as trials run it: the working tree's, or the one at a git ref.
 
+use std::collections::{HashMap, HashSet};
 use std::os::unix::ffi::OsStringExt;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
@@ -80,23 +81,44 @@ impl Yard {
     /// The harness at `commit`. If that has no `.tackroom/`, it borrows the candidate's.
     pub(super) async fn reference(&self, commit: CommitId, candidate: &Version) -> Result<Version> {
         let repository = self.nursery.repository();
-        let all = repository.entries(&repository.tree(&commit).await?).await?;
+        let mut all = repository.entries(&repository.tree(&commit).await?).await?;
+        let today = repository.entries(&candidate.tree).await?;
+        self.take_unedited(&mut all, &today).await?;
         let mut entries: Vec<_> =
             all.iter().filter(|entry| self.is_harness(&entry.path)).cloned().collect();
         if !entries.iter().any(|entry| entry.path.starts_with(FOLDER)) {
-            let theirs = repository.entries(&candidate.tree).await?.into_iter();
             entries.extend(
-                theirs.filter(|entry| {
-                    entry.path.starts_with(FOLDER) || !self.is_harness(&entry.path)
-                }),
+                today
+                    .iter()
+                    .filter(|entry| entry.path.starts_with(FOLDER) || !self.is_harness(&entry.path))
+                    .cloned(),
             );
         }
         let settings = self.dir.join("settings");
         extract(self.nursery.repository(), &entries, &settings).await?;
         let named = named_files(&settings);
         entries.extend(all.into_iter().filter(|entry| named.contains(&entry.path)));
-        let files = entries.into_iter().map(|entry| (entry.path.clone(), Graft::Entry(entry)));
+        // With only the pointer of an edited file, the reference would fail and hide a regression.
+        let edited = Vec::from_iter(entries.iter().filter(|entry| !today.contains(entry)));
+        let smudged = self.checkout.smudged(&edited).await?;
+        let files = entries.into_iter().map(|entry| match smudged.get(&entry.path) {
+            Some(content) => (entry.path, Graft::Content(entry.mode, content.clone())),
+            None => (entry.path.clone(), Graft::Entry(entry)),
+        });
         self.version("reference", commit, &self.nursery.empty_tree().await?, files.collect()).await
+    }
+
+    /// Git may store a pointer or a cipher for a file. If nobody has edited it, both arms get the
+    /// file as it is `today`.
+    async fn take_unedited(&self, stored: &mut [Entry], today: &[Entry]) -> Result<()> {
+        let today = HashMap::<_, _>::from_iter(today.iter().map(|entry| (&entry.path, &entry.id)));
+        let is_unlike = |entry: &&Entry| today.get(&entry.path).is_some_and(|id| **id != entry.id);
+        let unedited = self.checkout.unedited(stored.iter().filter(is_unlike).collect()).await?;
+        let unedited = HashSet::<_>::from_iter(unedited.iter().map(|entry| entry.path.clone()));
+        for entry in stored.iter_mut().filter(|entry| unedited.contains(&entry.path)) {
+            entry.id.clone_from(today[&entry.path]);
+        }
+        Ok(())
     }
 
     /// The harness that `edits` make of `tree`, with its copy in the folder `name`.

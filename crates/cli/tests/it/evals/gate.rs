@@ -60,6 +60,31 @@ fn cases_come_from_the_working_tree_and_edits_to_them_are_reported() {
 }
 
 #[test]
+fn a_file_that_git_stores_in_another_form_is_edited_only_once_somebody_edits_it() {
+    let files = [("big", "a.big"), ("crlf", "a.bat"), ("folder", "data"), ("link", "link")];
+    let case =
+        |(id, file)| json!({"id": id, "prompt": "Go", "files": [file], "must_include": ["RULE"]});
+    let world = World::with_cases(&files.map(case), "cat .agents/rule.big");
+    // The filter stands in for Git LFS: what is stored is not what is checked out.
+    world.repo.sh(
+        r"git config filter.lfs.clean 'tr A-Z a-z'; git config filter.lfs.smudge 'tr a-z A-Z'
+        printf '*.big filter=lfs\n*.bat text eol=crlf\n' > .gitattributes; echo '*.log' > .gitignore
+        mkdir .agents data; echo RULE > .agents/rule.big; echo ONE > a.big; printf 'one\r\n' > a.bat
+        echo TWO > 'data/b c.big'; echo 3 > data/c.log; git add -f data; ln -s a.big link",
+    );
+    world.repo.commit();
+    let ran = world.eval(&["--against", "HEAD"]).exits(0);
+    assert_eq!(ran.json["compared"]["edited"], json!([]));
+    assert_eq!(ran.json["compared"]["differences"], json!([]));
+    assert_eq!(ran.json["cases"][0]["before"]["passes"], 2);
+
+    world.repo.sh("echo OTHER > a.big; echo new > data/d; echo LOST > .agents/rule.big");
+    let compared = &world.eval(&["--against", "HEAD"]).exits(1).json["compared"];
+    assert_eq!(compared["edited"], json!(["big", "folder", "link"]));
+    assert_eq!(compared["differences"], json!(["The harness differs in .agents/rule.big."]));
+}
+
+#[test]
 fn each_arm_has_its_own_flows_context_and_agents() {
     let world =
         World::with_flow("steps: [{ id: a, prompt: Go, context: [docs/guide.md] }]", "cat $PROMPT");
