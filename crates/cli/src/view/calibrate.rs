@@ -3,8 +3,8 @@
 use tackroom_core::text;
 use tackroom_eval::Outcome;
 use tackroom_eval::calibrate::{Calibration, FILE, Miss, Score};
-use tackroom_eval::sampling::Interval;
 
+use super::eval::{outcome, rate};
 use super::paint::{Paint, indented};
 use super::table::table;
 
@@ -15,11 +15,7 @@ pub(crate) fn calls(examples: usize, repeats: u32) -> String {
 }
 
 pub(crate) fn calibration(calibration: &Calibration) -> String {
-    let verdict = match calibration.verdict {
-        Outcome::Pass => calibration.verdict.good(),
-        Outcome::Fail => calibration.verdict.bad(),
-        Outcome::Error | Outcome::Inconclusive | Outcome::Stale => calibration.verdict.notable(),
-    };
+    let verdict = outcome(calibration.verdict);
     let saved = match (calibration.saved, calibration.verdict) {
         (true, _) => format!("Saved {FILE}: commit it."),
         (false, Outcome::Pass) => "Nothing was saved: a file is outside the repository.".to_owned(),
@@ -63,10 +59,4 @@ fn score(score: &Score) -> String {
 fn miss(miss: &Miss) -> String {
     let reason = text::headline(&miss.reason, 120);
     format!("{}, {} of {}: {}", miss.example.strong(), miss.times, miss.of, reason.plain())
-}
-
-/// A share with its interval.
-pub(super) fn rate(rate: Interval) -> String {
-    let [estimate, low, high] = [rate.estimate, rate.low, rate.high].map(|share| share * 100.0);
-    format!("{estimate:.0}% ({low:.0}% to {high:.0}%)")
 }

@@ -4,7 +4,7 @@ use tackroom_core::{Cost, Verdict, text};
 use tackroom_eval::compare::{Column, Lineup};
 use tackroom_project::CompareOrder;
 
-use super::calibrate::rate;
+use super::eval::{paragraphs, rate, used};
 use super::paint::{Paint, duration};
 use super::table::table;
 
@@ -64,9 +64,8 @@ pub(crate) fn lineup(lineup: &Lineup) -> String {
             "`tackroom runs show ID --trace` opens a trace; `--json` has every output.".to_owned()
         }
     };
-    let used = format!("({}, {})", text::count(lineup.agent_runs, "agent run"), lineup.cost);
-    let parts = [table(rows), table(troubles), format!("{} {}", ending.plain(), used.faint())];
-    parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n\n")
+    let ending = format!("{} {}", ending.plain(), used(lineup.agent_runs, lineup.cost));
+    paragraphs([table(rows), table(troubles), ending])
 }
 
 fn passed(column: &Column) -> String {

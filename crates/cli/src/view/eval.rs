@@ -1,7 +1,7 @@
 //! An eval's report: a line for each case that calls for one, and the verdict.
 
 use indexmap::IndexMap;
-use tackroom_core::text;
+use tackroom_core::{Cost, text};
 use tackroom_eval::sampling::Interval;
 use tackroom_eval::{CaseReport, Change, Comparison, Outcome, Report, Tally};
 
@@ -18,7 +18,33 @@ pub(crate) fn eval(report: &Report) -> String {
         tapes(report),
         eval_verdict(report),
     ];
-    parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n\n")
+    paragraphs(parts)
+}
+
+/// Those that hold anything.
+pub(super) fn paragraphs(parts: impl IntoIterator<Item = String>) -> String {
+    Vec::from_iter(parts.into_iter().filter(|part| !part.is_empty())).join("\n\n")
+}
+
+pub(super) fn outcome(outcome: Outcome) -> String {
+    match outcome {
+        Outcome::Pass => outcome.good(),
+        Outcome::Fail => outcome.bad(),
+        Outcome::Error | Outcome::Inconclusive | Outcome::Stale => outcome.notable(),
+    }
+}
+
+/// A share with its interval.
+pub(super) fn rate(rate: Interval) -> String {
+    format!("{} ({} to {})", percent(rate.estimate), percent(rate.low), percent(rate.high))
+}
+
+fn percent(share: f64) -> String {
+    format!("{:.0}%", share * 100.0)
+}
+
+pub(super) fn used(agent_runs: usize, cost: Cost) -> String {
+    format!("({}, {cost})", text::count(agent_runs, "agent run")).faint()
 }
 
 fn line(case: &CaseReport) -> [String; 4] {
@@ -59,17 +85,13 @@ fn rates(report: &Report) -> String {
     if k < 2 {
         return String::new();
     }
-    let percent = |share: f64| format!("{:.0}%", share * 100.0);
     let row = |case: &CaseReport| {
-        let rate = case.rate.map(|rate| {
-            format!("{} ({} to {})", percent(rate.estimate), percent(rate.low), percent(rate.high))
-        });
         let all =
             |k: usize| case.pass_k.get(k - 1).map(|&chance| percent(chance)).unwrap_or_default();
         [
             case.id.plain(),
             score(case.tally),
-            rate.unwrap_or_default(),
+            case.rate.map(rate).unwrap_or_default(),
             all(2),
             if k > 2 { all(k) } else { String::new() },
             duration(case.seconds),
@@ -122,11 +144,7 @@ fn comparison(compared: &Comparison) -> String {
 }
 
 pub(crate) fn eval_verdict(report: &Report) -> String {
-    let verdict = match report.verdict {
-        Outcome::Pass => report.verdict.good(),
-        Outcome::Fail => report.verdict.bad(),
-        Outcome::Error | Outcome::Inconclusive | Outcome::Stale => report.verdict.notable(),
-    };
+    let verdict = outcome(report.verdict);
     let used = format!(
         "({}, {}, {})",
         text::count(report.agent_runs as usize, "agent run"),

@@ -4,6 +4,7 @@ use tackroom_core::text;
 use tackroom_eval::blame::{Blame, Conclusion, Suspect};
 use tackroom_project::Split;
 
+use super::eval::used;
 use super::paint::Paint;
 use super::table::table;
 
@@ -30,8 +31,8 @@ pub(crate) fn blame(blame: &Blame) -> String {
             open.unwrap_or_default()
         ));
     }
-    let used = format!("({}, {})", text::count(blame.agent_runs as usize, "agent run"), blame.cost);
-    parts.push(format!("{verdict}: {} {}", blame.reason.plain(), used.faint()));
+    let used = used(blame.agent_runs as usize, blame.cost);
+    parts.push(format!("{verdict}: {} {used}", blame.reason.plain()));
     parts.join("\n\n")
 }
 
@@ -64,7 +65,6 @@ pub(crate) fn split(split: &Split) -> String {
         split.file.display().plain(),
         split.tape.display().plain(),
         format!("tackroom eval --id {}", split.id).strong(),
-        format!("({}, {})", text::count(split.agent_runs as usize, "agent run"), split.cost)
-            .faint(),
+        used(split.agent_runs as usize, split.cost),
     )
 }
