@@ -32,6 +32,11 @@ impl Environment {
         self.0.iter().map(|(name, value)| (name.as_os_str(), value.as_os_str()))
     }
 
+    /// The variables whose names and values are UTF-8.
+    pub(crate) fn texts(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.iter().filter_map(|(name, value)| name.to_str().zip(value.to_str()))
+    }
+
     /// Where `program` is on this environment's PATH.
     pub fn find(&self, program: &str) -> Option<PathBuf> {
         which::which_in(program, self.raw("PATH"), "/").ok()

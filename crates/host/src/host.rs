@@ -10,7 +10,7 @@ use crate::lock::Hold;
 use crate::process::Pool;
 use crate::role::OwnProgram;
 use crate::secrets::{password_in, secret_part};
-use crate::{Command, Environment, Lock, keys};
+use crate::{Command, Environment, Lock, keys, login};
 
 /// Git sets these for its hooks. Inherited, they would turn any git call on the user's repository.
 const REPOSITORY_SELECTORS: &[&str] = &[
@@ -34,6 +34,7 @@ const REPOSITORY_SELECTORS: &[&str] = &[
 pub struct Host {
     environment: Environment,
     model_keys: Arc<BTreeSet<String>>,
+    store_login: Arc<[String]>,
     pub(crate) supervisors: Arc<Pool>,
     pub(crate) hold: Option<Hold>,
 }
@@ -49,7 +50,8 @@ impl Host {
         let model_keys = keys::MODEL_KEYS.iter().copied().chain(vendor_keys).map(String::from);
         let model_keys = Arc::new(model_keys.collect());
         let supervisors = Arc::new(Pool::new(OwnProgram::new(own_program)));
-        Self { environment, model_keys, supervisors, hold: None }
+        let store_login = login::variables(&environment).into();
+        Self { environment, model_keys, store_login, supervisors, hold: None }
     }
 
     /// Names more variables that hold keys, beside the well-known ones.
@@ -74,19 +76,15 @@ impl Host {
         self.supervisors.own_program.path()
     }
 
-    /// The values to redact: of withheld variables, and of others whose name marks them secret.
+    /// The values to redact: of keys and tokens, and of variables whose name marks them secret.
     pub fn secrets(&self) -> Vec<String> {
-        let is_withheld = |name: &str| self.withheld().any(|withheld| withheld == name);
-        (self.environment.iter())
-            .filter_map(|(name, value)| name.to_str().zip(value.to_str()))
-            .flat_map(|(name, value)| match is_withheld(name) {
-                true => [Some(value), password_in(value)],
-                false => [secret_part(name, value), None],
-            })
-            .flatten()
-            .filter(|secret| !secret.is_empty())
-            .map(str::to_owned)
-            .collect()
+        let is_key = |name: &str| self.keys().any(|key| key == name);
+        let written = self.environment.texts().flat_map(|(name, value)| match is_key(name) {
+            true => [Some(value), password_in(value)],
+            false => [secret_part(name, value), None],
+        });
+        let written = written.flatten().filter(|secret| !secret.is_empty()).map(str::to_owned);
+        written.chain(login::decoded_password(&self.environment)).collect()
     }
 
     /// A supervised command with the whole environment and no sandbox.
@@ -123,6 +121,10 @@ impl Host {
     }
 
     pub(crate) fn withheld(&self) -> impl Iterator<Item = &str> {
+        self.keys().chain(self.store_login.iter().map(String::as_str))
+    }
+
+    fn keys(&self) -> impl Iterator<Item = &str> {
         self.model_keys().chain(keys::OWN_TOKENS.iter().copied())
     }
 }

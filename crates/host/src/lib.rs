@@ -5,6 +5,7 @@ pub mod git;
 mod host;
 mod keys;
 mod lock;
+mod login;
 mod process;
 mod relocate;
 mod replace;

@@ -30,15 +30,17 @@ pub(crate) fn secret_part<'a>(name: &str, value: &'a str) -> Option<&'a str> {
 }
 
 pub(crate) fn password_in(url: &str) -> Option<&str> {
-    let rest = url.split_once("://")?.1;
-    let parameter = rest.split(['?', '&']).skip(1).find_map(|it| it.strip_prefix("password="));
-    if parameter.is_some() {
-        return parameter;
-    }
-    let authority = rest.split('/').next()?;
-    let (user, password) = authority.rsplit_once('@')?.0.split_once(':')?;
     // `postgres:postgres` would blot out an everyday word.
-    (password != user).then_some(password)
+    login_in(url).filter(|(user, password)| user != password).map(|(_, password)| password)
+}
+
+/// A URL's user and password, as they are written. A password in a parameter comes without a user.
+pub(crate) fn login_in(url: &str) -> Option<(&str, &str)> {
+    let rest = url.split_once("://")?.1;
+    match rest.split(['?', '&']).skip(1).find_map(|it| it.strip_prefix("password=")) {
+        Some(password) => Some(("", password)),
+        None => rest.split('/').next()?.rsplit_once('@')?.0.split_once(':'),
+    }
 }
 
 #[cfg(test)]

@@ -23,6 +23,36 @@ async fn keys_are_withheld_from_commands_and_tracker_tokens_from_agents_too() {
 }
 
 #[tokio::test]
+async fn what_logs_in_to_the_store_is_withheld_and_the_projects_own_login_is_not() {
+    let variables = [
+        ("APP_URL", "postgres://me:top%2Fsecret@localhost/app"),
+        ("DB_PASSWORD", "top/secret"),
+        ("PGHOST", "localhost"),
+        ("PGPASSFILE", "/keys/pgpass"),
+        ("PGPASSWORD", "from-the-environment"),
+        ("PGSSLKEY", "/keys/client"),
+    ];
+    for (store, passed_on) in [
+        ("", "APP_URL DB_PASSWORD PGHOST PGPASSFILE PGPASSWORD PGSSLKEY"),
+        ("postgres://me@db/t", "APP_URL DB_PASSWORD PGHOST"),
+        ("postgres://me:@db/t?sslkey=/own", "APP_URL DB_PASSWORD PGHOST PGSSLKEY"),
+        ("postgres://me:top%2fsecret@db/t", "PGHOST PGPASSFILE PGPASSWORD"),
+        ("postgres://db/t?password=from-the-environment", "APP_URL DB_PASSWORD PGHOST PGPASSFILE"),
+    ] {
+        let mut stage = Stage::new();
+        stage.set("TACKROOM_DB", store);
+        variables.iter().for_each(|(name, value)| stage.set(name, value));
+        let names = variables.map(|(name, _)| format!("${{{name}:+{name}}}")).join(" ");
+        let agent = stage.shell().script(&format!("echo {names}")).with_keys();
+        assert_eq!(succeeds(agent).await, passed_on, "{store}");
+    }
+
+    let mut stage = Stage::new();
+    stage.set("TACKROOM_DB", "postgres://me:top%2Fsecret@db/t");
+    assert!(stage.host().secrets().contains(&"top/secret".to_owned()));
+}
+
+#[tokio::test]
 async fn a_command_has_the_runs_folders_and_none_of_a_git_hooks_variables() {
     let mut stage = Stage::new();
     for name in ["GIT_DIR", "GIT_INDEX_FILE", "GIT_WORK_TREE", "PWD"] {
