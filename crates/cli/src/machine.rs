@@ -1,5 +1,7 @@
 //! The one place that reads the process's surroundings.
 
+use std::sync::LazyLock;
+
 use anyhow::Context;
 use etcetera::BaseStrategy;
 use jiff::Timestamp;
@@ -35,11 +37,16 @@ fn new_id() -> RunId {
     RunId::new(std::iter::from_fn(letter).take(10).collect::<String>())
 }
 
-/// Cancelled by Ctrl-C or a request to terminate. A second one does not wait.
+/// Cancelled by Ctrl-C, a request to terminate or a hang-up. A second request does not wait.
 pub(crate) fn interruption() -> anyhow::Result<CancellationToken> {
     let token = CancellationToken::new();
     let (mut interrupt, mut terminate) =
         (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
+    if !is_under_nohup() {
+        // A terminal that closes often sends two, so these never count as a second request.
+        let (mut hangup, cancel) = (signal(SignalKind::hangup())?, token.clone());
+        tokio::spawn(async move { hangup.recv().await.inspect(|()| cancel.cancel()) });
+    }
     let cancel = token.clone();
     tokio::spawn(async move {
         loop {
@@ -54,4 +61,18 @@ pub(crate) fn interruption() -> anyhow::Result<CancellationToken> {
         }
     });
     Ok(token)
+}
+
+/// Whether we were started with hang-ups ignored, which a handler would undo. Asking ignores them.
+#[expect(unsafe_code, reason = "only the C library tells what a signal was set to")]
+fn is_under_nohup() -> bool {
+    const SIG_IGN: usize = 1;
+    unsafe extern "C" {
+        fn signal(number: std::ffi::c_int, handler: usize) -> usize;
+    }
+    // SAFETY: the signal exists, and ignoring it runs no code of ours.
+    static WERE_IGNORED: LazyLock<bool> = LazyLock::new(|| unsafe {
+        signal(SignalKind::hangup().as_raw_value(), SIG_IGN) == SIG_IGN
+    });
+    *WERE_IGNORED
 }

@@ -1,7 +1,7 @@
 //! A run survives the death of its process at any moment.
 #![cfg(target_os = "linux")]
 
-use std::process::Child;
+use std::process::{Child, Stdio};
 use std::time::{Duration, Instant};
 
 use rustix::process::{Pid, Signal, kill_process};
@@ -233,6 +233,30 @@ fn ctrl_c_stops_cleanly_and_says_how_to_resume() {
     assert_has(&ran.stderr, &format!("tackroom resume {}", ran.text("run")));
     assert_eq!(world.processes(), [""; 0]);
     assert_eq!(world.resume().done().steps("attempts"), json!([1]));
+}
+
+#[test]
+fn a_hang_up_is_an_interruption_unless_it_was_to_be_ignored() {
+    let agent = r#"touch "$NOTES/started"; until [ -e "$NOTES/go" ]; do sleep 0.02; done"#;
+    for is_ignored in [false, true] {
+        let world = World::with_flow("steps: [{ id: a, prompt: Go }]", agent);
+        let mut env = std::process::Command::new("env");
+        env.arg(if is_ignored { "--ignore-signal=HUP" } else { "--default-signal=HUP" });
+        env.args([env!("CARGO_BIN_EXE_tackroom"), "run", "f", "--json"]);
+        env.current_dir(world.repo.path()).env_clear().envs(world.environment.iter());
+        let runner = env.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+        world.wait_for_note("started");
+        (0..2).for_each(|_| kill_process(Pid::from_child(&runner), Signal::HUP).unwrap());
+        if is_ignored {
+            std::fs::write(world.note_path("go"), "").unwrap();
+        }
+        let ran = Ran::from(runner.wait_with_output().unwrap());
+        if is_ignored {
+            ran.done()
+        } else {
+            ran.ends(130, "error", "interrupted")
+        };
+    }
 }
 
 #[test]
