@@ -3,6 +3,9 @@
 use serde_json::Value;
 use tackroom_core::{Diagnostic, Expr, Scope, Span, Spanned};
 
+/// Each `}}` costs a parse, so only this many are tried as the end of one expression.
+const MAX_ENDS: usize = 64;
+
 #[derive(Debug)]
 pub(crate) enum Binding {
     Fixed(Value),
@@ -34,7 +37,8 @@ impl Binding {
         while let Some((before, open)) = text.split_once("${{") {
             // `}}` can stand inside an expression too, so it ends at the first one that parses.
             let ends = (0..open.len())
-                .filter(|&at| open.get(at..).is_some_and(|rest| rest.starts_with("}}")));
+                .filter(|&at| open.get(at..).is_some_and(|rest| rest.starts_with("}}")))
+                .take(MAX_ENDS);
             let parse =
                 |end| Expr::parse(&Spanned { value: open[..end].to_owned(), span: span.clone() });
             let tries = ends.map(|end| parse(end).map(|expr| (expr, end)));
@@ -109,6 +113,12 @@ mod tests {
     #[test]
     fn what_an_expression_yields_stays_text() {
         assert_eq!(eval(json!("<${{ task }}>")).unwrap(), json!("<${{ items }}>"));
+    }
+
+    #[test]
+    fn the_search_for_the_end_of_an_expression_has_a_limit() {
+        let holding = |ends| eval(json!(format!("${{{{ '{}' }}}}", "}} ".repeat(ends))));
+        assert!(holding(MAX_ENDS - 1).is_ok() && holding(MAX_ENDS).is_err());
     }
 
     #[test]

@@ -1,9 +1,10 @@
 //! The shape of a flow: what can be reached from where.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{HashMap, HashSet};
 
 use tackroom_core::Diagnostics;
 
+use super::reach::Reach;
 use super::routes::{Routes, Target};
 use super::{Flow, Step};
 
@@ -30,35 +31,57 @@ impl Step {
     }
 }
 
-impl Flow {
-    /// The names of all that can come after `from`, which holds `from` only if it is in a loop.
-    pub(super) fn after<'a>(&'a self, from: &'a Step) -> BTreeSet<&'a str> {
-        let by_id: HashMap<_, _> = self.steps.iter().map(|step| (&step.id, step)).collect();
-        let mut reached = BTreeSet::new();
-        let mut frontier = vec![from];
-        while let Some(step) = frontier.pop() {
-            for (_, target) in step.edges() {
-                if let (true, Target::Step(id)) = (reached.insert(target.name()), target) {
-                    frontier.extend(by_id.get(id));
-                }
-            }
-        }
-        reached
+/// A flow's steps by name, and the ways between them.
+pub(super) struct Graph<'a> {
+    /// Each with its own position, or that of the step whose `parallel` holds it.
+    named: HashMap<&'a str, (&'a Step, usize)>,
+    reach: Reach,
+}
+
+impl<'a> Graph<'a> {
+    pub(super) fn of(flow: &'a Flow) -> Self {
+        let steps = || flow.steps.iter().zip(0..);
+        let branches =
+            steps().flat_map(|(step, at)| step.branches().iter().map(move |it| (it, at)));
+        let named: HashMap<_, _> =
+            branches.chain(steps()).map(|(step, at)| (step.id.name(), (step, at))).collect();
+        let position = |(_, target): (_, &Target)| match target {
+            Target::Step(id) => Some(named.get(id.name())?.1),
+            Target::Done | Target::Blocked => None,
+        };
+        let ends = |step: &'a Step| step.edges().into_iter().filter_map(position).collect();
+        Self { reach: Reach::new(flow.steps.iter().map(ends).collect()), named }
+    }
+
+    pub(super) fn step(&self, name: &str) -> Option<&'a Step> {
+        Some(self.named.get(name)?.0)
+    }
+
+    /// Whether `to` can come after `from`. A step comes after itself only in a loop.
+    pub(super) fn leads(&self, from: &Step, to: &Step) -> bool {
+        let [from, to] = [from, to].map(|step| self.named.get(step.id.name()));
+        from.zip(to).is_some_and(|((_, from), (_, to))| self.reach.leads(*from, *to))
     }
 }
 
 pub(super) fn check(flow: &Flow, found: &mut Diagnostics) {
-    let mut names = BTreeSet::new();
+    let mut names = HashSet::new();
     for step in flow.named_steps().filter(|step| !names.insert(step.id.name())) {
         found.push(step.span.error(format!("an earlier step has the id `{}`", step.id.name())));
     }
-    let entry = &flow.steps[0];
-    let reached = flow.after(entry);
-    for step in flow.steps[1..].iter().filter(|step| !reached.contains(step.id.as_str())) {
+    let (graph, entry) = (Graph::of(flow), &flow.steps[0]);
+    let is_reached = |step: &Step| step.id == entry.id || graph.leads(entry, step);
+    for step in flow.steps.iter().filter(|step| !is_reached(step)) {
         found.push(step.span.error(format!("no route leads to step `{}`", step.id)));
     }
-    let mut ends = flow.steps.iter().flat_map(Step::edges).map(|(_, target)| target);
-    if !reached.contains(Target::Done.name()) && !ends.any(|target| *target == Target::Blocked) {
+    let may_end = |step: &Step| {
+        step.edges().iter().any(|(_, target)| match target {
+            Target::Done => is_reached(step),
+            Target::Blocked => true,
+            Target::Step(_) => false,
+        })
+    };
+    if !flow.steps.iter().any(may_end) {
         let error = entry.span.error("this flow never ends");
         found.push(error.help("add a route to `done`"));
     }

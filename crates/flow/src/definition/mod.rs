@@ -12,6 +12,7 @@ mod mermaid;
 mod names;
 mod outline;
 mod parallel;
+mod reach;
 mod routes;
 mod shape;
 mod shipped;

@@ -5,6 +5,7 @@ use tackroom_check::Check;
 use tackroom_core::{Diagnostic, Diagnostics, Expr, Reference, Span, Template};
 
 use super::binding::Binding;
+use super::graph::Graph;
 use super::shape::Shape;
 use super::{Call, Flow, Step, StepWork};
 
@@ -70,6 +71,7 @@ fn returned(call: &Call) -> Shape<'_> {
 
 struct Reader<'a, 'f> {
     flow: &'a Flow,
+    graph: Graph<'a>,
     step: Option<&'a Step>,
     roots: Roots<'a>,
     found: &'f mut Diagnostics,
@@ -87,7 +89,7 @@ impl<'a, 'f> Reader<'a, 'f> {
         ];
         let steps = flow.named_steps().map(|step| (step.id.name(), visited(step)));
         let roots = Roots::from([("ctx", Shape::fields(ctx)), ("steps", Shape::fields(steps))]);
-        Self { flow, step: None, roots, found }
+        Self { flow, graph: Graph::of(flow), step: None, roots, found }
     }
 
     /// Goes through a visit in order, bringing each name into view when it gets its value.
@@ -121,7 +123,6 @@ impl<'a, 'f> Reader<'a, 'f> {
     }
 
     fn read_call(&mut self, call: &'a Call) {
-        let outside = self.roots.clone();
         match &call.for_each {
             Some(list) => {
                 self.expressions(list.items.expressions().into_iter());
@@ -132,7 +133,7 @@ impl<'a, 'f> Reader<'a, 'f> {
         }
         call.task.iter().for_each(|task| self.template(task));
         self.expressions(call.inputs.expressions());
-        self.roots = outside;
+        self.roots.retain(|name, _| !["item", "index"].contains(name));
     }
 
     /// What is known of the items, if the list is just the name of one.
@@ -225,13 +226,8 @@ impl<'a, 'f> Reader<'a, 'f> {
         let ([root, id, field, ..], Some(here)) = (reference.as_slice(), self.step) else {
             return None;
         };
-        let other = self.flow.named_steps().find(|step| step.id.name() == id)?;
-        // Routes lead to and from the step that holds a `parallel`.
-        let outermost = |step: &Step| self.flow.steps.iter().find(|outer| outer.id.holds(&step.id));
-        let early = root == "steps"
-            && field == "output"
-            && !here.id.holds(&other.id)
-            && !self.flow.after(outermost(other)?).contains(outermost(here)?.id.as_str());
+        let other = self.graph.step(id).filter(|_| root == "steps" && field == "output")?;
+        let early = !here.id.holds(&other.id) && !self.graph.leads(other, here);
         early.then_some(id)
     }
 }

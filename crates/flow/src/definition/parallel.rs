@@ -1,5 +1,7 @@
 //! Steps that run at the same time, on files that none of them may change.
 
+use std::collections::HashMap;
+
 use tackroom_core::{Diagnostics, Spanned, StepId};
 
 use super::call::Callers;
@@ -22,7 +24,7 @@ pub(super) fn load(
         return Err(specs.span.error(message).into());
     }
     let mut found = Diagnostics::default();
-    let mut branches: Vec<_> = (specs.iter().zip(ids(specs)?))
+    let mut branches: Vec<_> = (specs.iter().zip(ids(specs)?.into_values()))
         .filter_map(|(spec, id)| found.take(branch(spec.value.clone(), &id, library, callers)))
         .collect();
     branches.iter_mut().for_each(|branch| branch.nest(&StepId::new(&group.value)));
@@ -32,11 +34,14 @@ pub(super) fn load(
 /// A route can lead only to the step that holds them all.
 pub(super) fn refuse_routes_into(steps: &[Spanned<StepSpec>]) -> Result<(), Diagnostics> {
     let mut found = Diagnostics::default();
+    let mut groups = HashMap::new();
+    for step in steps {
+        let branches = step.and_branches().skip(1).filter_map(StepSpec::name);
+        groups.extend(branches.filter_map(|name| Some((name.as_str(), step.name()?))));
+    }
     let routes = steps.iter().flat_map(|step| &step.routes).flat_map(|routes| routes.iter());
     for to in routes.map(|route| &route.to) {
-        let is_it = |step: &StepSpec| step.name().is_some_and(|name| name.value == to.value);
-        let holder = steps.iter().find(|step| step.and_branches().any(is_it));
-        if let Some(group) = holder.filter(|step| !is_it(step)).and_then(|step| step.name()) {
+        if let Some(group) = groups.get(to.as_str()) {
             let error = to.span.error(format!("step `{}` is inside `parallel`", to.value));
             found.push(error.help(format!("route to `{}`", group.value)));
         }

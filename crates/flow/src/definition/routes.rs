@@ -3,6 +3,7 @@
 use tackroom_core::{Diagnostic, Diagnostics, Expr, Scope, Spanned, StepId};
 
 use super::spec::RouteSpec;
+use super::step::Ids;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) enum Target {
@@ -44,28 +45,28 @@ impl Routes {
     pub(super) fn load(
         specs: Option<&Spanned<Vec<Spanned<RouteSpec>>>>,
         index: usize,
-        ids: &[Spanned<String>],
+        ids: &Ids,
     ) -> Result<Self, Diagnostics> {
         let Some(specs) = specs else {
             return Ok(Self::Onward(
-                ids.get(index + 1).map_or(Target::Done, |id| Target::named(id)),
+                ids.get_index(index + 1).map_or(Target::Done, |(id, _)| Target::named(id)),
             ));
         };
         let mut found = Diagnostics::default();
         let mut conditional = Vec::new();
         let mut otherwise = None;
         for route in specs.iter() {
-            let names = || ids.iter().map(|id| id.as_str()).chain(["done", "blocked"]);
-            if !names().any(|name| name == *route.to) {
+            let target = Target::named(&route.to);
+            if matches!(target, Target::Step(_)) && !ids.contains_key(route.to.as_str()) {
                 let error = route.to.span.error(format!("there is no step `{}`", *route.to));
-                found.push(error.suggest(&route.to, names()));
+                let names = ids.keys().map(String::as_str).chain(["done", "blocked"]);
+                found.push(error.suggest(&route.to, names));
             }
             if otherwise.is_some() {
                 found.push(
                     route.to.span.error("this route is never taken: the one before it always is"),
                 );
             }
-            let target = Target::named(&route.to);
             match (&route.when, &route.otherwise) {
                 (Some(when), None) => {
                     conditional.extend(found.take(Expr::parse(when)).map(|when| (when, target)))

@@ -1,5 +1,7 @@
 //! What is known about a value before any run: which fields it can have.
 
+use std::rc::Rc;
+
 use indexmap::IndexMap;
 use serde_json::Value;
 
@@ -12,7 +14,8 @@ pub(super) enum Shape<'a> {
     /// Text, a number or a boolean.
     Plain,
     List(Box<Shape<'a>>),
-    Fields(IndexMap<&'a str, Shape<'a>>),
+    /// Shared, since `steps` has one for each step of a flow.
+    Fields(Rc<IndexMap<&'a str, Shape<'a>>>),
     /// Whatever fits one of `nodes`, which are parts of the JSON Schema `root`.
     Schema {
         root: &'a Value,
@@ -24,7 +27,7 @@ pub(super) enum Shape<'a> {
 
 impl<'a> Shape<'a> {
     pub(super) fn fields(fields: impl IntoIterator<Item = (&'a str, Shape<'a>)>) -> Self {
-        Self::Fields(fields.into_iter().collect())
+        Self::Fields(Rc::new(fields.into_iter().collect()))
     }
 
     pub(super) fn texts() -> Self {

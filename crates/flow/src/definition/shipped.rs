@@ -2,6 +2,7 @@
 
 use tackroom_core::{Diagnostic, Expr, Source, Span, Spanned};
 
+use super::graph::Graph;
 use super::routes::{Routes, Target};
 use super::step::place;
 use super::{Flow, Step, StepSpec, StepWork};
@@ -140,12 +141,12 @@ impl Flow {
 
     /// Its steps that may change files after `deliver`, with no other `deliver` to follow.
     pub fn late_writers(&self) -> impl Iterator<Item = Diagnostic> {
-        let leads = |from: &Step, to: &Step| self.after(from).contains(to.id.as_str());
-        let delivers = || self.steps.iter().filter(|step| step.delivers());
+        let graph = Graph::of(self);
+        let delivers: Vec<_> = self.steps.iter().filter(|step| step.delivers()).collect();
         let is_late = move |step: &&Step| {
             (step.may_write() && !step.delivers())
-                && delivers().any(|deliver| leads(deliver, step))
-                && !delivers().any(|deliver| leads(step, deliver))
+                && delivers.iter().any(|deliver| graph.leads(deliver, step))
+                && !delivers.iter().any(|deliver| graph.leads(step, deliver))
         };
         self.steps.iter().filter(is_late).map(|step| {
             let error = format!("what step `{}` changes comes too late for `deliver`", step.id);

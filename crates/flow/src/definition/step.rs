@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use indexmap::IndexMap;
 use tackroom_agent::NamedAgent;
 use tackroom_check::Check;
 use tackroom_core::{Diagnostics, Expr, Globs, Schema, Span, Spanned, StepId, Template, script};
@@ -14,6 +15,9 @@ use super::{AgentWork, FLOWS, Library, StepSpec, StepWork, folder, load_checks};
 use crate::Limits;
 
 const DEFAULT_MAX_VISITS: u32 = 10;
+
+/// The ids of some steps in their order, each with its place.
+pub(super) type Ids = IndexMap<String, Spanned<String>>;
 
 #[derive(Debug)]
 pub(crate) struct Step {
@@ -45,7 +49,7 @@ impl Step {
     pub(super) fn load(
         spec: StepSpec,
         index: usize,
-        ids: &[Spanned<String>],
+        ids: &Ids,
         library: Library<'_>,
         callers: Callers<'_>,
     ) -> Result<Self, Diagnostics> {
@@ -225,9 +229,9 @@ impl Step {
 }
 
 /// Each step's id, once they are known to be well formed and distinct.
-pub(super) fn ids(steps: &[Spanned<StepSpec>]) -> Result<Vec<Spanned<String>>, Diagnostics> {
+pub(super) fn ids(steps: &[Spanned<StepSpec>]) -> Result<Ids, Diagnostics> {
     let mut found = Diagnostics::default();
-    let mut ids: Vec<Spanned<String>> = Vec::new();
+    let mut ids = Ids::new();
     for step in steps {
         let Some(id) = step.name() else {
             found.push(step.span.error("this step has no `id`"));
@@ -239,10 +243,10 @@ pub(super) fn ids(steps: &[Spanned<StepSpec>]) -> Result<Vec<Spanned<String>>, D
             found.push(
                 id.span.error(format!("`{}` ends a run, so no step can have that id", id.value)),
             );
-        } else if ids.iter().any(|other| other.value == id.value) {
+        } else if ids.contains_key(&id.value) {
             found.push(id.span.error(format!("an earlier step has the id `{}`", id.value)));
         }
-        ids.push(id.clone());
+        ids.insert(id.value.clone(), id.clone());
     }
     found.or(ids)
 }
