@@ -28,7 +28,7 @@ pub struct Cleaned {
 }
 
 impl Runs {
-    /// Puts a finished run's changes into the checkout's files, and says what they are.
+    /// Puts a finished run's changes into the checkout's files, and says which it did not have.
     pub async fn apply(&self, run: &RunId) -> Result<Vec<Change>> {
         let record = self.record(run).await?;
         if !record.state.is_done() {
@@ -39,9 +39,7 @@ impl Runs {
             return Err(error.help(format!("`tackroom runs diff {run}` shows them")).into());
         }
         let repository = self.repository(&record.state).await?;
-        let (from, to) = (&record.state.base_tree, &record.state.tip_tree);
-        repository.apply(from, to).await?;
-        Ok(repository.changes(from, to).await?)
+        Ok(repository.apply(&record.state.base_tree, &record.state.tip_tree).await?)
     }
 
     pub async fn rewind(&self, run: &RunId, to: &Point) -> Result<Report> {

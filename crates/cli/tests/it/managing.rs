@@ -62,6 +62,10 @@ fn apply_takes_only_a_finished_run_and_changes_all_or_nothing() {
     world.repo.sh("rm B");
     world.say(&["runs", "apply", "last"]).exits(0);
     assert_eq!(world.repo.sh("cat A B; git diff --cached --name-only"), "1\n2");
+
+    assert_has(&world.say(&["runs", "apply", "last"]).exits(0).stdout, "No file was changed");
+    world.repo.sh("rm B");
+    assert_eq!(world.ask(&["runs", "apply", "last"]).exits(0).json["files"], json!(["B"]));
 }
 
 #[test]

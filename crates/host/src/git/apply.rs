@@ -13,12 +13,13 @@ use super::error::cannot;
 use super::{Change, GitError, Merge, Mode, Repository, Result, cli};
 
 impl Repository {
-    /// Merges the change from `from` to `to` into the checkout's files. Its index is not touched.
-    pub async fn apply(&self, from: &TreeId, to: &TreeId) -> Result<()> {
+    /// Merges the change from `from` to `to` into the checkout's files, and says what that
+    /// changed there. Its index is not touched.
+    pub async fn apply(&self, from: &TreeId, to: &TreeId) -> Result<Vec<Change>> {
         let wanted = self.changes(from, to).await?;
         refuse(wanted.iter().filter(|change| is_submodule(change)).map(|c| c.path.clone()))?;
         if wanted.is_empty() {
-            return Ok(());
+            return Ok(wanted);
         }
         let root = self.root();
         // Files are moved into place, which works only within one file system.
@@ -63,7 +64,7 @@ impl Repository {
             let error = std::io::Error::other("applying failed, and so did undoing it");
             return Err(cannot("put back your files from", &kept)(error));
         }
-        outcome
+        outcome.map(|()| changes)
     }
 
     async fn merge(&self, base: &TreeId, left: &TreeId, right: &TreeId) -> Result<TreeId> {
