@@ -5,10 +5,11 @@ use std::time::Duration;
 
 use tackroom_core::{CommitId, Event, EventKind, Globs, Redactor, TreeId};
 use tackroom_host::Host;
-use tackroom_host::git::{Depot, DiffStyle, GitError, Repository};
+use tackroom_host::git::{Depot, GitError, Repository};
 use tokio::time::{Instant, sleep};
 use tokio_util::sync::CancellationToken;
 
+use super::exposure::Search;
 use super::{Folders, Journal, Run, RunError};
 use crate::State;
 
@@ -28,6 +29,7 @@ pub(super) struct Outlet {
     /// What is on the shelf, which each later parcel holds on to.
     last: Option<CommitId>,
     sent: Named,
+    search: Search,
     give_up: CancellationToken,
 }
 
@@ -40,6 +42,7 @@ impl Outlet {
             repository,
             last: None,
             sent: Named::default(),
+            search: Search::default(),
             give_up: CancellationToken::new(),
         }
     }
@@ -72,24 +75,20 @@ impl Outlet {
 
     /// A snapshot leaves the machine before any check has seen it.
     async fn refuse_secrets(
-        &self,
+        &mut self,
         trees: &BTreeSet<TreeId>,
         now: &State,
         redactor: &Redactor,
     ) -> Result<(), RunError> {
         let is_work = |tree: &&TreeId| ![&now.base_tree, &now.start.base_tree].contains(tree);
         for tree in trees.iter().filter(is_work) {
-            let patch = self.repository.diff(&now.base_tree, tree, DiffStyle::Patch).await?;
-            let patch = String::from_utf8_lossy(&patch);
-            for file in patch.split("\ndiff --git ") {
-                let mut added = file.lines().filter_map(|line| line.strip_prefix('+'));
-                let name = added.next().unwrap_or_default().trim_start_matches("++ b/");
-                if redactor.finds_secret(&Vec::from_iter(added).join("\n")) {
-                    return Err(RunError::Refused(format!(
-                        "the run wrote a secret into {}, so its files were not pushed",
-                        name.trim_end()
-                    )));
-                }
+            let changes = self.repository.changes(&now.base_tree, tree).await?;
+            if let Some(path) = self.search.in_changes(&self.repository, &changes, redactor).await?
+            {
+                return Err(RunError::Refused(format!(
+                    "the run wrote a secret into {}, so its files were not pushed",
+                    redactor.text(&path.to_string_lossy())
+                )));
             }
         }
         Ok(())

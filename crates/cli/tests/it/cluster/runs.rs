@@ -220,11 +220,11 @@ steps:
 #[ignore = "needs Temporal and Postgres"]
 fn a_secret_of_the_worker_in_the_files_stops_the_run_before_they_are_pushed() {
     const SECRET: &str = "only-the-worker-has-this";
-    let fleet = Fleet::with_flow("steps: [{ id: a, prompt: 'log a; env > debug.txt' }]", "");
+    let fleet = Fleet::with_flow("steps: [{ id: a, prompt: 'log a; env -0 > debug.bin' }]", "");
     let _worker = fleet.hire(fleet.worker_command("w", &[]).env("DEPLOY_TOKEN", SECRET));
-    fleet.ask(&RUN).errs("wrote a secret into debug.txt");
+    fleet.ask(&RUN).errs("wrote a secret into debug.bin");
     assert_eq!(fleet.log(), ["a w"]);
     let everything = "git cat-file --batch-all-objects --batch | tr -cd '[:print:]'";
     let everything = fleet.remote.sh(everything);
-    assert!(everything.contains("env > debug.txt") && !everything.contains(SECRET));
+    assert!(everything.contains("env -0 > debug.bin") && !everything.contains(SECRET));
 }
