@@ -1,6 +1,7 @@
 //! The loop: ask `decide` what is next, do it, record it.
 
 use std::collections::HashMap;
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use tackroom_agent::Agent;
@@ -72,7 +73,9 @@ impl<'a> Driver<'a> {
         if self.flow.agents(self.rig).any(|agent| agent.needs_workspace()) {
             std::fs::create_dir_all(self.run.folders.handouts()).map_err(Halt::error)?;
         }
-        self.learn_copied_secrets()?;
+        let decoded = self.run.desk.repository().decoded(&self.state().start.base_tree).await?;
+        let sealed = decoded.into_iter().filter(|file| file.is_sealed).map(|file| file.entry.path);
+        self.learn_secrets(sealed.chain(self.run.desk.copied()?));
         if !self.state().has_begun() && self.post != Post::Checkout {
             self.check_agents()?;
         }
@@ -119,23 +122,17 @@ impl<'a> Driver<'a> {
         self.flow.all_steps().try_for_each(|step| self.check_price(step))
     }
 
-    /// Files such as `.env` are copied in to be used, and an agent may well print them.
-    fn learn_copied_secrets(&mut self) -> Result<(), Halt> {
+    /// Files such as `.env` are copied in or decrypted to be used, and an agent may well print them.
+    fn learn_secrets(&mut self, files: impl IntoIterator<Item = PathBuf>) {
         let checkout = self.run.desk.repository().root();
-        let texts = self
-            .run
-            .desk
-            .copied()?
-            .into_iter()
-            .filter_map(|path| Source::read(checkout, path).ok());
+        let texts = files.into_iter().filter_map(|path| Source::read(checkout, path).ok());
         let secrets = texts.flat_map(|text| secrets_in_settings(text.text())).collect();
         self.run.journal.learn_secrets(secrets);
-        Ok(())
     }
 
     async fn set_up(&mut self) -> Result<(), Halt> {
         self.run.desk.copy_ignored().await?;
-        self.learn_copied_secrets()?;
+        self.learn_secrets(self.run.desk.copied()?);
         if let Some(setup) = &self.rig.setup {
             self.run.journal.record(None, EventKind::SettingUp { command: setup.clone() }).await?;
             let (workspace, tree) = (self.run.desk.open().await?, &self.state().tree);

@@ -3,6 +3,7 @@
 mod apply;
 mod checked_out;
 mod cli;
+mod decoded;
 mod depot;
 mod desk;
 mod disk;
@@ -21,6 +22,7 @@ mod uncommitted;
 mod workspace;
 
 pub use checked_out::DeclaredCrlf;
+pub use decoded::Decoded;
 pub use depot::{Depot, Habits};
 pub use desk::Desk;
 pub use error::{GitError, Result};

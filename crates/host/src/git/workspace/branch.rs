@@ -70,9 +70,7 @@ impl Branch {
             self.take(link.git()).await?;
         }
         if placed.as_ref() != Some(commit) {
-            // The reflog keeps any commit that a person made by hand.
-            let call = link.git().call("update-ref --create-reflog -m tackroom");
-            call.arg(self.reference()).arg(commit.as_str()).run().await?;
+            link.move_branch(&self.reference(), placed.as_ref(), commit).await?;
         }
         if placed.is_none() {
             link.git().call("symbolic-ref HEAD").arg(self.reference()).run().await?;

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 
 use tackroom_core::{CommitId, Digest, TreeId};
 
-use super::Layout;
+use super::{Layout, filters, loose_ref};
 use crate::git::cli::{self, Git};
 use crate::git::durability::Durability;
 use crate::git::{Repository, Result, disk};
@@ -79,6 +79,7 @@ impl Link {
         for (name, content) in &files {
             disk::write(&self.draft.join(name), content)?;
         }
+        filters::share_keys(&self.common, &self.draft)?;
         if disk::is_folder(&self.common.join("reftable")) {
             disk::make_folder(&self.draft.join("reftable"))?;
         }
@@ -126,6 +127,22 @@ impl Link {
             if has_place && disk::inspect(&target)?.is_none() {
                 disk::rename(&aside.join(&path), &target)?;
             }
+        }
+        Ok(())
+    }
+
+    /// `from` is where we last put the branch. Its reflog keeps any commit that a person made by hand.
+    pub(super) async fn move_branch(
+        &self,
+        reference: &str,
+        from: Option<&CommitId>,
+        to: &CommitId,
+    ) -> Result<()> {
+        let by_file =
+            |from| loose_ref::advance(&self.common, reference, (from, to), self.durability);
+        if !from.is_some_and(by_file) {
+            let call = self.git.call("update-ref --create-reflog -m tackroom");
+            call.arg(reference).arg(to.as_str()).run().await?;
         }
         Ok(())
     }

@@ -15,6 +15,7 @@ mod impression;
 mod ledger;
 mod link;
 mod loans;
+mod loose_ref;
 mod mirror;
 mod strays;
 mod submodules;

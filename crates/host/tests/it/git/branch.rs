@@ -145,3 +145,18 @@ async fn eight_runs_share_one_repository() {
     );
     assert_eq!(numbers, "01234567");
 }
+
+#[tokio::test]
+async fn the_branch_moves_and_its_reflog_follows_however_git_keeps_it() {
+    let run = Run::new().await;
+    let mut tips = vec![run.layout.base.to_string()];
+    for (number, meanwhile) in [":", "git pack-refs --all", ":"].into_iter().enumerate() {
+        run.user.sh(meanwhile);
+        run.agent.sh(&format!("touch {number}"));
+        let tip = run.commit().await;
+        assert_eq!(run.branch(), tip, "{meanwhile}");
+        tips.insert(0, tip.to_string());
+    }
+    assert_eq!(run.user.git(&["reflog", "--format=%H", &run.layout.branch]), tips.join("\n"));
+    assert_eq!(run.user.sh("git fsck --no-dangling 2>&1; find .git -name '*.lock'"), "");
+}
