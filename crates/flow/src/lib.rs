@@ -19,6 +19,8 @@ pub use definition::{
 };
 pub use limits::Limits;
 pub use report::{PartReport, Report, Standing, VisitReport};
-pub use run::{Folders, Journal, Observer, Point, Post, Recorder, Rig, Run, RunError, TrialRun};
+pub use run::{
+    Folders, INTERRUPTED, Journal, Observer, Point, Post, Recorder, Rig, Run, RunError, TrialRun,
+};
 pub use shipping::{DeliverSpec, Shipping, Way};
 pub use state::{State, in_effect};

@@ -105,7 +105,6 @@ impl Demo {
             dir,
             order: Order {
                 flow: "demo".to_owned(),
-                record: false,
                 task: TASK.to_owned(),
                 agent,
                 ..Order::default()

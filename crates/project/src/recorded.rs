@@ -7,7 +7,8 @@ use tackroom_flow::Report;
 use tackroom_tape::{Source, Tape};
 
 use crate::launch::{Attendant, Held};
-use crate::tapes::{self, Outset, open_gateway, write_whole};
+use crate::state_file::write_whole;
+use crate::tapes::{self, Outset, open_gateway};
 use crate::{Error, Result, Runs};
 
 const FILE: &str = "tape.jsonl";

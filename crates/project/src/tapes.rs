@@ -6,7 +6,6 @@ use std::path::Path;
 use tackroom_core::{Diagnostic, Event, Globs, Redactor, Source, Start, TreeId, Verdict};
 use tackroom_flow::Folders;
 use tackroom_host::git::{Entry, Mode, Repository};
-use tackroom_host::replace_file;
 use tackroom_tape::{ChangedFile, Gateway, Masks, Places, Recording, Replay, StartingFile, Tape};
 
 use crate::harness::is_beside_harness;
@@ -126,9 +125,4 @@ fn text(content: Vec<u8>) -> String {
 pub(crate) fn read(root: &Path, file: &Path) -> Result<Option<Tape>, Diagnostic> {
     let exists = root.join(file).exists();
     exists.then(|| Tape::parse(&Source::read(root, file)?)).transpose()
-}
-
-/// Whole or not at all.
-pub(crate) fn write_whole(file: &Path, text: &str) -> Result<()> {
-    replace_file(file, text.as_bytes()).map_err(Error::writing(file))
 }

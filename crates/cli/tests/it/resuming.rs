@@ -126,3 +126,14 @@ fn a_deleted_worktree_is_made_again_with_its_work_and_set_up_again() {
     std::fs::remove_dir_all(world.run().blocked("").text("worktree")).unwrap();
     assert_eq!(world.changed(&world.resume().done()), ["early", "work"]);
 }
+
+#[test]
+fn an_unfinished_run_of_a_clone_that_is_gone_does_not_hold_up_the_next() {
+    let flow = "steps: [{ id: a, run: touch work }, { id: b, approval: Go on? }]";
+    let world = World::with_flow(flow, "");
+    let first = world.run().paused("Go on?");
+    world
+        .repo
+        .sh(r#"git clone -q --single-branch "file://$PWD" ../new; rm -rf .git; mv ../new/.git ."#);
+    assert_ne!(world.run().paused("Go on?").text("run"), first.text("run"));
+}

@@ -4,6 +4,9 @@ use tackroom_core::{Diagnostic, Status};
 use tackroom_host::git::GitError;
 use tackroom_store::StoreError;
 
+/// The reason of a run that was stopped from outside.
+pub const INTERRUPTED: &str = "interrupted";
+
 /// A failure that could not be recorded as the run's own stop.
 #[derive(Debug, thiserror::Error)]
 pub enum RunError {
@@ -32,7 +35,7 @@ impl Halt {
     }
 
     pub(super) fn interrupted() -> Self {
-        Self::error("interrupted")
+        Self::error(INTERRUPTED)
     }
 }
 

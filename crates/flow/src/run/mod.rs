@@ -34,7 +34,7 @@ use tackroom_host::{Host, Lock, Sandbox, Shell, Site};
 use tackroom_tape::Tap;
 use tokio_util::sync::CancellationToken;
 
-pub use error::RunError;
+pub use error::{INTERRUPTED, RunError};
 pub use journal::{Journal, Observer, Recorder};
 pub use post::Post;
 pub use rewind::Point;

@@ -6,6 +6,7 @@ use tackroom_tracker::Outcome;
 
 use super::Dockets;
 use crate::manage::CANCELLED;
+use crate::state_file::write_whole;
 use crate::{Attendant, Project, Record, Result, Runs};
 
 impl Runs {
@@ -75,7 +76,7 @@ impl Runs {
         let mark = mark.join(format!("{}.{listener}", key(record)));
         if !mark.exists() {
             tell.await?;
-            crate::tapes::write_whole(&mark, "")?;
+            write_whole(&mark, "")?;
         }
         Ok(())
     }

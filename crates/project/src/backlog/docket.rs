@@ -3,20 +3,15 @@
 //! the tracker may forget: git can put an issue's file back as it was.
 
 use std::collections::BTreeSet;
-use std::io;
 use std::path::{Path, PathBuf};
 
-use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
 use tackroom_core::{Digest, RunId};
 use tackroom_host::{Lock, LockError};
 use tackroom_tracker::{Issue, Tracker};
 
-use crate::tapes::write_whole;
+use crate::state_file::{read_state, remove_state, write_state};
 use crate::{Error, Home, Result};
-
-const VERSION: u32 = 1;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Docket {
@@ -113,10 +108,7 @@ impl Dockets {
     }
 
     fn remove(&self, id: &str) -> Result<()> {
-        match std::fs::remove_file(self.file(id)) {
-            Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
-            removed => removed.map_err(Error::writing(&self.file(id))),
-        }
+        remove_state(&self.file(id))
     }
 
     fn file(&self, id: &str) -> PathBuf {
@@ -126,27 +118,4 @@ impl Dockets {
 
 fn short(name: impl AsRef<[u8]>) -> String {
     Digest::of(name)[..20].to_owned()
-}
-
-/// What [`write_state`] left, if anything.
-pub(crate) fn read_state<T: DeserializeOwned>(file: &Path) -> Result<Option<T>> {
-    let unreadable = |why: &dyn std::fmt::Display| {
-        Error::Unusable(format!("cannot read {}: {why}", file.display()))
-    };
-    let bytes = match std::fs::read(file) {
-        Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(None),
-        read => read.map_err(|error| unreadable(&error))?,
-    };
-    let state: Value = serde_json::from_slice(&bytes).map_err(|error| unreadable(&error))?;
-    if state["version"] != VERSION {
-        return Err(unreadable(&"another version of tackroom wrote it"));
-    }
-    serde_json::from_value(state).map_err(|error| unreadable(&error))
-}
-
-/// Writes an object whole and durably, with the version of its format.
-pub(crate) fn write_state(file: &Path, state: &impl Serialize) -> Result<()> {
-    let mut state = json!(state);
-    state["version"] = json!(VERSION);
-    write_whole(file, &state.to_string())
 }

@@ -6,5 +6,5 @@ mod health;
 mod notify;
 mod take;
 
-pub(crate) use docket::{Docket, Dockets, read_state, write_state};
+pub(crate) use docket::{Docket, Dockets};
 pub(crate) use notify::{Notify, NotifySpec};

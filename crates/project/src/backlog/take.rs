@@ -12,6 +12,7 @@ use super::{Docket, Dockets};
 use crate::config::FILE;
 use crate::launch::Plan;
 use crate::manage::CANCELLED;
+use crate::state_file::write_whole;
 use crate::{Attendant, Error, Project, Result, Runs};
 
 /// What to do about an issue.
@@ -42,7 +43,7 @@ impl Runs {
         self.is_equipped(plan.project, plan.flow)?;
         attendant.unless_interrupted(plan.starting_point()).await??;
         if let Some(earlier) = dockets.read(&id)?.filter(|earlier| earlier.run != docket.run) {
-            crate::tapes::write_whole(&self.successor_file(&earlier.run), docket.run.as_str())?;
+            write_whole(&self.successor_file(&earlier.run), docket.run.as_str())?;
         }
         dockets.write(&docket)?;
         let claimed =

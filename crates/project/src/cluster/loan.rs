@@ -15,8 +15,8 @@ use tokio_util::sync::CancellationToken;
 
 use super::guest::Passport;
 use super::{Batch, Cargo, Cluster, Errand, Task, Venue};
-use crate::backlog::{read_state, write_state};
 use crate::launch::Held;
+use crate::state_file::{read_state, write_state};
 use crate::trees::files_under;
 use crate::{Attendant, Error, Result, Runs};
 

@@ -2,13 +2,11 @@
 
 use std::sync::Arc;
 
-use tackroom_flow::Observer;
+use tackroom_flow::{INTERRUPTED, Observer};
 use tackroom_tracker::Herald;
 use tokio_util::sync::CancellationToken;
 
 use crate::{Error, Result};
-
-pub(crate) const INTERRUPTED: &str = "interrupted";
 
 /// Is shown a run's events, and may interrupt it.
 #[derive(Clone)]

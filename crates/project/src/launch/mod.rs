@@ -11,7 +11,6 @@ use tackroom_host::git::Repository;
 use tackroom_store::{Filter, RunRow};
 
 pub use self::attendant::Attendant;
-pub(crate) use self::attendant::INTERRUPTED;
 pub(crate) use self::begin::Plan;
 pub(crate) use self::hold::Held;
 pub(crate) use self::naming::{slug, title};
@@ -215,10 +214,12 @@ impl Runs {
         repository: &Repository,
         attendant: &Attendant,
     ) -> Result<Option<Held>> {
-        let (run, now) = (
-            &state.start.run,
-            Frozen::read(project, flow, repository, &state.start.base_tree).await?.harness,
-        );
+        // Another clone may have taken the place of the one that had its commits.
+        if repository.tree(&state.tip).await.is_err() {
+            return Ok(None);
+        }
+        let run = &state.start.run;
+        let now = Frozen::read(project, flow, repository, &state.start.base_tree).await?.harness;
         if !state.has_begun() && (now != state.harness || state.start.base != now.commit) {
             return Ok(None);
         }

@@ -8,8 +8,8 @@ use tackroom_core::Cost;
 use tokio_util::sync::CancellationToken;
 
 use super::{Ending, WatchOrder};
-use crate::backlog::{read_state, write_state};
-use crate::{Error, Result};
+use crate::Result;
+use crate::state_file::{read_state, remove_state, write_state};
 
 #[derive(Clone, Debug)]
 pub(super) struct Purse {
@@ -79,10 +79,7 @@ impl Purse {
 
     /// The next watch starts from nothing.
     pub(super) fn close(&self) -> Result<()> {
-        match std::fs::remove_file(&self.file) {
-            Err(error) if error.kind() == std::io::ErrorKind::NotFound => Ok(()),
-            removed => removed.map_err(Error::writing(&self.file)),
-        }
+        remove_state(&self.file)
     }
 
     fn account(&self) -> MutexGuard<'_, Account> {

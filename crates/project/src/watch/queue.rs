@@ -78,6 +78,7 @@ impl<'a> Queue<'a> {
         };
         let (project, repository) = (&queue.project()?, &queue.repository);
         let (flow, sample) = (&project.flow(&order.flow)?, queue.job("", "", &order.flow));
+        flow.can_start()?;
         runs.tracker(project, repository, &queue.clerk).await?;
         runs.is_equipped(project, flow)?;
         for agent in flow.agents(&project.rig).filter(|_| order.max_cost_usd.is_some()) {

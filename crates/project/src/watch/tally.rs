@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use serde::Serialize;
 use tackroom_core::{Cost, Delivery, RunId, Status};
-use tackroom_flow::{Report, Standing};
+use tackroom_flow::{INTERRUPTED, Report, Standing};
 use tackroom_tracker::Ready;
 
 use crate::{Error, Result};
@@ -83,7 +83,7 @@ impl Handled {
 
     /// It was stopped from outside, which says nothing of the machine.
     fn was_interrupted(&self) -> bool {
-        self.reason == crate::launch::INTERRUPTED
+        self.reason == INTERRUPTED
     }
 }
 
@@ -107,7 +107,7 @@ impl Tally {
                 (Status::Blocked, format!("the watch reached its cost limit of ${limit}; {advice}"))
             }
             Ending::Trouble(why) => (Status::Error, why.clone()),
-            Ending::Interrupted => (Status::Error, crate::launch::INTERRUPTED.to_owned()),
+            Ending::Interrupted => (Status::Error, INTERRUPTED.to_owned()),
         };
         Self { status, reason, ending, cost, issues, waiting: waiting.to_vec() }
     }

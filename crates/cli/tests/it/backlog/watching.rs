@@ -164,3 +164,11 @@ fn work_that_has_not_landed_keeps_what_it_blocks_waiting() {
     assert_eq!(ran.json["waiting"], json!([{ "id": "2", "title": "Second", "blocked_by": ["1"] }]));
     assert_eq!(end(watch(&world, &["--once"])).done().json["issues"], json!([]));
 }
+
+#[test]
+fn a_flow_that_no_issue_could_start_is_refused_at_once() {
+    let world = project("tracker: { folder: issues }");
+    world.repo.write(".tackroom/flows/f.yaml", "inputs: [n]\nsteps: [{ id: a, run: 'true' }]");
+    world.file_issue("one", "status: ready", "A task");
+    assert_has(&world.ask(&["watch", "f", "--once"]).exits(2).stderr, "needs the input `n`");
+}
