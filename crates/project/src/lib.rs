@@ -20,6 +20,7 @@ mod recorded;
 mod records;
 mod shared_store;
 mod sift;
+mod state_file;
 mod tapes;
 mod timeline;
 pub mod transcripts;
@@ -39,7 +40,7 @@ pub use evals::{
 };
 pub use home::{Home, Machine};
 pub use init::schemas::schemas;
-pub use init::{Files, Scaffold, Workflow, init, init_chat};
+pub use init::{ChatStarter, Files, InitOrder, Scaffold, Workflow, init, init_chat};
 pub use launch::{Attendant, Order};
 pub use manage::Cleaned;
 pub use project::Project;

@@ -16,7 +16,7 @@ pub(crate) struct InitArgs {
     /// Also write a skill for building agents, and a review step that enforces it
     #[arg(long)]
     pub(crate) agent_rules: bool,
-    /// Write a chat agent in place of the flows: a use case, a tool and scenarios; needs no key
+    /// Write a chat agent in place of the flows, or add one to a project: a use case, a tool and scenarios
     #[arg(long, conflicts_with_all = ["test", "standards", "ci", "agent_rules"])]
     pub(crate) chat: bool,
 }

@@ -1,6 +1,6 @@
 //! `init`.
 
-use tackroom_project::Machine;
+use tackroom_project::{InitOrder, Machine};
 
 use crate::args::init::InitArgs;
 use crate::exit::Exit;
@@ -17,7 +17,8 @@ pub(super) async fn init(
         terminal.result(&tackroom_project::init_chat(machine).await?, chat_agent)?;
         return Ok(Exit::Done);
     }
-    let written = tackroom_project::init(machine, test, standards, ci, agent_rules).await?;
+    let order = InitOrder { test, standards, ci, agent_rules };
+    let written = tackroom_project::init(machine, order).await?;
     terminal.result(&written, scaffold)?;
     Ok(if written.lacks_tests() { Exit::Invalid } else { Exit::Done })
 }

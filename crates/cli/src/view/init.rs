@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use tackroom_project::{Files, Scaffold, Workflow};
+use tackroom_project::{ChatStarter, Files, Scaffold, Workflow};
 
 use super::paint::{Paint, indented};
 use super::table::table;
@@ -57,7 +57,7 @@ pub(crate) fn scaffold(scaffold: &Scaffold) -> String {
     format!("{found}\n\n{}\n{next}", files(&scaffold.files))
 }
 
-pub(crate) fn chat_agent(written: &Files) -> String {
+pub(crate) fn chat_agent(starter: &ChatStarter) -> String {
     let commands = [
         (
             "tackroom chat",
@@ -66,18 +66,24 @@ pub(crate) fn chat_agent(written: &Files) -> String {
         ("tackroom eval", "play the scenarios; needs a git repository"),
         ("tackroom serve", "put it behind HTTP; needs a secret in $TACKROOM_TOKEN"),
     ];
-    format!(
-        "{}\n{}\n\nThe model is a script that knows only those sentences. To talk freely, set `model` in .tackroom/tackroom.yaml.",
-        files(written),
-        next(commands)
-    )
+    let model = match starter.is_scripted {
+        true => {
+            "The model is a script that knows only those sentences. To talk freely, set `model` in .tackroom/tackroom.yaml."
+        }
+        false => {
+            "It talks through the `model` in .tackroom/tackroom.yaml, or else your default agent. `tackroom doctor` checks that."
+        }
+    };
+    format!("{}\n{}\n\n{model}", files(&starter.files), next(commands))
 }
 
 fn files(files: &Files) -> String {
     let lines = |verb: &str, paths: &[PathBuf]| {
         paths.iter().map(|path| format!("{verb} {}\n", path.display().plain())).collect::<String>()
     };
-    lines("wrote", &files.written) + &lines("kept ", &files.kept)
+    lines("added to", &files.extended)
+        + &lines("wrote", &files.written)
+        + &lines("kept ", &files.kept)
 }
 
 fn next<const N: usize>(commands: [(&str, &str); N]) -> String {

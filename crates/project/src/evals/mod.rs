@@ -23,6 +23,7 @@ mod since;
 mod single;
 mod split;
 mod taped;
+mod unloaded;
 mod version;
 
 use std::collections::HashSet;
@@ -47,7 +48,7 @@ use session::Session;
 pub use single::CaseOrder;
 pub use split::Split;
 
-use crate::tapes::write_whole;
+use crate::state_file::write_whole;
 use crate::{Error, Project, Result, Runs};
 
 /// What `tackroom eval` is asked to do.
@@ -190,6 +191,14 @@ impl Runs {
         report.seconds = began.elapsed().as_secs_f64();
         self.file_report(&mut report, is_finished).await?;
         Ok(report)
+    }
+}
+
+impl Project {
+    /// None if a suite has a mistake, which is for `validate` and `eval` to report.
+    pub(crate) fn own_cases(&self) -> Vec<Case> {
+        let suites = Suite::find(&self.root, &self.root, &[]).unwrap_or_default();
+        Suite::cases(&suites, &self.rig.tests).unwrap_or_default()
     }
 }
 

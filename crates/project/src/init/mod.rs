@@ -2,6 +2,7 @@
 
 mod chat;
 mod ci;
+mod merge;
 mod node;
 mod python;
 pub(crate) mod schemas;
@@ -14,11 +15,12 @@ use std::io::{ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
 use serde::Serialize;
+use tackroom_core::Spanned;
 use tackroom_host::Environment;
 
-pub use chat::init_chat;
+pub use chat::{ChatStarter, init_chat};
 pub use ci::Workflow;
-pub(crate) use starter::Starter;
+pub(crate) use starter::{Starter, is_as_shipped};
 use survey::Survey;
 pub(crate) use toolchain::Toolchain;
 
@@ -36,6 +38,15 @@ const STANDARDS: [&str; 8] = [
     "style_guide.md",
     "style-guide.md",
 ];
+
+/// What `init` is asked for. `test` and `standards` are the user's word, over anything found.
+#[derive(Debug)]
+pub struct InitOrder {
+    pub test: Option<String>,
+    pub standards: Option<String>,
+    pub ci: bool,
+    pub agent_rules: bool,
+}
 
 /// What `init` found and did.
 #[derive(Debug, Serialize)]
@@ -68,6 +79,8 @@ impl Scaffold {
 #[derive(Debug, Default, Serialize)]
 pub struct Files {
     pub written: Vec<PathBuf>,
+    /// Files that were there, and have gained lines and lost none.
+    pub extended: Vec<PathBuf>,
     /// Files that were there already, and are left as they are.
     pub kept: Vec<PathBuf>,
 }
@@ -88,14 +101,8 @@ impl Files {
     }
 }
 
-/// `test` and `standards` are the user's word, over anything found.
-pub async fn init(
-    machine: &Machine,
-    test: Option<String>,
-    standards: Option<String>,
-    ci: bool,
-    agent_rules: bool,
-) -> Result<Scaffold> {
+pub async fn init(machine: &Machine, order: InitOrder) -> Result<Scaffold> {
+    let InitOrder { test, standards, ci, agent_rules } = order;
     let repository = machine.repository().await?;
     let survey = Survey::new(repository.root(), repository.checkout_files().await?);
     if let Some(missing) = standards.as_ref().filter(|path| !survey.has(path)) {
@@ -116,13 +123,16 @@ pub async fn init(
     // Flows are mistakes without a test command. They are written all the same only for someone
     // who came for them, and not for one who came for a workflow or has a project that works.
     let root = repository.root();
-    let has_flows = match root.join(config::FILE).exists() {
-        true => !ConfigSpec::read(root).is_ok_and(|settings| settings.test.is_none()),
-        false => starter.toolchain.test.is_some() || !ci,
+    let settings = root.join(config::FILE).exists().then(|| ConfigSpec::read(root));
+    let has_flows = match &settings {
+        Some(settings) => !settings.as_ref().is_ok_and(|it| it.test.is_none()),
+        None => starter.toolchain.test.is_some() || !ci,
     };
     let mut files = Files::default();
     let wanted = starter.files().into_iter().filter(|(path, _)| has_flows || *path == config::FILE);
-    for (path, text) in wanted.chain(skill::files().filter(|_| agent_rules)) {
+    let rules =
+        skill::files().filter(|(path, _)| agent_rules && (has_flows || *path != skill::FLOW));
+    for (path, text) in wanted.chain(rules) {
         files.write(root, path, &text)?;
     }
     if agent_rules {
@@ -130,7 +140,15 @@ pub async fn init(
     }
     let ci = if ci { Some(ci::write_workflow(machine, root, &mut files).await?) } else { None };
     files.refresh_schemas(root)?;
-    let Starter { toolchain: Toolchain { test, test_files, setup, .. }, standards, .. } = starter;
+    let Starter { toolchain, standards, .. } = starter;
+    // Settings that were there are the ones that hold, whatever was found or given.
+    let (test, test_files, setup) = match settings {
+        Some(Ok(ConfigSpec { test, test_files, setup, .. })) => {
+            let text = |it: Spanned<String>| it.value;
+            (test.map(text), test_files.into_iter().map(text).collect(), setup.map(text))
+        }
+        _ => (toolchain.test, toolchain.test_files, toolchain.setup),
+    };
     let agents = agents.into_iter().map(|(name, _)| name.to_owned()).collect();
     Ok(Scaffold { test, test_files, setup, agents, standards, agent_rules, has_flows, ci, files })
 }

@@ -17,6 +17,9 @@ const SKILL: (&str, &str) = (
 pub(super) const LINK: &str = ".claude/skills/building-agents";
 const LINK_TARGET: &str = "../../.agents/skills/building-agents";
 
+/// It runs the tests, and so needs a test command.
+pub(super) const FLOW: &str = REVIEW[0].0;
+
 const REVIEW: [(&str, &str); 4] = shipped![
     "flows/agent-task.yaml",
     "steps/agent-review/step.yaml",
@@ -24,11 +27,12 @@ const REVIEW: [(&str, &str); 4] = shipped![
     "steps/agent-review/output.schema.json"
 ];
 
+pub(super) fn shipped() -> impl Iterator<Item = (&'static str, &'static str)> {
+    [SKILL].into_iter().chain(REVIEW)
+}
+
 pub(super) fn files() -> impl Iterator<Item = (&'static str, String)> {
-    [SKILL]
-        .into_iter()
-        .chain(REVIEW)
-        .map(|(path, text)| (path, with_reference(path, text.to_owned())))
+    shipped().map(|(path, text)| (path, with_reference(path, text.to_owned())))
 }
 
 /// Says whether it made the link, which it does not if something is there.

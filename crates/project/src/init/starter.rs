@@ -1,9 +1,12 @@
 //! The files that `init` writes.
 
-use serde_json::json;
+use std::path::Path;
 
-use super::Toolchain;
+use serde_json::json;
+use tackroom_core::Source;
+
 use super::schemas::with_reference;
+use super::{Toolchain, skill};
 use crate::config;
 
 macro_rules! shipped {
@@ -28,6 +31,30 @@ const SHIPPED: [(&str, &str); 11] = shipped![
     "steps/review/rules.sh"
 ];
 
+/// What the shipped files leave to be filled in.
+const IF_KNOWN: &str = "@IF_KNOWN@";
+const STANDARDS: &str = "@STANDARDS@";
+
+/// Whether the file at `path` under `root` is a starter as `init` writes it.
+pub(crate) fn is_as_shipped(root: &Path, path: &Path) -> bool {
+    let shipped =
+        SHIPPED.into_iter().chain(skill::shipped()).find(|(name, _)| path == Path::new(name));
+    let Some(((name, template), Ok(file))) = shipped.map(|it| (it, Source::read(root, path)))
+    else {
+        return false;
+    };
+    let template = with_reference(name, template.to_owned());
+    let fixed = template.split(IF_KNOWN).flat_map(|part| part.split(STANDARDS));
+    match Vec::from_iter(fixed).as_slice() {
+        [first, between @ .., last] => {
+            let inner = file.text().strip_prefix(first).and_then(|it| it.strip_suffix(last));
+            let after = |rest, part: &&str| Some(str::split_once(rest, *part)?.1);
+            inner.and_then(|inner| between.iter().try_fold(inner, after)).is_some()
+        }
+        _ => file.text() == template,
+    }
+}
+
 #[derive(Debug)]
 pub(crate) struct Starter {
     /// The default agent, as YAML.
@@ -41,7 +68,7 @@ impl Starter {
     pub(crate) fn files(&self) -> Vec<(&'static str, String)> {
         let if_known = if self.toolchain.runs_known_tests { "" } else { "# " };
         let fill = |text: &str| {
-            text.replace("@IF_KNOWN@", if_known).replace("@STANDARDS@", &self.standards_lines())
+            text.replace(IF_KNOWN, if_known).replace(STANDARDS, &self.standards_lines())
         };
         let shipped = SHIPPED.map(|(path, text)| (path, fill(text)));
         let files = [(config::FILE, self.settings())].into_iter().chain(shipped);

@@ -93,7 +93,8 @@ fn it_never_overwrites() {
     assert_eq!(world.ask(&["init"]).exits(0).json["kept"], json!([".tackroom/flows/fix.yaml"]));
     assert_eq!(world.repo.read(".tackroom/flows/fix.yaml"), "mine");
     world.repo.commit();
-    assert_eq!(world.ask(&["init", "--test", "other"]).exits(0).json["written"], json!([]));
+    let again = world.ask(&["init", "--test", "other"]).exits(0).json;
+    assert_eq!([&again["written"], &again["test"]], [&json!([]), &json!("go test ./...")]);
     assert_eq!(world.repo.git(&["status", "--porcelain"]), "");
 }
 
@@ -215,13 +216,34 @@ fn the_chat_agent_talks_without_git_or_a_key_and_passes_its_scenarios() {
     let sentences = said.split('"').skip(1).step_by(2).flat_map(|sentence| ["-m", sentence]);
     let talk = Vec::from_iter(["chat"].into_iter().chain(sentences));
     assert_has(&world.say(&talk).exits(0).stdout, "Its reference is R-1042.");
-    assert_has(&world.say(&["init", "--chat"]).exits(2).stderr, "is there already");
+    assert_eq!(world.ask(&["init", "--chat"]).exits(0).json["written"], json!([]));
 
     // A workflow for it asks for no coding agent, and brings no flows that would be mistakes.
     world.repo.sh("mv ../moved.git .git");
     let ci = world.ask(&["init", "--ci"]).exits(0).json;
     assert_eq!(ci["written"], json!([WORKFLOW]));
+    world.ask(&["init", "--agent-rules"]).exits(0);
     assert_eq!(ci["ci"], json!({ "secrets": [], "has_smoke_case": true }));
     assert_eq!(world.ask(&["validate"]).exits(0).json["warnings"], json!([]));
     assert_has(&world.say(&["eval", "--tag", "smoke"]).exits(0).stdout, "2 cases passed");
+}
+
+#[test]
+fn the_chat_agent_is_added_beside_what_a_project_has() {
+    const SETTINGS: &str = ".tackroom/tackroom.yaml";
+    let world = with_claude(&[("go.mod", "")]);
+    world.ask(&["init"]).exits(0);
+    let ours = world.repo.read(SETTINGS) + "tools:\n    # Ours.\n    open_return: { run: echo }\n";
+    world.repo.write(SETTINGS, &ours);
+    world.repo.commit();
+    assert_has(&world.say(&["init", "--chat"]).exits(2).stderr, "your own tool `open_return`");
+    assert_eq!(world.repo.git(&["status", "--porcelain"]), "");
+
+    world.repo.write(SETTINGS, &ours.replace("open_return", "ours"));
+    world.repo.commit();
+    let added = world.ask(&["init", "--chat"]).exits(0).json;
+    assert_eq!([&added["extended"], &added["is_scripted"]], [&json!([SETTINGS]), &json!(false)]);
+    assert_eq!(world.repo.git(&["diff", "--numstat"]), format!("1\t0\t{SETTINGS}"));
+    let form = r#"{"start": "return_order", "fields": {"order": "7", "reason": "damaged"}}"#;
+    assert_has(&world.say(&["chat", "-m", form, "-m", "/confirm"]).exits(0).stdout, "is R-7.");
 }

@@ -82,6 +82,23 @@ fn an_edit_of_a_skills_body_runs_only_the_cases_that_load_it() {
 }
 
 #[test]
+fn a_starter_that_no_case_loads_is_named_only_once_it_is_edited() {
+    let provider = Provider::answering(model);
+    let case = json!({ "id": "a", "prompt": "Task: a sum", "must_include": ["Done"] });
+    let world = project(&provider, "own", &[("STYLE.md", "- Be brief.\n")], &[case]);
+    world.settings("own", "test: 'true'");
+    world.ask(&["init", "--agent-rules"]).exits(0);
+    let unloaded =
+        || world.ask(&["eval", "--record"]).exits(0).json["tapes"]["never_loaded"].take();
+    assert_eq!(unloaded(), json!([]));
+
+    let edited = [".tackroom/flows/task.yaml", ".tackroom/steps/plan/prompt.md"];
+    world.edit(edited[0], "visits >= 3", "visits >= 2");
+    world.repo.write(edited[1], "Plan it.");
+    assert_eq!(unloaded(), json!(edited));
+}
+
+#[test]
 fn only_the_cases_that_the_edit_reaches_enter_the_gate() {
     let provider = Provider::answering(model);
     let world = recorded(&provider);
