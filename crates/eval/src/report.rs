@@ -169,7 +169,7 @@ impl FromIterator<Verdict> for Tally {
 
 impl Report {
     /// Whether a gate, and not each case's own verdict, decides what is a failure.
-    pub fn is_gated(&self) -> bool {
+    pub(crate) fn is_gated(&self) -> bool {
         self.compared.as_ref().is_some_and(|compared| compared.gated)
     }
 }

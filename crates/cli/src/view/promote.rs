@@ -1,6 +1,7 @@
 //! A run that became a case, and the runs that could.
 
 use tackroom_eval::promote::{Candidate, Origin};
+use tackroom_eval::workflow::TAG;
 use tackroom_project::Promotion;
 
 use super::paint::{Paint, indented};
@@ -8,7 +9,11 @@ use super::table::table;
 
 pub(crate) fn promotion(promotion: &Promotion) -> String {
     let command = format!("tackroom eval --id {}", promotion.id).strong();
-    format!("{}\nRead it, try it with {command}, and commit it.", written(promotion))
+    format!(
+        "{}\nRead it, try it with {command}, and commit it.\n\
+         It has the tag `{TAG}`, so the workflow of `init --ci` runs it on pull requests.",
+        written(promotion)
+    )
 }
 
 pub(super) fn written(promotion: &Promotion) -> String {

@@ -60,6 +60,11 @@ impl Draft {
         ["yaml", "patch", "earlier_work.patch"].map(|ending| format!("{id}.{ending}"))
     }
 
+    /// `stem`, and then the same with a number, without end.
+    pub fn ids_like(stem: &str) -> impl Iterator<Item = String> {
+        [stem.to_owned()].into_iter().chain((2_u32..).map(move |number| format!("{stem}-{number}")))
+    }
+
     pub fn id(&self) -> &str {
         &self.id
     }
@@ -78,10 +83,24 @@ impl Draft {
     }
 
     pub fn add_checks(&mut self, more: Vec<Value>) {
-        let mut checks = self.get("checks").as_array().cloned().unwrap_or_default();
-        let new: Vec<_> = more.into_iter().filter(|check| !checks.contains(check)).collect();
-        checks.extend(new);
-        self.set("checks", checks.into());
+        self.extend("checks", more);
+    }
+
+    pub fn add_tag(&mut self, tag: &str) {
+        self.extend("tags", vec![json!(tag)]);
+    }
+
+    fn extend(&mut self, key: &str, mut more: Vec<Value>) {
+        let held = self.get(key).as_array().cloned().unwrap_or_default();
+        more.retain(|item| !held.contains(item));
+        self.set(key, [held, more].concat().into());
+    }
+
+    /// Takes away what is asked of a whole run, and says nothing of a part of it.
+    pub fn forget_habits(&mut self) {
+        for key in ["expected_tools", "max_cost_usd", "max_seconds", "max_turns"] {
+            self.keys.remove(key);
+        }
     }
 
     /// What the case already expects stays as it is.

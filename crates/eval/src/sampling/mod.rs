@@ -80,7 +80,7 @@ impl Plan {
 
     /// How many trials each case gets in each arm whatever they come to. Later ones are made because
     /// of a failure, so a rate over all trials would be too low.
-    pub fn unconditional_trials(&self) -> u32 {
+    pub(crate) fn unconditional_trials(&self) -> u32 {
         match self {
             Self::Fixed { trials } => *trials,
             Self::Baseline { .. } => 1,

@@ -27,8 +27,8 @@ env:
   RUST_VERSION: <rust>
   # Pinned, so that a change in the results is a change in the harness.
   AGENT_PACKAGES: <agents>
-  PULL_REQUEST_MAX_USD: <pull-request-usd>
-  NIGHTLY_MAX_USD: <nightly-usd>
+  PULL_REQUEST_MAX_USD: 10
+  NIGHTLY_MAX_USD: 50
 
 jobs:
   eval:

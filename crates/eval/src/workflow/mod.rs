@@ -6,6 +6,9 @@ use serde_json::Value;
 /// Where the workflow belongs, from the root of the repository.
 pub const PATH: &str = ".github/workflows/tackroom.yml";
 
+/// Of the cases that it runs on pull requests.
+pub const TAG: &str = "smoke";
+
 const TEMPLATE: &str = include_str!("github.yml");
 const CODEX: &str = "@openai/codex";
 
@@ -17,9 +20,6 @@ pub struct Options {
     /// A pull request that changes one of these runs the smoke cases.
     pub harness_globs: Vec<String>,
     pub tackroom_version: String,
-    /// The most that a pull request's eval may spend, and a nightly one.
-    pub pull_request_usd: f64,
-    pub nightly_usd: f64,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -44,8 +44,6 @@ pub fn github(options: &Options) -> String {
         ("<version>", one(quoted(&options.tackroom_version))),
         ("<rust>", one(quoted(env!("CARGO_PKG_RUST_VERSION")))),
         ("<agents>", one(quoted(&packages))),
-        ("<pull-request-usd>", one(options.pull_request_usd.to_string())),
-        ("<nightly-usd>", one(options.nightly_usd.to_string())),
         ("<missing-secrets>", one(quoted(&missing.collect::<String>()))),
         ("<key>", keys.iter().map(|key| format!("{key}: ${{{{ secrets.{key} }}}}")).collect()),
         ("<if-codex>", Vec::from_iter(packages.contains(CODEX).then(String::new))),

@@ -14,8 +14,6 @@ fn options() -> Options {
         key_variables: vec!["ANTHROPIC_API_KEY".to_owned(), "CODEX_API_KEY".to_owned()],
         harness_globs: ["**/AGENTS.md", "./it's: \"odd\"/", "docs/{a,b}.md"].map(Into::into).into(),
         tackroom_version: "0.1.0".to_owned(),
-        pull_request_usd: 5.0,
-        nightly_usd: 22.5,
     }
 }
 
@@ -98,11 +96,11 @@ fn a_failing_eval_fails_the_job_and_still_has_its_summary() {
     assert!(run(&scratch, "Show the report", &[]));
     assert!(take_summary(&scratch).contains("no report"));
     let changed =
-        format!("eval --tag smoke --changed --against {} --max-cost 5 --junit", base.trim());
+        format!("eval --tag smoke --changed --against {} --max-cost 10 --junit", base.trim());
     for (event, missing, command) in [
         ("pull_request", "", changed.as_str()),
         ("pull_request", "A_KEY ", "A_KEY \neval --tag smoke --replay --junit"),
-        ("schedule", "", "eval --max-cost 22.5 --junit"),
+        ("schedule", "", "eval --max-cost 50 --junit"),
     ] {
         let variables = [("GITHUB_EVENT_NAME", event), ("MISSING_SECRETS", missing)];
         assert!(!run(&scratch, "Run the cases", &variables));

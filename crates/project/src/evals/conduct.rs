@@ -29,12 +29,12 @@ const CONTINUES_WITHIN: SignedDuration = SignedDuration::from_hours(24);
 const GATHERING: Duration = Duration::from_millis(20);
 const BATCH: usize = 256;
 
-pub(crate) struct Conductor<'a> {
-    pub(crate) runs: &'a Runs,
-    pub(crate) bench: &'a Bench,
-    pub(crate) cases: &'a [Case],
-    pub(crate) meter: &'a Meter,
-    pub(crate) audience: &'a Audience,
+pub(super) struct Conductor<'a> {
+    pub(super) runs: &'a Runs,
+    pub(super) bench: &'a Bench,
+    pub(super) cases: &'a [Case],
+    pub(super) meter: &'a Meter,
+    pub(super) audience: &'a Audience,
     pub(super) replies: Replies<'a>,
     pub(super) executor: &'a Executor<'a>,
 }
@@ -71,7 +71,7 @@ impl<'a> Conductor<'a> {
 
     /// The eval's id, which is that of an unfinished one with the same cases, harness and plan
     /// unless `fresh`, and what it found.
-    pub(crate) async fn conduct(
+    pub(super) async fn conduct(
         &self,
         purpose: Purpose,
         plan: Plan,

@@ -1,21 +1,21 @@
 //! Puts a case together from a stored run, and loads it before anything is written.
 
-use std::path::{Path, PathBuf};
+mod workspace;
+
+use std::path::Path;
 use std::sync::Arc;
 
 use serde_json::{Map, Value, json};
-use tackroom_core::{CommitId, Diagnostic, Globs, REDACTED, Redactor, Source, Start, TreeId, text};
+use tackroom_core::{Diagnostic, Globs, REDACTED, Redactor, Source, Start};
 use tackroom_eval::promote::{Copies, Draft, Passage};
 use tackroom_eval::{Case, FOLDER, Suite};
 use tackroom_flow::{Setting, State};
 use tackroom_host::Lock;
-use tackroom_host::git::{Graft, Nursery, Repository, Shot};
+use tackroom_host::git::{Nursery, Repository};
 
-use super::patches::{Cutter, anchor};
+use super::patches::Cutter;
+use crate::yard::Swept;
 use crate::{Error, Project, Record, Result, Runs};
-
-/// Of the list of files in a warning.
-const MAX_LIST_BYTES: usize = 2000;
 
 /// The run's repository as it is today, and a folder to work in.
 pub(super) struct Drafter<'a> {
@@ -26,7 +26,7 @@ pub(super) struct Drafter<'a> {
     pub(super) project: Project,
     pub(super) redactor: Redactor,
     nursery: Nursery,
-    dir: PathBuf,
+    dir: Swept,
     _lock: Lock,
 }
 
@@ -51,12 +51,11 @@ impl<'a> Drafter<'a> {
     }
 
     pub(super) async fn at(runs: &'a Runs, checkout: Repository) -> Result<Self> {
-        let host = &runs.machine.host;
-        let project = Project::load(checkout.root(), host.environment(), None)?;
-        let secrets = host.clone().withholding(project.models.key_variables()).secrets();
+        let project = Project::load(checkout.root(), runs.machine.host.environment(), None)?;
+        let redactor = Redactor::new(project.host_on(&runs.machine).secrets());
         let (dir, lock) = runs.home.yard(&(runs.machine.new_id)()).await?;
-        let nursery = Nursery::open(&checkout, &dir.join("nursery")).await?;
-        let redactor = Redactor::new(secrets);
+        let dir = Swept(dir);
+        let nursery = Nursery::open(&checkout, &dir.0.join("nursery")).await?;
         Ok(Self { runs, trial_diff: None, checkout, project, redactor, nursery, dir, _lock: lock })
     }
 
@@ -146,86 +145,8 @@ impl<'a> Drafter<'a> {
         copy: &'b Globs,
         is_published: bool,
     ) -> Cutter<'b> {
-        let (scratch, harness, redactor) = (&*self.dir, &self.project.harness, &self.redactor);
+        let (scratch, harness, redactor) = (&*self.dir.0, &self.project.harness, &self.redactor);
         Cutter { repository, scratch, harness, copy, redactor, is_published }
-    }
-
-    /// Starts the case from the files of `base`.
-    pub(super) async fn pin_commit(
-        &self,
-        draft: &mut Draft,
-        base: &CommitId,
-        copy: &Globs,
-        is_published: bool,
-        warnings: &mut Vec<Diagnostic>,
-    ) -> Result<()> {
-        let (from, to) = (self.pin(draft, base, warnings).await?, self.checkout.tree(base).await?);
-        draft.patch(
-            self.cutter(self.nursery.repository(), copy, is_published).patch(&from, &to).await?,
-        );
-        Ok(())
-    }
-
-    /// Starts the case from a snapshot of the checkout, which `mirror` holds.
-    pub(super) async fn pin_snapshot(
-        &self,
-        draft: &mut Draft,
-        mirror: &Repository,
-        shot: &Shot,
-        warnings: &mut Vec<Diagnostic>,
-    ) -> Result<()> {
-        let from = match &shot.head {
-            Some(head) => self.pin(draft, head, warnings).await?,
-            None => self.nursery.empty_tree().await?,
-        };
-        let cutter = self.cutter(mirror, &self.project.copy, true);
-        let committed = match &shot.head {
-            Some(head) => mirror.tree(head).await?,
-            None => from.clone(),
-        };
-        // A trial gets today's `copy` files by itself.
-        let untracked = cutter.new_files(&committed, &shot.tree).await?.into_iter();
-        let (copied, held): (Vec<_>, Vec<_>) = untracked.partition(|it| cutter.copy.matches(it));
-        let tree = match copied.is_empty() {
-            true => shot.tree.clone(),
-            false => {
-                let removals = copied.into_iter().map(|path| (path, Graft::Remove)).collect();
-                mirror.graft(&shot.tree, removals, &self.dir).await?
-            }
-        };
-        draft.patch(cutter.patch(&from, &tree).await?);
-        if !held.is_empty() {
-            let names = Vec::from_iter(held.iter().map(|path| path.to_string_lossy())).join(", ");
-            let holds = format!(
-                "the patch holds {} that had not been committed: {}",
-                text::count(held.len(), "file"),
-                text::clip(&names, MAX_LIST_BYTES)
-            );
-            let help = "see that nothing in them is private; `copy` keeps a file out of the patch";
-            warnings.push(Diagnostic::new(holds).help(help).as_warning());
-        }
-        Ok(())
-    }
-
-    /// Gives the workspace a commit below `base` that every clone has, and returns its tree.
-    async fn pin(
-        &self,
-        draft: &mut Draft,
-        base: &CommitId,
-        warnings: &mut Vec<Diagnostic>,
-    ) -> Result<TreeId> {
-        let commit = match anchor(&self.checkout, base).await? {
-            Some(commit) => commit,
-            None => {
-                let none = "there is no default branch, so the case needs a commit of this one";
-                let help = "`git remote set-head origin --auto` tells git which branch that is";
-                warnings.push(Diagnostic::new(none).help(help).as_warning());
-                let head = self.checkout.head().await?;
-                self.checkout.merge_base(base, &head).await?.unwrap_or(head)
-            }
-        };
-        draft.set("workspace", json!({ "commit": commit }));
-        Ok(self.checkout.tree(&commit).await?)
     }
 
     /// For one step: the flow that it is written in, what the steps before it there did, and what
@@ -254,8 +175,8 @@ impl<'a> Drafter<'a> {
             return Ok(());
         };
         // What the trial's case asked of the whole flow is not asked of one step.
-        let of_the_whole = ["checks", "must_include", "must_not_include", "expected_tools"];
-        for key in of_the_whole.into_iter().chain(["max_cost_usd", "max_seconds", "max_turns"]) {
+        draft.forget_habits();
+        for key in ["checks", "must_include", "must_not_include"] {
             draft.set(key, Value::Null);
         }
         if *passage.before == start.base_tree {
@@ -277,7 +198,7 @@ impl<'a> Drafter<'a> {
 
     /// The case as `eval` would read it, from a folder that stands in for the suites' own.
     pub(super) fn load(&self, draft: &Draft) -> Result<Case> {
-        let (root, folder) = (self.checkout.root(), self.dir.join("suites"));
+        let (root, folder) = (self.checkout.root(), self.dir.0.join("suites"));
         let files = draft.files();
         let lay_out = || {
             std::fs::create_dir_all(&folder)?;
@@ -299,13 +220,6 @@ impl<'a> Drafter<'a> {
         let suite = Arc::new(Suite { path, folder, root: root.to_owned() });
         let case = suite.parse(&source, &self.project.rig.tests)?.pop();
         case.ok_or_else(|| Error::invalid("the run makes no case"))
-    }
-}
-
-impl Drop for Drafter<'_> {
-    fn drop(&mut self) {
-        // What is left is swept up by the next eval.
-        std::fs::remove_dir_all(&self.dir).ok();
     }
 }
 

@@ -1,10 +1,10 @@
-//! The patches that carry a run's files into a case, and the commit that they apply to.
+//! The patches that carry a run's files into a case.
 
 pub(super) mod assigned;
 
 use std::path::{Path, PathBuf};
 
-use tackroom_core::{CommitId, Diagnostic, Globs, Redactor, TreeId};
+use tackroom_core::{Diagnostic, Globs, Redactor, TreeId};
 use tackroom_host::git::{Change, DiffStyle, Graft, Mode, Repository};
 
 use self::assigned::assigned_secrets;
@@ -23,12 +23,6 @@ pub(super) struct Cutter<'a> {
     pub(super) redactor: &'a Redactor,
     /// False for a patch that never leaves the state folder, and so may hold anything.
     pub(super) is_published: bool,
-}
-
-/// The newest ancestor of `commit` that every clone has, if there is a default branch to say so.
-pub(super) async fn anchor(checkout: &Repository, commit: &CommitId) -> Result<Option<CommitId>> {
-    let Some(default) = checkout.default_branch().await? else { return Ok(None) };
-    Ok(Some(checkout.merge_base(commit, &default).await?.unwrap_or(default)))
 }
 
 impl Cutter<'_> {

@@ -8,18 +8,21 @@ use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 use serde_json::json;
-use tackroom_core::{Diagnostic, Place, RunId};
+use tackroom_core::{Diagnostic, Place, RunId, Verdict, text};
 use tackroom_eval::promote::{Candidate, Draft, Habits, Origin, Passage, Sighting, candidates};
-use tackroom_eval::{FOLDER, Suite};
+use tackroom_eval::{FOLDER, Suite, workflow};
+use tackroom_flow::Report;
 
 use super::Bench;
 use super::drafting::{Drafted, Drafter, written_cases};
 use crate::launch::slug;
+use crate::transcripts::{self, Subject};
 use crate::{Error, Result, Runs};
 
 /// How many of the newest runs are looked at for candidates.
 const RUNS_SURVEYED: u32 = 500;
 const MAX_ID_BYTES: usize = 100;
+const REASON_CHARS: usize = 200;
 
 #[derive(Debug, Default)]
 pub struct PromoteOrder {
@@ -52,6 +55,24 @@ pub struct Promotion {
 }
 
 impl Runs {
+    /// `name` is that of a conversation, a run or a transcript: a file, `FILE:LINE` or a session's id.
+    pub async fn promote_named(&self, name: &str, order: &PromoteOrder) -> Result<Promotion> {
+        if let Some(promotion) = self.promote_conversation(name, order).await? {
+            return Ok(promotion);
+        }
+        let transcript = match turns::place(name) {
+            _ if order.step.is_some() => return self.promote(&self.find(name).await?, order).await,
+            (name, None) if order.turn.is_none() && order.commit.is_none() => {
+                match self.subject(name).await? {
+                    Subject::Run(record) => return self.promote(&record.report.run, order).await,
+                    Subject::Transcript(transcript) => *transcript,
+                }
+            }
+            (name, _) => transcripts::open(&self.machine, name)?,
+        };
+        self.promote_turn(&transcript, name, order).await
+    }
+
     pub async fn promote(&self, run: &RunId, order: &PromoteOrder) -> Result<Promotion> {
         let record = self.record(run).await?;
         let passage = record.passage(order.step.as_deref(), order.visit)?;
@@ -71,9 +92,11 @@ impl Runs {
         if passage.asked_a_person() {
             let asked = Diagnostic::new("the run asked a person, and a trial that does so fails");
             warnings.push(asked.help("promote a step that did not, with `--step`").as_warning());
+        } else if !passage.is_finished() {
+            warnings.push(never_passed(&record.report));
         }
         let visits = passage.visit.map(|_| passage.places());
-        let promotion = self.publish(&drafter, &draft, Some((run, visits)), warnings).await?;
+        let promotion = self.publish(&drafter, draft, Some((run, visits)), warnings).await?;
         Ok(Promotion { run: Some(run.clone()), left_in_flow: left, ..promotion })
     }
 
@@ -81,19 +104,20 @@ impl Runs {
     async fn publish(
         &self,
         drafter: &Drafter<'_>,
-        draft: &Draft,
+        mut draft: Draft,
         recording: Option<(&RunId, Option<Vec<Place>>)>,
         mut warnings: Vec<Diagnostic>,
     ) -> Result<Promotion> {
         let (root, project) = (drafter.checkout.root(), &drafter.project);
-        let mut cases = [drafter.load(draft)?];
+        draft.add_tag(workflow::TAG);
+        let mut cases = [drafter.load(&draft)?];
         let checkout = drafter.checkout.clone();
         let bench =
             Bench::new(&self.machine, &self.home, checkout, project, None, &mut cases).await?;
         bench.check(&cases)?;
         warnings.extend(bench.first_idle_warning(&cases[0]).await?);
 
-        let mut files = write(root, draft)?;
+        let mut files = write(root, &draft)?;
         let (tape, misfit) = match recording {
             Some((run, visits)) => {
                 self.carry_tape(run, visits.as_deref(), &bench, &cases[0]).await?
@@ -139,6 +163,22 @@ impl Runs {
     }
 }
 
+/// For a case of a run that is not done.
+fn never_passed(report: &Report) -> Diagnostic {
+    let (what, help) = match report.status.verdict() {
+        Verdict::Fail => (
+            "the run did not pass, so as the harness stands this case will fail",
+            "mend the harness until it passes; until then a plain `tackroom eval` exits 1",
+        ),
+        Verdict::Pass | Verdict::Error => (
+            "the run ended in an error, so nothing shows that this case can pass",
+            "try the case before you commit it",
+        ),
+    };
+    let reason = text::headline(&report.reason, REASON_CHARS);
+    Diagnostic::new(format!("{what}: {reason}")).help(help).as_warning()
+}
+
 fn source(passage: &Passage<'_>) -> serde_json::Value {
     let report = passage.report;
     let mut source = json!({ "run": report.run, "status": report.status });
@@ -175,8 +215,7 @@ fn choose_id(root: &Path, given: Option<&str>, title: &str, step: Option<&str>) 
         None => {
             let stem = slug(title) + &step.map(slug).unwrap_or_default();
             let stem = stem.strip_suffix('-').unwrap_or("case");
-            let numbered = (2_u32..).map(|number| format!("{stem}-{number}"));
-            Ok([stem.to_owned()].into_iter().chain(numbered).find(is_free).unwrap_or_default())
+            Ok(Draft::ids_like(stem).find(is_free).unwrap_or_default())
         }
     }
 }

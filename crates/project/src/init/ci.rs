@@ -5,14 +5,10 @@ use std::path::Path;
 
 use serde::Serialize;
 use tackroom_agent::Agent;
-use tackroom_eval::Suite;
 use tackroom_eval::workflow::{self, Options, Pinned};
 
 use super::Files;
 use crate::{Error, Machine, Project, Result};
-
-const PULL_REQUEST_USD: f64 = 10.0;
-const NIGHTLY_USD: f64 = 50.0;
 
 /// What the workflow needs before its first run.
 #[derive(Debug, Serialize)]
@@ -57,14 +53,10 @@ pub(super) async fn write_workflow(
         key_variables,
         harness_globs: project.harness.patterns().map(str::to_owned).collect(),
         tackroom_version: env!("CARGO_PKG_VERSION").to_owned(),
-        pull_request_usd: PULL_REQUEST_USD,
-        nightly_usd: NIGHTLY_USD,
     });
     files.write(root, workflow::PATH, &text)?;
 
-    // A mistake in a case is for `validate` and `eval` to report.
-    let suites = Suite::find(root, root, &[]).unwrap_or_default();
-    let cases = Suite::cases(&suites, &project.rig.tests).unwrap_or_default();
-    let has_smoke_case = cases.iter().flat_map(|case| &case.tags).any(|tag| tag == "smoke");
+    let cases = project.own_cases();
+    let has_smoke_case = cases.iter().flat_map(|case| &case.tags).any(|tag| tag == workflow::TAG);
     Ok(Workflow { secrets, has_smoke_case })
 }

@@ -173,7 +173,9 @@ fn a_conversation_becomes_a_scenario_that_passes_and_can_fail() {
     world.eval(&[]).exits(0);
     assert_eq!(world.note("disputes").lines().count(), 1);
     world.repo.write(DISPUTE, &world.repo.read(DISPUTE).replace("> 500", "> 5"));
-    world.eval(&[]).exits(1);
+    let failed = world.eval(&["--tag", "smoke"]).exits(1).cases("run");
+    let said = world.ask(&["eval", "promote", failed[0].as_str().unwrap()]).exits(0).stderr;
+    assert_has(&said, "this case will fail");
 }
 
 #[test]

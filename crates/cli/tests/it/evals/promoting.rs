@@ -33,7 +33,8 @@ impl World {
 fn a_run_that_did_no_work_gives_no_budgets() {
     let world = World::with_flow("steps: [{ id: a, prompt: Go }]", "exit 127");
     world.run().errs("could not start");
-    world.say(&["eval", "promote", "last", "--id", "early"]).exits(0);
+    let said = world.say(&["eval", "promote", "last", "--id", "early"]).exits(0).stderr;
+    assert_has(&said, "the run ended in an error, so nothing shows that this case can pass");
     assert!(!world.repo.read(".tackroom/evals/early.yaml").contains("max_"));
 }
 
@@ -54,7 +55,10 @@ fn a_run_from_a_deleted_branch_with_uncommitted_work_replays_in_a_fresh_clone() 
     assert_has(&world.repo.read(CASE), "prompt: |");
     // A command agent has no trace of its tools, and this one no cost.
     let keys: Vec<_> = case.as_object().unwrap().keys().collect();
-    assert_eq!(keys, ["id", "source", "flow", "prompt", "workspace", "checks", "max_seconds"]);
+    assert_eq!(
+        keys,
+        ["id", "source", "tags", "flow", "prompt", "workspace", "checks", "max_seconds"]
+    );
     assert!(case["max_seconds"].as_u64().unwrap() >= 120);
     assert_eq!(world.eval_in_a_clone().exits(0).cases("verdict"), json!(["pass"]));
 }
@@ -161,6 +165,30 @@ fn no_secret_is_written() {
     world.configure("copy: [notes.txt]");
     assert_has(&world.promote(&["last"]).exits(2).stderr, "notes.txt, which is one of the `copy`");
     assert_eq!(world.repo.sh("ls .tackroom/evals").trim(), "the-task.yaml");
+}
+
+#[test]
+fn a_promoted_case_is_run_on_pull_requests_and_keeps_its_tags() {
+    let case = json!({ "id": "c", "prompt": "Go", "tags": ["own"], "must_include": ["ant"] });
+    let world = World::with_cases(&[case], "echo ant");
+    let trial = world.eval(&[]).exits(0).cases("run");
+    let promoted = world.promote(&[trial[0].as_str().unwrap()]).exits(0);
+    assert_eq!(world.case(&promoted)["tags"], json!(["own", "smoke"]));
+    assert_eq!(world.eval(&["--tag", "smoke"]).exits(0).cases("id"), json!(["go"]));
+}
+
+#[test]
+fn a_case_of_work_that_did_not_pass_is_said_to_fail() {
+    let flow = "steps:
+      - { id: a, prompt: Go, checks: [{ run: test -f made }] }
+      - { id: b, prompt: Go, attempts: 1, checks: [{ run: test -f other }] }";
+    let world = World::with_flow(flow, "touch made");
+    world.run().blocked("other");
+    for (step, fails) in [(&[][..], true), (&["--step", "a"], false), (&["--step", "b"], true)] {
+        let said = world.promote(&[&["last"], step].concat()).exits(0).stderr;
+        assert_eq!(said.contains("this case will fail: step `b`"), fails, "{step:?}: {said}");
+    }
+    assert_eq!(world.eval(&[]).exits(1).cases("verdict"), json!(["pass", "fail", "fail"]));
 }
 
 #[test]

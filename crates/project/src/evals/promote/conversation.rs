@@ -3,11 +3,12 @@
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 use tackroom_chat::{ChatError, Standing, Utterance, scenario};
-use tackroom_core::{Decision, Diagnostic, Event, EventKind};
+use tackroom_core::{Decision, Diagnostic, Event, EventKind, Verdict};
 use tackroom_eval::Suite;
 use tackroom_eval::promote::Draft;
+use tackroom_flow::Report;
 
-use super::{Drafter, PromoteOrder, Promotion, choose_id, written_cases};
+use super::{Drafter, PromoteOrder, Promotion, choose_id, never_passed, written_cases};
 use crate::launch::title;
 use crate::{Error, Record, Result, Runs, chat};
 
@@ -16,8 +17,8 @@ struct Talk {
     trace: Vec<Event>,
     standing: Standing,
     source: Value,
-    /// The scenario that it is a trial of.
-    case: Option<String>,
+    /// Present if it is a trial of a scenario.
+    trial: Option<Report>,
 }
 
 impl Runs {
@@ -31,7 +32,8 @@ impl Runs {
             Some(talk) => Some(talk),
             None => self.rehearsal(name).await,
         };
-        let Some(Talk { trace, standing, source, case }) = talk else { return Ok(None) };
+        let Some(Talk { trace, standing, source, trial }) = talk else { return Ok(None) };
+        let case = trial.as_ref().and_then(|it| it.case.clone());
         if order.step.is_some() || order.turn.is_some() || order.commit.is_some() {
             return Err(Error::invalid(
                 "a conversation is promoted whole: leave out `--step`, `--turn` and `--commit`",
@@ -52,6 +54,9 @@ impl Runs {
             original.retain(|key, _| key != "state" && key != "simulate");
             original.extend(keys.remove_entry("turns"));
             keys = original;
+            warnings.extend(
+                trial.iter().filter(|it| it.status.verdict() != Verdict::Pass).map(never_passed),
+            );
         } else {
             let as_it_was = Diagnostic::new(
                 "the scenario expects what happened, and holds all that the user and the tools said",
@@ -66,7 +71,7 @@ impl Runs {
         drafter.redactor.json(&mut keys);
         let mut draft = Draft::new(&id, Map::deserialize(keys).unwrap_or_default());
         draft.set("source", source);
-        self.publish(&drafter, &draft, None, warnings).await.map(Some)
+        self.publish(&drafter, draft, None, warnings).await.map(Some)
     }
 
     async fn conversation(&self, id: &str) -> Result<Option<Talk>> {
@@ -81,7 +86,7 @@ impl Runs {
                 trace,
                 standing,
                 source: json!({ "conversation": id }),
-                case: None,
+                trial: None,
             })),
             Err(ChatError::NotFound(_)) => Ok(None),
             Err(error) => Err(error.into()),
@@ -98,6 +103,6 @@ impl Runs {
             .last()
             .and_then(|visit| Standing::deserialize(visit.output.as_ref()?).ok());
         let source = json!({ "run": report.run, "status": report.status, "trial_of": report.case });
-        Some(Talk { trace, standing: ended.unwrap_or_default(), source, case: report.case })
+        Some(Talk { trace, standing: ended.unwrap_or_default(), source, trial: Some(report) })
     }
 }

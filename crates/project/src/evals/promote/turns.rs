@@ -11,7 +11,6 @@ use tackroom_transcript::{self as transcript, Kind, Transcript, Turn};
 use super::{Drafter, PromoteOrder, Promotion, choose_id};
 use crate::config::ConfigSpec;
 use crate::launch::title;
-use crate::transcripts::{self, Subject};
 use crate::{Error, Project, Result, Runs, hook};
 
 const LISTED_CHARS: usize = 70;
@@ -29,25 +28,7 @@ struct Episode<'a> {
 }
 
 impl Runs {
-    /// `name` is that of a conversation, a run or a transcript: a file, `FILE:LINE` or a session's id.
-    pub async fn promote_named(&self, name: &str, order: &PromoteOrder) -> Result<Promotion> {
-        if let Some(promotion) = self.promote_conversation(name, order).await? {
-            return Ok(promotion);
-        }
-        let transcript = match place(name) {
-            _ if order.step.is_some() => return self.promote(&self.find(name).await?, order).await,
-            (name, None) if order.turn.is_none() && order.commit.is_none() => {
-                match self.subject(name).await? {
-                    Subject::Run(record) => return self.promote(&record.report.run, order).await,
-                    Subject::Transcript(transcript) => *transcript,
-                }
-            }
-            (name, _) => transcripts::open(&self.machine, name)?,
-        };
-        self.promote_turn(&transcript, name, order).await
-    }
-
-    async fn promote_turn(
+    pub(super) async fn promote_turn(
         &self,
         transcript: &Transcript,
         name: &str,
@@ -78,7 +59,7 @@ impl Runs {
             );
             warnings.push(warning(alone, "edit `prompt` until it stands by itself"));
         }
-        let promotion = self.publish(&drafter, &draft, None, warnings).await?;
+        let promotion = self.publish(&drafter, draft, None, warnings).await?;
         Ok(Promotion { workspace: Some(origin), ..promotion })
     }
 
@@ -203,7 +184,7 @@ fn warning(message: String, help: &str) -> Diagnostic {
 }
 
 /// A transcript's name, and the line that may follow it after a colon.
-fn place(name: &str) -> (&str, Option<u64>) {
+pub(super) fn place(name: &str) -> (&str, Option<u64>) {
     let split = name.rsplit_once(':');
     split.and_then(|(file, line)| Some((file, Some(line.parse().ok()?)))).unwrap_or((name, None))
 }
