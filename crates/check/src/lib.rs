@@ -31,5 +31,5 @@ pub use command::Memo;
 pub use evidence::{Evidence, Grader, Tests};
 pub use judge::Specimen;
 pub use spec::CheckSpec;
-pub use start::tests_can_start;
+pub use start::{lacks_program, tests_can_start};
 pub use trace::{ENVELOPES, tools_called};

@@ -84,6 +84,11 @@ impl Script {
         calls.map(|(_, call)| call)
     }
 
+    /// Its first call, if it cannot succeed without that.
+    pub(crate) fn needed_first(&self) -> Option<&Call> {
+        self.required_calls().next().filter(|call| call.decisive)
+    }
+
     /// The same, given that it starts in `folder`, so that a `cd` to there goes nowhere.
     pub(crate) fn starting_in(mut self, folder: &Path) -> Self {
         for call in &mut self.calls {

@@ -1,4 +1,4 @@
-//! Whether the test command can start, found out without running any test.
+//! Whether a command can start, found out without running it.
 
 use std::path::{Path, PathBuf};
 
@@ -31,6 +31,14 @@ pub async fn tests_can_start(tests: &Tests, shell: &Shell) -> Result<(), String>
         }
     }
     Ok(())
+}
+
+/// Says what is missing, if `command` cannot do without the program that it starts with.
+pub async fn lacks_program(command: &str, shell: &Shell) -> Result<Option<String>, String> {
+    match Script::parse(command).needed_first() {
+        Some(call) => missing_program(call, shell.dir(), "", shell).await,
+        None => Ok(None),
+    }
 }
 
 fn is_runner(call: &Call) -> bool {
@@ -106,5 +114,5 @@ async fn packages(call: &Call, shell: &Shell) -> Result<Vec<PathBuf>, String> {
 }
 
 async fn run(command: Command) -> Result<tackroom_host::Output, String> {
-    command.output().await.map_err(|error| format!("cannot look for the test runner: {error}"))
+    command.output().await.map_err(|error| format!("cannot look for the program: {error}"))
 }

@@ -174,7 +174,10 @@ async fn conversations(machine: &Machine, project: &Project, items: &mut Vec<Ite
     let names = chat.as_ref().map(|chat| Vec::from_iter(chat.contracts.names()).join(", "));
     items.push(Item::new("use cases", names, Health::Problem));
     let Ok(chat) = chat else { return };
-    let tools = chat.tools.ready().map(|()| "the variables that they need are set".to_owned());
+    let tools = chat
+        .tools_ready(project)
+        .await
+        .map(|()| "their variables and programs are there".to_owned());
     items.push(Item::new("tools", tools, Health::Problem));
     let model = match &chat.model {
         Some(model) => model.ready(),

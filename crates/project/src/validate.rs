@@ -41,6 +41,9 @@ pub async fn validate(machine: &Machine, names: &[String]) -> Result<Validation>
             found.take(scenario.check(contracts));
         }
         warnings.extend(contracts.warnings());
+        // The machine that validates need not be the one that serves.
+        let missing = project.missing_programs(machine).await?;
+        warnings.extend(missing.into_iter().map(Diagnostic::as_warning));
         use_cases = contracts.outlines();
     }
     found.or(())?;

@@ -14,6 +14,10 @@ use crate::{Call, Effect};
 /// EX_TEMPFAIL: nothing was done, and a later try may succeed.
 const TRY_LATER: i32 = 75;
 
+/// What a shell exits with when it cannot start a program.
+const NOT_EXECUTABLE: i32 = 126;
+const NOT_FOUND: i32 = 127;
+
 /// All variables together must leave room in what a system lets a new process have.
 const MAX_VARIABLE_BYTES: usize = 32 << 10;
 
@@ -99,7 +103,11 @@ fn judge(Output { exit, stdout, log, .. }: &Output, is_action: bool) -> Attempt 
             explained
         }
         Exit::Code(TRY_LATER) => Fault::Busy.with(Effect::None, ""),
-        // Also "command not found": that may be a script's second line.
+        // That may be a script's second line, so the first may have had its effect.
+        Exit::Code(NOT_EXECUTABLE | NOT_FOUND) => {
+            let why = format!("{exit}: a program that it runs is missing or not executable\n{log}");
+            return Fault::Failed.with(Effect::Unknown, why);
+        }
         Exit::Code(_) | Exit::Signal(_) => Fault::Failed.with(Effect::Unknown, ""),
     };
     attempt.because(format!("{exit}\n{log}"))

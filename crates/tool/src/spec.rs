@@ -30,6 +30,14 @@ pub struct ToolSpec {
     pub(crate) attempts: Option<NonZeroU8>,
 }
 
+impl ToolSpec {
+    /// The shell command that it or its server is, if that runs with the PATH that we have.
+    pub fn script(&self) -> Option<&Text> {
+        let server = self.mcp.as_ref().filter(|mcp| !mcp.env.contains_key("PATH"));
+        self.run.as_ref().or(server.and_then(|mcp| mcp.run.as_ref()))
+    }
+}
+
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct HttpSpec {

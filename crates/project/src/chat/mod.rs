@@ -1,5 +1,6 @@
 //! Conversations: a project's use cases, tools, model and store, made into an engine.
 
+mod programs;
 mod stand_in;
 
 use std::path::{Path, PathBuf};
@@ -8,7 +9,6 @@ use std::sync::Arc;
 use serde_json::{Map, Value};
 use tackroom_chat::{ChatError, Contracts, Direct, Engine, Interpreter, Observer, Parts, Realm};
 use tackroom_core::{Diagnostic, Diagnostics, Redactor};
-use tackroom_eval::Suite;
 use tackroom_flow::{Flow, Rig};
 use tackroom_host::git::Repository;
 use tackroom_model::Model;
@@ -45,7 +45,7 @@ pub async fn open_watched(machine: &Machine, observer: Option<Observer>) -> Resu
             .help("write NAME.yaml there, with a `description` and its `fields`")
             .into());
     }
-    chat.tools.ready().map_err(Error::invalid)?;
+    chat.tools_ready(&project).await?;
     chat.engine(&project, observer).await
 }
 
@@ -90,11 +90,9 @@ pub(crate) fn has_use_cases(root: &Path) -> bool {
 impl Project {
     /// Whether it is a chat agent and nothing else, and so needs no coding agent.
     pub(crate) fn only_talks(&self, flows: &[Flow]) -> bool {
-        let suites = || Suite::find(&self.root, &self.root, &[]).unwrap_or_default();
-        let cases = || Suite::cases(&suites(), &self.rig.tests).unwrap_or_default();
         flows.is_empty()
             && has_use_cases(&self.root)
-            && cases().iter().all(|case| case.scenario().is_some())
+            && self.own_cases().iter().all(|case| case.scenario().is_some())
     }
 }
 
@@ -107,6 +105,15 @@ impl Chat {
         let model = config.model.and_then(|name| project.models.get(&name).ok());
         let machine = Machine { host, ..machine.clone() };
         Ok(Self { contracts, tools, name: config.chat.name, model, machine })
+    }
+
+    /// Whether every tool has its variables and its program.
+    pub(crate) async fn tools_ready(&self, project: &Project) -> Result<()> {
+        self.tools.ready().map_err(Error::invalid)?;
+        let missing = project.missing_programs(&self.machine).await?;
+        let mut found = Diagnostics::default();
+        missing.into_iter().for_each(|it| found.push(it));
+        Ok(found.or(())?)
     }
 
     /// The project's model, called through the gateway if there is one.

@@ -65,6 +65,34 @@ fn a_chat_agent_needs_its_model_and_its_tools_and_no_coding_agent() {
 }
 
 #[test]
+fn a_tool_whose_program_is_missing_is_named_before_any_conversation() {
+    let world = world(&[]);
+    world.ask(&["init", "--chat"]).exits(0);
+    let settings = "sandbox: off\nmodel: m\nmodels: { m: { script: replies.yaml } }\ntools:
+      open_return: { run: ./open.sh --now }
+      served: { mcp: { run: no-such-server } }
+      optional: { run: no-such-program || echo 1 }";
+    world.repo.write(".tackroom/tackroom.yaml", settings);
+    assert_eq!(problems(&world.ask(&["doctor"]).exits(1)), ["tools"]);
+    for (command, code) in [(&["validate"][..], 0), (&["chat", "-m", "Hello"], 2)] {
+        let ran = world.say(command).exits(code);
+        let said = ran.stdout + &ran.stderr;
+        assert_has(&said, "tool `open_return` cannot start: `./open.sh` is missing");
+        assert_has(&said, "tool `served` cannot start: `no-such-server` is missing");
+        assert!(!said.contains("tool `optional`"), "{said}");
+    }
+
+    // What only a script's own text names shows when it runs.
+    world.repo.write(".tackroom/tackroom.yaml", &settings.replace("no-such-server", "sh"));
+    world.repo.write("open.sh", "#!/bin/sh\nno-such-program\n");
+    let program = std::os::unix::fs::PermissionsExt::from_mode(0o700);
+    std::fs::set_permissions(world.repo.path().join("open.sh"), program).unwrap();
+    let form = r#"{"start": "return_order", "fields": {"order": "7", "reason": "damaged"}}"#;
+    let said = world.say(&["chat", "--trace", "-m", form, "-m", "/confirm"]).stderr;
+    assert_has(&said, "a program that it runs is missing or not executable");
+}
+
+#[test]
 #[ignore = "needs claude and codex"]
 fn an_agent_that_nobody_has_logged_in_to_is_a_problem() {
     for (agent, key) in [("claude", "ANTHROPIC_API_KEY"), ("codex", "CODEX_API_KEY")] {
