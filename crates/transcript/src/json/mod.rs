@@ -4,6 +4,7 @@
 //! structure and notes where each value lies; a string is decoded only when someone asks for it.
 
 mod escapes;
+mod quotes;
 mod scan;
 #[cfg(test)]
 mod tests;
@@ -24,6 +25,7 @@ struct Node {
     key_has_escapes: bool,
     start: u32,
     end: u32,
+    has_escapes: bool,
     descendants: u32,
 }
 
@@ -36,9 +38,15 @@ pub(crate) struct Json<'a> {
 }
 
 impl<'a> Json<'a> {
-    #[inline]
+    #[inline(always)]
     pub(crate) fn get(self, name: &str) -> Self {
-        self.children().find(|child| child.is_named(name)).unwrap_or_default()
+        // Not `find`, which is not inlined and so compares with a name of unknown length.
+        for child in self.children() {
+            if child.is_named(name) {
+                return child;
+            }
+        }
+        Self::default()
     }
 
     /// Several fields in one walk.
@@ -73,6 +81,7 @@ impl<'a> Json<'a> {
         self.first_byte() == Some(b't')
     }
 
+    #[inline]
     pub(crate) fn is(self, word: &str) -> bool {
         self.str().is_some_and(|text| text == word)
     }
@@ -97,8 +106,10 @@ impl<'a> Json<'a> {
         self.raw().strip_prefix('"')?.strip_suffix('"')
     }
 
+    #[inline]
     pub(crate) fn str(self) -> Option<Cow<'a, str>> {
-        self.escaped().map(unescape)
+        let text = self.escaped()?;
+        Some(if self.nodes.first()?.has_escapes { unescape(text) } else { text.into() })
     }
 
     /// A string, or an empty one.

@@ -129,7 +129,7 @@ fn an_object_is_found_after_any_cut_through_the_one_before() {
 
 #[test]
 fn a_string_full_of_escaped_quotes_ends_where_it_does_after_any_run_of_backslashes() {
-    for (length, backslashes) in (0..100).flat_map(|it| (0..4).map(move |run| (it, run))) {
+    for (length, backslashes) in (0..140).flat_map(|it| [0, 1, 2, 3, 32, 70].map(|run| (it, run))) {
         let run = "\\".repeat(backslashes);
         let text = format!("\"{}{run}\"{}{run}", "x".repeat(length), "\"y".repeat(length / 3));
         let full = serde_json::json!({ "a": text, "b": "z".repeat(40) });
