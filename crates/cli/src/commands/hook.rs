@@ -5,34 +5,36 @@ use std::time::Duration;
 use indicatif::ProgressBar;
 use tackroom_hook::{Part, Payload};
 use tackroom_project::Machine;
-use tackroom_project::hook::{self, ReplayOrder};
+use tackroom_project::hook::{self, Answer, ReplayOrder};
 
 use super::eval_tools::warn;
 use crate::args::hook::{HookArgs, HookCommand, ReplayArgs};
 use crate::exit::Exit;
+use crate::runtime::on_one_thread;
 use crate::terminal::Terminal;
 use crate::view::hook::{flips, installation, removal, replayed};
 
-pub(super) async fn dispatch(
-    machine: Machine,
+pub(super) fn dispatch(
+    machine: &Machine,
     args: HookArgs,
     terminal: Terminal,
 ) -> anyhow::Result<Exit> {
     match args.command {
-        HookCommand::Install(agents) => {
-            terminal.result(&hook::install(&machine, &agents.chosen()).await?, installation)?;
-        }
-        HookCommand::Uninstall(agents) => {
-            let files = hook::uninstall(&machine, &agents.chosen()).await?;
+        HookCommand::Run { part } => run(machine, part, terminal),
+        HookCommand::Install(agents) => on_one_thread(async || {
+            terminal.result(&hook::install(machine, &agents.chosen()).await?, installation)?;
+            Ok(Exit::Done)
+        }),
+        HookCommand::Uninstall(agents) => on_one_thread(async || {
+            let files = hook::uninstall(machine, &agents.chosen()).await?;
             terminal.result(&files, |files| removal(files))?;
-        }
-        HookCommand::Run { part } => return run(&machine, part, terminal).await,
-        HookCommand::Replay(args) => return replay(&machine, *args, terminal).await,
+            Ok(Exit::Done)
+        }),
+        HookCommand::Replay(args) => on_one_thread(|| replay(machine, *args, terminal)),
     }
-    Ok(Exit::Done)
 }
 
-async fn run(machine: &Machine, part: Option<Part>, terminal: Terminal) -> anyhow::Result<Exit> {
+fn run(machine: &Machine, part: Option<Part>, terminal: Terminal) -> anyhow::Result<Exit> {
     let payload = match Payload::read(std::io::stdin().lock()) {
         Ok(payload) => payload,
         Err(why) => {
@@ -42,7 +44,10 @@ async fn run(machine: &Machine, part: Option<Part>, terminal: Terminal) -> anyho
             return Ok(if refuses { Exit::Invalid } else { Exit::Undecided });
         }
     };
-    let response = hook::respond(machine, &payload, part).await;
+    let response = match hook::respond(machine, &payload, part) {
+        Answer::Ready(response) => response,
+        Answer::Pending(response) => on_one_thread(async || Ok(response.await))?,
+    };
     response.to_json(payload.event).iter().try_for_each(|said| terminal.value(said))?;
     Ok(Exit::Done)
 }

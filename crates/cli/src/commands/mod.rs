@@ -24,71 +24,57 @@ use tackroom_project::{Error, Machine, Runs};
 use crate::args::Command;
 use crate::args::runs::RunsCommand;
 use crate::exit::Exit;
+use crate::runtime::{on_all_cores, on_one_thread};
 use crate::terminal::Terminal;
 use crate::view::Paint;
 
-pub(crate) async fn dispatch(
+pub(crate) fn dispatch(
     command: Command,
     machine: Machine,
     terminal: Terminal,
 ) -> anyhow::Result<Exit> {
     let venue = command.venue();
     match command {
-        Command::Init(args) => init::init(&machine, args, terminal).await,
-        Command::Validate { flows } => set_up::validate(&machine, &flows, terminal).await,
-        Command::Doctor => set_up::doctor(&machine, terminal).await,
+        Command::Hook(args) => hook::dispatch(&machine, args, terminal),
         Command::Completions { shell } => set_up::completions(shell, terminal),
-        Command::Graph { flow } => set_up::graph(&machine, &flow, terminal).await,
-        Command::Demo { dir, agent } => demo::demo(machine, dir, agent, terminal).await,
+
+        Command::Init(args) => on_one_thread(|| init::init(&machine, args, terminal)),
+        Command::Validate { flows } => {
+            on_one_thread(|| set_up::validate(&machine, &flows, terminal))
+        }
+        Command::Doctor => on_one_thread(|| set_up::doctor(&machine, terminal)),
+        Command::Graph { flow } => on_one_thread(|| set_up::graph(&machine, &flow, terminal)),
+        Command::Demo { dir, agent } => on_one_thread(|| demo::demo(machine, dir, agent, terminal)),
+        Command::Transcripts(args) => {
+            on_one_thread(|| transcripts::dispatch(machine, args, terminal))
+        }
+        Command::Chat(args) => on_one_thread(|| chat::dispatch(machine, args, terminal)),
+
+        Command::Ui(args) => on_all_cores(|| ui::ui(machine, args, terminal)),
+        Command::Serve(args) => on_all_cores(|| serve::dispatch(machine, args, terminal)),
+        Command::Worker(args) => on_all_cores(|| worker::work(machine, args, terminal)),
+
         Command::Run(args) => {
-            with_runs((machine, venue), terminal, async |runs| {
-                drive::run(runs, args, terminal).await
-            })
-            .await
+            on_runs((machine, venue), terminal, async |runs| drive::run(runs, args, terminal).await)
         }
-        Command::Resume { run, reload, .. } => {
-            with_runs((machine, venue), terminal, async |runs| {
-                drive::resume(runs, &run, reload, terminal).await
+        Command::Resume { run, reload, .. } => on_runs((machine, venue), terminal, async |runs| {
+            drive::resume(runs, &run, reload, terminal).await
+        }),
+        Command::Watch(args) => on_runs((machine, venue), terminal, async |runs| {
+            watch::watch(runs, args, terminal).await
+        }),
+        Command::Eval { command, args } => {
+            on_runs((machine, venue), terminal, async |runs| match command {
+                Some(command) => eval_tools::dispatch(runs, command, terminal).await,
+                None => evals::eval(runs, *args, terminal).await,
             })
-            .await
         }
-        Command::Watch(args) => {
-            with_runs((machine, venue), terminal, async |runs| {
-                watch::watch(runs, args, terminal).await
-            })
-            .await
-        }
-        Command::Eval { command: Some(command), .. } => {
-            with_runs((machine, venue), terminal, async |runs| {
-                eval_tools::dispatch(runs, command, terminal).await
-            })
-            .await
-        }
-        Command::Eval { command: None, args } => {
-            with_runs((machine, venue), terminal, async |runs| {
-                evals::eval(runs, *args, terminal).await
-            })
-            .await
-        }
-        Command::Transcripts(args) => transcripts::dispatch(machine, args, terminal).await,
-        Command::Hook(args) => hook::dispatch(machine, args, terminal).await,
-        Command::Chat(args) => chat::dispatch(machine, args, terminal).await,
-        Command::Ui(args) => ui::ui(machine, args, terminal).await,
-        Command::Serve(args) => serve::dispatch(machine, args, terminal).await,
-        Command::Worker(args) => worker::work(machine, args, terminal).await,
-        Command::Store(command) => {
-            with_runs((machine, venue), terminal, async |runs| {
-                store::dispatch(runs, command, terminal).await
-            })
-            .await
-        }
-        Command::Runs { command, list } => {
-            let command = command.unwrap_or(RunsCommand::List(list));
-            with_runs((machine, venue), terminal, async |runs| {
-                runs::dispatch(runs, command, terminal).await
-            })
-            .await
-        }
+        Command::Store(command) => on_runs((machine, venue), terminal, async |runs| {
+            store::dispatch(runs, command, terminal).await
+        }),
+        Command::Runs { command, list } => on_runs((machine, venue), terminal, async |runs| {
+            runs::dispatch(runs, command.unwrap_or(RunsCommand::List(list)), terminal).await
+        }),
     }
 }
 
@@ -112,4 +98,12 @@ async fn with_runs(
     };
     runs.close().await;
     exit
+}
+
+fn on_runs(
+    place: (Machine, Venue),
+    terminal: Terminal,
+    act: impl AsyncFnOnce(&Runs) -> anyhow::Result<Exit>,
+) -> anyhow::Result<Exit> {
+    on_one_thread(|| with_runs(place, terminal, act))
 }

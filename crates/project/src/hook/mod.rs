@@ -10,6 +10,7 @@ mod stop;
 
 use std::path::PathBuf;
 
+use futures::future::LocalBoxFuture;
 use tackroom_hook::{Event, Guard, Part, Payload, Response};
 
 pub use install::{Installation, Wired, install, uninstall};
@@ -20,24 +21,36 @@ use session::{Occasion, Session};
 use crate::Machine;
 use crate::config::ConfigSpec;
 
+/// An agent waits for the primer and the guard at every step, so those need no runtime to be set up.
+#[expect(missing_debug_implementations, reason = "a future has nothing to show")]
+pub enum Answer<'a> {
+    Ready(Response),
+    /// It may have to run git, or the tests.
+    Pending(LocalBoxFuture<'a, Response>),
+}
+
 /// Answers one event, with all that we do for it or `only` one part of that.
-pub async fn respond(machine: &Machine, payload: &Payload, only: Option<Part>) -> Response {
+pub fn respond<'a>(machine: &'a Machine, payload: &'a Payload, only: Option<Part>) -> Answer<'a> {
     let session = Session::new(machine, payload);
     let does = |part| only.is_none_or(|only| only == part) && session.occasion.calls_for(part);
-    match payload.event {
+    Answer::Ready(match payload.event {
         Event::UserPromptSubmit => {
-            let mut response =
-                if does(Part::Primer) { primer(&session) } else { Response::default() };
+            let primed = if does(Part::Primer) { primer(&session) } else { Response::default() };
             if does(Part::Capture) {
-                response.notice = capture::capture(&session).await.notice.or(response.notice);
+                return Answer::Pending(Box::pin(async move {
+                    let notice = capture::capture(&session).await.notice.or(primed.notice);
+                    Response { notice, ..primed }
+                }));
             }
-            response
+            primed
         }
         Event::PreToolUse if does(Part::Guard) => guard(&session).unwrap_or_else(Guard::undecided),
         Event::ConfigChange if does(Part::Guard) => guard_settings(&session),
-        Event::Stop if does(Part::Gate) => Box::pin(stop::gate(&session)).await,
+        Event::Stop if does(Part::Gate) => {
+            return Answer::Pending(Box::pin(async move { stop::gate(&session).await }));
+        }
         _ => Response::default(),
-    }
+    })
 }
 
 impl Occasion {
