@@ -5,18 +5,7 @@ import json
 from contextlib import closing
 
 from harness import TACKROOM, Machine, machine
-from ui import (
-    TIMES,
-    browser,
-    drive,
-    lengthen,
-    line_with,
-    painted,
-    real_run,
-    served,
-    spread,
-    started,
-)
+from ui import lengthen, real_run, time_pages
 
 
 def large_eval(scratch: Machine, cases: int, trials: int) -> str:
@@ -64,6 +53,7 @@ def main() -> None:
     with machine() as scratch:
         beside = twins(scratch, args.events)
         address = large_eval(scratch, args.cases, args.trials)
+        report = f"{address}/report.html"
         pages = [
             ("The list of evals", "/evals", address),
             ("The eval", address, "order-20"),
@@ -71,21 +61,9 @@ def main() -> None:
             ("A search of its cases", f"{address}?q=ORDER-77", "order-77"),
             ("One case", f"{address}/case?id=order-20", "Trial 1"),
             ("Two long runs side by side", beside, "module_7.py"),
+            ("The HTML report", report, "order-20"),
         ]
-        with started(scratch, [TACKROOM, "ui", "--port", "0", "--no-open"]) as ui:
-            link = line_with(ui, "Open ")
-            answers = [[served(link, *page[1:]) for _ in range(TIMES)] for page in pages]
-            made = [served(link, f"{address}/report.html", "order-20") for _ in range(TIMES)]
-            with browser(scratch) as session:
-                drive(f"{session}/url", {"url": link})
-                print("| Page | The server's answer | Drawn in Chromium |\n|---|---|---|")
-                for (name, path, _), answer in zip(pages, answers, strict=True):
-                    drawn = [painted(session, link, path) for _ in range(TIMES)]
-                    print(f"| {name} | {spread(answer)} | {spread(drawn)} |", flush=True)
-                file = (scratch.root / "report.html").as_uri()
-                drawn = [painted(session, link, file) for _ in range(TIMES)]
-                print(f"| The HTML report | {spread(made)} | {spread(drawn)} |")
-        print(f"Medians of {TIMES}, with the slowest.")
+        time_pages(scratch, pages, {report: (scratch.root / "report.html").as_uri()})
 
 
 if __name__ == "__main__":

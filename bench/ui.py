@@ -9,7 +9,7 @@ import statistics
 import subprocess
 import time
 import urllib.request
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
@@ -38,6 +38,8 @@ const done = arguments[0];
 requestAnimationFrame(() => requestAnimationFrame(() => done(performance.now())));
 """
 DIRECT = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+# Its name, its path, and a text that it must hold.
+Page = tuple[str, str, str]
 
 
 def real_run(scratch: Machine) -> sqlite3.Connection:
@@ -157,7 +159,7 @@ def served(link: str, path: str, expected: str) -> float:
 
 
 def painted(session: str, link: str, path: str) -> float:
-    drive(f"{session}/url", {"url": urljoin(link, path)})
+    drive(f"{session}/url", {"url": urljoin(link, path.removeprefix("/"))})
     took: float = drive(f"{session}/execute/async", {"script": PAINTED, "args": []})
     # A list would go on asking for itself while the next page is timed.
     drive(f"{session}/url", {"url": "about:blank"})
@@ -166,6 +168,21 @@ def painted(session: str, link: str, path: str) -> float:
 
 def spread(times: list[float]) -> str:
     return f"{statistics.median(times):.0f} ms ({max(times):.0f})"
+
+
+def time_pages(scratch: Machine, pages: list[Page], files: Mapping[str, str]) -> None:
+    """Prints a row for each page. `files` has the copy on disk that is drawn in place of some."""
+    with started(scratch, [TACKROOM, "ui", "--port", "0", "--no-open"]) as ui:
+        link = line_with(ui, "Open ")
+        answers = [[served(link, *page[1:]) for _ in range(TIMES)] for page in pages]
+        with browser(scratch) as session:
+            drive(f"{session}/url", {"url": link})
+            print("| Page | The server's answer | Drawn in Chromium |\n|---|---|---|")
+            for (name, path, _), answer in zip(pages, answers, strict=True):
+                drawn = [painted(session, link, files.get(path, path)) for _ in range(TIMES)]
+                print(f"| {name} | {spread(answer)} | {spread(drawn)} |", flush=True)
+        peak = Path(f"/proc/{ui.pid}/status").read_text().split("VmHWM:")[1].split()[0]
+        print(f"Medians of {TIMES}, with the slowest. Peak memory: {int(peak) >> 10} MiB.")
 
 
 def main() -> None:
@@ -189,17 +206,7 @@ def main() -> None:
             ("The last page of its trace", f"{run}/trace?page=9999", "every check passed"),
             ("A search of its trace", f"{run}/trace?q=MODULE_7.rs", "module_7.rs"),
         ]
-        with started(scratch, [TACKROOM, "ui", "--port", "0", "--no-open"]) as ui:
-            link = line_with(ui, "Open ")
-            answers = [[served(link, *page[1:]) for _ in range(TIMES)] for page in pages]
-            with browser(scratch) as session:
-                drive(f"{session}/url", {"url": link})
-                print("| Page | The server's answer | Drawn in Chromium |\n|---|---|---|")
-                for (name, path, _), answer in zip(pages, answers, strict=True):
-                    drawn = [painted(session, link, path) for _ in range(TIMES)]
-                    print(f"| {name} | {spread(answer)} | {spread(drawn)} |", flush=True)
-            peak = Path(f"/proc/{ui.pid}/status").read_text().split("VmHWM:")[1].split()[0]
-            print(f"Medians of {TIMES}, with the slowest. Peak memory: {int(peak) >> 10} MiB.")
+        time_pages(scratch, pages, {})
 
 
 if __name__ == "__main__":
