@@ -148,6 +148,11 @@ pub enum Change {
 }
 
 impl Tally {
+    /// `2/3`.
+    pub fn score(self) -> String {
+        format!("{}/{}", self.passes, self.trials)
+    }
+
     pub fn count(&mut self, verdict: Verdict) {
         match verdict {
             Verdict::Error => self.errors += 1,

@@ -84,7 +84,3 @@ async fn calibrate(
     terminal.result(&calibration, view::calibration)?;
     Ok(Exit::from(calibration.verdict).unless_interrupted(interrupt.is_cancelled()))
 }
-
-pub(super) fn warn(warnings: &[Diagnostic], terminal: Terminal) {
-    warnings.iter().for_each(|warning| terminal.say(&warning.render(true)));
-}

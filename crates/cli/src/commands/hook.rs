@@ -7,7 +7,6 @@ use tackroom_hook::{Part, Payload};
 use tackroom_project::Machine;
 use tackroom_project::hook::{self, Answer, ReplayOrder};
 
-use super::eval_tools::warn;
 use crate::args::hook::{HookArgs, HookCommand, ReplayArgs};
 use crate::exit::Exit;
 use crate::runtime::on_one_thread;
@@ -67,7 +66,7 @@ async fn replay(machine: &Machine, args: ReplayArgs, terminal: Terminal) -> anyh
     let replay = hook::replay(machine, &order, |so_far| status.set_message(replayed(so_far))).await;
     status.finish_and_clear();
     let replay = replay?;
-    warn(&replay.warnings, terminal);
+    terminal.warn(&replay.warnings);
     terminal.result(&replay, |replay| flips(replay, args.limit))?;
     Ok(if replay.failed > 0 || replay.events() == 0 { Exit::Undecided } else { Exit::Done })
 }

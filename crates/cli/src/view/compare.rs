@@ -73,7 +73,7 @@ fn passed(column: &Column) -> String {
         0 => String::new(),
         errors => format!(", {}", text::count(errors as usize, "error")),
     };
-    format!("{}/{}{errors}", column.tally.passes, column.tally.trials)
+    column.tally.score() + &errors
 }
 
 fn output(column: &Column) -> Vec<String> {

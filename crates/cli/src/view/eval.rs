@@ -2,8 +2,9 @@
 
 use indexmap::IndexMap;
 use tackroom_core::{Cost, text};
+use tackroom_eval::render::percent;
 use tackroom_eval::sampling::Interval;
-use tackroom_eval::{CaseReport, Change, Comparison, Outcome, Report, Tally};
+use tackroom_eval::{CaseReport, Change, Comparison, Outcome, Report};
 
 use super::paint::{Paint, duration};
 use super::table::table;
@@ -39,10 +40,6 @@ pub(super) fn rate(rate: Interval) -> String {
     format!("{} ({} to {})", percent(rate.estimate), percent(rate.low), percent(rate.high))
 }
 
-fn percent(share: f64) -> String {
-    format!("{:.0}%", share * 100.0)
-}
-
 pub(super) fn used(agent_runs: usize, cost: Cost) -> String {
     format!("({}, {cost})", text::count(agent_runs, "agent run")).faint()
 }
@@ -57,7 +54,7 @@ fn line(case: &CaseReport) -> [String; 4] {
         (Some(Change::Flaky), _) => "flaky".notable(),
         (Some(Change::New) | None, Outcome::Pass) => "new".good(),
     };
-    let was = case.before.map(|before| format!(", was {}", score(before))).unwrap_or_default();
+    let was = case.before.map(|before| format!(", was {}", before.score())).unwrap_or_default();
     let open = case
         .run
         .as_ref()
@@ -69,14 +66,10 @@ fn line(case: &CaseReport) -> [String; 4] {
         match case.verdict {
             _ if case.replayed => "replayed".to_owned(),
             Outcome::Stale => String::new(),
-            _ => format!("{}{was}", score(case.tally)),
+            _ => format!("{}{was}", case.tally.score()),
         },
         case.reason.plain() + &open.unwrap_or_default(),
     ]
-}
-
-fn score(tally: Tally) -> String {
-    format!("{}/{}", tally.passes, tally.trials)
 }
 
 /// With several trials of each case: its pass rate, and the chance that it passes k times running.
@@ -90,7 +83,7 @@ fn rates(report: &Report) -> String {
             |k: usize| case.pass_k.get(k - 1).map(|&chance| percent(chance)).unwrap_or_default();
         [
             case.id.plain(),
-            score(case.tally),
+            case.tally.score(),
             case.rate.map(rate).unwrap_or_default(),
             all(2),
             if k > 2 { all(k) } else { String::new() },

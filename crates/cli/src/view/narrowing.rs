@@ -2,6 +2,7 @@
 
 use tackroom_core::text;
 use tackroom_eval::blame::{Blame, Conclusion, Suspect};
+use tackroom_eval::render::percent;
 use tackroom_project::Split;
 
 use super::eval::used;
@@ -18,16 +19,13 @@ pub(crate) fn blame(blame: &Blame) -> String {
         Conclusion::CannotTell => "cannot tell".notable(),
     };
     if blame.verdict == Conclusion::Found {
-        let (with, without) = (blame.with, blame.without);
         let open =
             blame.run.as_ref().map(|run| format!("  tackroom runs show {run} --trace").faint());
         parts.push(format!(
-            "{} passed {}/{} with that, and {}/{} without.{}",
+            "{} passed {} with that, and {} without.{}",
             blame.case.strong(),
-            with.passes,
-            with.trials,
-            without.passes,
-            without.trials,
+            blame.with.score(),
+            blame.without.score(),
             open.unwrap_or_default()
         ));
     }
@@ -39,7 +37,7 @@ pub(crate) fn blame(blame: &Blame) -> String {
 fn hunk(Suspect { hunk, chance }: &Suspect) -> String {
     let place = format!("{}:{}", hunk.file.display(), hunk.line).strong();
     let mut lines =
-        vec![format!("{place} {}", format!("({:.0}% likely)", (chance * 100.0).min(99.0)).faint())];
+        vec![format!("{place} {}", format!("({} likely)", percent(chance.min(0.99))).faint())];
     for (sign, changed) in [('-', &hunk.removed), ('+', &hunk.added)] {
         let shown = changed.iter().take(SHOWN_LINES).map(|line| format!("{sign} {line}"));
         lines.extend(shown.map(|line| if sign == '-' { line.bad() } else { line.good() }));

@@ -1,11 +1,13 @@
-//! A report for other programs: JUnit XML, and Markdown for a pull request.
+//! A report as text: JUnit XML, Markdown for a pull request, and the figures that views share.
 
 mod inert;
 mod junit;
 mod markdown;
+mod share;
 
 pub use junit::junit;
 pub use markdown::markdown;
+pub use share::percent;
 
 use crate::{CaseReport, Outcome, Tally};
 

@@ -7,10 +7,10 @@ use serde::Deserialize;
 use tackroom_core::{RunId, Verdict, text};
 use tackroom_eval::ledger::{History, Row, Sheet};
 use tackroom_eval::sampling::Arm;
-use tackroom_eval::{Outcome, Trial};
+use tackroom_eval::{Outcome, Tally, Trial};
 use tackroom_project::Runs;
 
-use super::figures::{self, score};
+use super::figures;
 use super::{address, case_address, cases, plain_title, side_by_side, stale, trends};
 use crate::ui::parts;
 use crate::ui::{Address, Page, Paged, Problem, Result, Section, Text, Ui};
@@ -113,7 +113,7 @@ fn facts(row: &Row<'_>) -> Markup {
     let case = row.case;
     let live = case.rate.into_iter().flat_map(|rate| {
         [
-            ("Passed", figures::with_bounds(score(case.tally), rate)),
+            ("Passed", figures::with_bounds(case.tally.score(), rate)),
             ("Cost of a trial", parts::cost(case.cost)),
             ("Time of a trial", html! { (parts::duration(case.seconds)) }),
         ]
@@ -122,7 +122,7 @@ fn facts(row: &Row<'_>) -> Markup {
     let running = running
         .map(|chance| format!("{} for all {}", figures::percent(*chance), case.pass_k.len()));
     let texts = [
-        ("Before", case.before.map(score)),
+        ("Before", case.before.map(Tally::score)),
         ("Chance to pass every time", running),
         ("Model", case.model.clone()),
         ("From", Some(cases::origin(case)).filter(|origin| !origin.is_empty())),

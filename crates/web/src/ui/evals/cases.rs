@@ -6,7 +6,7 @@ use tackroom_eval::ledger::{Row, Sheet};
 use tackroom_eval::sampling::{Arm, wilson};
 use tackroom_eval::{CaseReport, Change, Outcome, Standing, Trial};
 
-use super::figures::{self, score};
+use super::figures;
 use super::{Medium, address, case_address};
 use crate::ui::parts::{self, Tone, sentence};
 use crate::ui::{Address, Text};
@@ -88,7 +88,7 @@ impl<'a> Cases<'a> {
         let cells =
             trials.iter().map(|trial| figures::trial_cell(trial, self.medium)).chain(unbegun);
         html! {
-            span.score { @if let Some(tally) = tally.filter(|it| it.trials > 0) { (score(tally)) } }
+            span.score { @if let Some(tally) = tally.filter(|it| it.trials > 0) { (tally.score()) } }
             span.squares {
                 @for cell in cells.take(MOST_CELLS) { (cell) }
                 @if all > MOST_CELLS { span.muted.small { "+" (all - MOST_CELLS) } }

@@ -3,8 +3,9 @@
 use maud::{Markup, html};
 use tackroom_core::{Harness, RunId, Verdict};
 use tackroom_eval::ledger::Heading;
+pub(super) use tackroom_eval::render::percent;
 use tackroom_eval::sampling::Interval;
-use tackroom_eval::{Outcome, Tally, Trial};
+use tackroom_eval::{Outcome, Trial};
 
 use super::Medium;
 use crate::ui::parts::{self, Tone};
@@ -23,25 +24,12 @@ impl From<Outcome> for Tone {
     }
 }
 
-/// Only all is 100%, and only none is 0%.
-pub(super) fn percent(share: f64) -> String {
-    match share * 100.0 {
-        high if high > 99.0 && high < 100.0 => format!("{:.1}%", high.min(99.9)),
-        low if low > 0.0 && low < 1.0 => format!("{:.1}%", low.max(0.1)),
-        other => format!("{other:.0}%"),
-    }
-}
-
 pub(super) fn bounds(rate: Interval) -> String {
     format!("{} to {}", percent(rate.low), percent(rate.high))
 }
 
 pub(super) fn rate_in_words(rate: Interval) -> String {
     format!("{} (95% interval {})", percent(rate.estimate), bounds(rate))
-}
-
-pub(super) fn score(tally: Tally) -> String {
-    format!("{}/{}", tally.passes, tally.trials)
 }
 
 /// `1,200 cases`.
@@ -145,16 +133,5 @@ pub(super) fn with_bounds(figure: String, rate: Interval) -> Markup {
 pub(super) fn rated(estimate: Option<Interval>) -> Markup {
     html! {
         @if let Some(it) = estimate { .rated { span.num { (percent(it.estimate)) } (rate(it, false)) } }
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn one_failure_in_ten_thousand_is_not_rounded_away() {
-        let shown = [1.0, 0.9999, 0.995, 0.666, 0.0001, 0.0].map(percent);
-        assert_eq!(shown, ["100%", "99.9%", "99.5%", "67%", "0.1%", "0%"]);
     }
 }

@@ -6,7 +6,7 @@ use tackroom_eval::blame::{Blame, Conclusion, Suspect};
 use tackroom_eval::compare::{Column, Lineup};
 use tackroom_eval::ledger::Row;
 
-use super::figures::{self, score};
+use super::figures;
 use super::{Medium, side_by_side};
 use crate::ui::parts::{self, sentence};
 use crate::ui::{Address, Text, diff};
@@ -45,7 +45,7 @@ fn variant(lineup: &Lineup, column: &Column) -> Markup {
             }
             @if let Some(rate) = column.rate { (figures::rate(rate, false)) }
             (parts::facts([
-                ("Passed", column.rate.map(|it| figures::with_bounds(score(column.tally), it)).unwrap_or_default()),
+                ("Passed", column.rate.map(|it| figures::with_bounds(column.tally.score(), it)).unwrap_or_default()),
                 ("Cost", html! { @if is_judged { (parts::cost(column.cost)) } }),
                 ("Time", html! { @if let Some(seconds) = column.seconds { (parts::duration(seconds)) } }),
             ]))
@@ -79,8 +79,8 @@ pub(super) fn blame(blame: &Blame, rows: &[Row<'_>]) -> Markup {
     html! {
         @if blame.verdict == Conclusion::Found {
             p {
-                code { (Text(&blame.case)) } " passed " (score(blame.with)) " with what follows, and "
-                (score(blame.without)) " without. "
+                code { (Text(&blame.case)) } " passed " (blame.with.score()) " with what follows, and "
+                (blame.without.score()) " without. "
                 @if let Some(run) = &blame.run { a href=(Address::run(run)) { "Open a trial that failed" } }
             }
         }

@@ -112,7 +112,7 @@ fn row(
     let (eval, is_other) = (point.entry, point.series != series);
     let mut of = vec![match choose {
         Some(_) => count(point.cases, "case"),
-        None => format!("{} passed", figures::score(point.tally)),
+        None => format!("{} passed", point.tally.score()),
     }];
     of.extend(point.models.iter().map(ToString::to_string));
     of.extend((point.replayed > 0).then(|| format!("{} more replayed", point.replayed)));
