@@ -102,6 +102,7 @@ impl CommandAgent {
             return command.env_remove("TACKROOM_OUTPUT_SCHEMA").output().await;
         };
         let file = request.private.join(format!("schema-{}.json", uuid::Uuid::new_v4()));
+        std::fs::create_dir_all(request.private)?;
         std::fs::write(&file, schema.json().to_string())?;
         let output = command.env("TACKROOM_OUTPUT_SCHEMA", &file).output().await;
         std::fs::remove_file(file).ok();

@@ -21,7 +21,7 @@ pub struct Request<'a> {
     pub output: Option<&'a Schema>,
     /// Where its commands run. A read-only shell means a read-only agent.
     pub shell: &'a Shell,
-    /// A folder for files that it must be handed. Its commands cannot write there.
+    /// A folder for files that it must be handed, made on first use. Its commands cannot write there.
     pub private: &'a Path,
     /// True in a trial: the user's own rules, skills, hooks and servers are left out, their login
     /// is kept, and the conversation is stored in `private`.

@@ -70,9 +70,6 @@ pub(super) async fn drive(
 
 impl<'a> Driver<'a> {
     async fn go(&mut self) -> Result<std::convert::Infallible, Halt> {
-        if self.flow.agents(self.rig).any(|agent| agent.needs_workspace()) {
-            std::fs::create_dir_all(self.run.folders.handouts()).map_err(Halt::error)?;
-        }
         let decoded = self.run.desk.repository().decoded(&self.state().start.base_tree).await?;
         let sealed = decoded.into_iter().filter(|file| file.is_sealed).map(|file| file.entry.path);
         self.learn_secrets(sealed.chain(self.run.desk.copied()?));

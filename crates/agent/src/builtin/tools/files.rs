@@ -135,6 +135,7 @@ impl Files {
             return Err(not_a_file(place));
         }
         let stage_in = |folder: &Path| -> io::Result<()> {
+            fs::create_dir_all(folder)?;
             let as_any_new_file = Permissions::from_mode(0o666);
             let mut staged =
                 tempfile::Builder::new().permissions(as_any_new_file).tempfile_in(folder)?;
