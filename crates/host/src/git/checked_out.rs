@@ -3,6 +3,7 @@
 use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
+use super::decoded::filters_of;
 use super::{Entry, Mode, Repository, Result, cli};
 
 /// So many paths fit on any command line.
@@ -71,11 +72,10 @@ impl Repository {
         if entries.is_empty() {
             return Ok(files);
         }
-        let paths = cli::terminated(&Vec::from_iter(entries.iter().map(|it| it.path.clone())));
-        let answer = git.call("check-attr -z --stdin filter").input(paths).run().await?;
-        let filters = answer.split(|&byte| byte == 0).skip(2).step_by(3);
+        let paths = Vec::from_iter(entries.iter().map(|it| it.path.clone()));
+        let filters = filters_of(git.call("check-attr"), &paths).await?;
         for (entry, filter) in entries.iter().zip(filters) {
-            if entry.is_a_file() && !matches!(filter, b"unspecified" | b"unset") {
+            if entry.is_a_file() && !matches!(&filter[..], b"unspecified" | b"unset") {
                 let call = git.call("cat-file --filters --path").arg(&entry.path).arg(&entry.id);
                 files.insert(entry.path.clone(), call.run().await?);
             }
