@@ -66,13 +66,8 @@ pub(crate) fn interruption() -> anyhow::Result<CancellationToken> {
 /// Whether we were started with hang-ups ignored, which a handler would undo. Asking ignores them.
 #[expect(unsafe_code, reason = "only the C library tells what a signal was set to")]
 fn is_under_nohup() -> bool {
-    const SIG_IGN: usize = 1;
-    unsafe extern "C" {
-        fn signal(number: std::ffi::c_int, handler: usize) -> usize;
-    }
     // SAFETY: the signal exists, and ignoring it runs no code of ours.
-    static WERE_IGNORED: LazyLock<bool> = LazyLock::new(|| unsafe {
-        signal(SignalKind::hangup().as_raw_value(), SIG_IGN) == SIG_IGN
-    });
+    static WERE_IGNORED: LazyLock<bool> =
+        LazyLock::new(|| unsafe { libc::signal(libc::SIGHUP, libc::SIG_IGN) == libc::SIG_IGN });
     *WERE_IGNORED
 }
