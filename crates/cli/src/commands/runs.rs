@@ -34,14 +34,11 @@ pub(super) async fn dispatch(
         RunsCommand::List(args) => {
             let limit = args.limit.unwrap_or(if terminal.json { u32::MAX } else { LISTED });
             let ListArgs { all: everywhere, status, flow, search, .. } = args;
-            if status.is_none() && flow.is_none() && search.is_none() {
-                terminal.result(&runs.list(everywhere, limit).await?, |all| view::list(all))?;
-            } else {
-                let words = search.unwrap_or_default();
-                let search = Search { everywhere, words, flow, status, ..Search::default() };
-                let found = runs.search(&search, 0, limit).await?;
-                terminal.result(&found.runs, |_| view::found(&found))?;
-            }
+            let is_narrowed = status.is_some() || flow.is_some() || search.is_some();
+            let words = search.unwrap_or_default();
+            let search = Search { everywhere, words, flow, status, ..Search::default() };
+            let found = runs.search(&search, 0, limit).await?;
+            terminal.result(&found.runs, |_| view::found(&found, is_narrowed))?;
         }
         RunsCommand::Show { which, trace } => match subject(which).await? {
             Subject::Run(record) => terminal.result(&record.report, |report| {

@@ -29,6 +29,6 @@ pub(crate) use live::Live;
 pub(crate) use narrator::trace;
 pub(crate) use narrowing::{blame, split};
 pub(crate) use paint::{Paint, note};
-pub(crate) use report::{applied, cleaned, cut_short, ending, found, list, run};
+pub(crate) use report::{applied, cleaned, cut_short, ending, found, run};
 pub(crate) use set_up::{health, validation};
 pub(crate) use tracker::Tracker;

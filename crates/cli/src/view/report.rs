@@ -128,10 +128,7 @@ fn visit(visit: &VisitReport) -> String {
     lines.join("\n")
 }
 
-pub(crate) fn list(runs: &[Listed]) -> String {
-    if runs.is_empty() {
-        return "No runs here yet. Start one with `tackroom run FLOW TASK`, or see one with `tackroom demo`.".to_owned();
-    }
+fn list(runs: &[Listed]) -> String {
     let row = |run: &Listed| {
         let cost = run.cost.usd().map_or("unknown".to_owned(), |_| run.cost.to_string());
         let place = run.machine.as_ref().map(|machine| format!(" (on {machine})").plain());
@@ -149,9 +146,10 @@ pub(crate) fn list(runs: &[Listed]) -> String {
     table([header].into_iter().chain(runs.iter().map(row)))
 }
 
-pub(crate) fn found(Found { runs, total, .. }: &Found) -> String {
+pub(crate) fn found(Found { runs, total, .. }: &Found, is_narrowed: bool) -> String {
     match *total {
-        0 => "No run fits.".to_owned(),
+        0 if is_narrowed => "No run fits.".to_owned(),
+        0 => "No runs here yet. Start one with `tackroom run FLOW TASK`, or see one with `tackroom demo`.".to_owned(),
         total if total == runs.len() as u64 => list(runs),
         total => format!(
             "{}\n{}",

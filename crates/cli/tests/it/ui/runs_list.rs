@@ -4,7 +4,7 @@ use std::fs;
 
 use super::Site;
 use super::browser::Browser;
-use crate::world::World;
+use crate::world::{World, assert_has};
 
 /// The task says how the run ends.
 const FLOW: &str = "
@@ -54,6 +54,7 @@ async fn the_page_and_the_command_narrow_alike_and_a_run_whose_process_died_is_a
     finds("status", "running", &[3]).await;
     finds("status", "error", &[]).await;
     world.say(&["runs", "--limit", "0"]).exits(2);
+    assert_has(&world.say(&["runs", "--limit", "3"]).exits(0).stdout, "3 of 4; `--limit` shows");
 
     waiting.kill().unwrap();
     waiting.wait().unwrap();
