@@ -31,6 +31,10 @@ fn an_input_too_large_for_a_variable_is_an_error_and_not_an_empty_string() {
         "",
     );
     world.ask(&["run", "f", &"x".repeat(110_000)]).errs("$TACKROOM_INPUTS");
+
+    let longer =
+        "steps: [{ id: a, with: { t: '${{ ctx.work.body }}', tt: x }, run: 'echo $INPUT_TT' }]";
+    World::with_flow(longer, "").ask(&["run", "f", &"x".repeat(110_000)]).done();
 }
 
 #[test]

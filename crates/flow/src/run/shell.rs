@@ -23,7 +23,9 @@ impl<'a> Driver<'a> {
     ) -> Result<Shell, Halt> {
         for (name, value) in inputs.as_object().into_iter().flatten() {
             let name = variable(name);
-            if as_variable(value).is_none() && step.scripts().any(|script| script.contains(&name)) {
+            let is_no_letter = |c: char| !c.is_ascii_alphanumeric() && c != '_';
+            let mut words = step.scripts().flat_map(|script| script.split(is_no_letter));
+            if as_variable(value).is_none() && words.any(|word| word == name) {
                 return Err(Halt::error(format!(
                     "step `{}` uses ${name}, but a variable holds at most {MAX_VARIABLE_BYTES} bytes and no NUL: \
                      read this input from the file $TACKROOM_INPUTS",
