@@ -7,7 +7,6 @@ use tackroom_eval::sampling::Arm;
 use tackroom_eval::{CaseReport, Report};
 use tackroom_store::Beginning;
 
-use super::version::{Version, Yard};
 use super::{Conductor, Replies};
 use crate::{Result, Runs};
 
@@ -65,18 +64,6 @@ impl Conductor<'_> {
         let mut ending = serde_json::to_value(ending).unwrap_or_default();
         self.bench.redactor.json(&mut ending);
         Ok(self.runs.store.end_eval(eval, &json(&ending), [], true).await?)
-    }
-}
-
-impl Yard {
-    /// Whether the files of a harness are those of its commit.
-    async fn is_committed(&self, version: &Version) -> Result<bool> {
-        let all =
-            self.checkout.entries(&self.checkout.tree(&version.harness.commit).await?).await?;
-        let committed = all.iter().filter(|entry| self.is_harness(&entry.path));
-        Ok(committed
-            .map(|it| (&it.path, &it.id))
-            .eq(version.entries.iter().map(|it| (&it.path, &it.id))))
     }
 }
 

@@ -108,6 +108,16 @@ impl Yard {
         self.version("reference", commit, &self.nursery.empty_tree().await?, files.collect()).await
     }
 
+    /// Whether the files of a harness are those of its commit.
+    pub(super) async fn is_committed(&self, version: &Version) -> Result<bool> {
+        let tree = self.checkout.tree(&version.harness.commit).await?;
+        let mut committed = self.checkout.entries(&tree).await?;
+        committed.retain(|entry| self.is_harness(&entry.path));
+        self.take_unedited(&mut committed, &version.entries).await?;
+        let now = version.entries.iter().map(|it| (&it.path, &it.id));
+        Ok(committed.iter().map(|it| (&it.path, &it.id)).eq(now))
+    }
+
     /// Git may store a pointer or a cipher for a file. If nobody has edited it, both arms get the
     /// file as it is `today`.
     async fn take_unedited(&self, stored: &mut [Entry], today: &[Entry]) -> Result<()> {

@@ -82,6 +82,21 @@ async fn a_case_that_fell_below_its_baseline_is_put_beside_its_pass_in_an_earlie
 }
 
 #[tokio::test]
+async fn a_harness_file_that_git_stores_in_another_form_is_no_uncommitted_edit() {
+    let world = ruled(&["ANT"]);
+    world
+        .repo
+        .sh("git config filter.lfs.clean 'tr A-Z a-z'; git config filter.lfs.smudge 'tr a-z A-Z'
+        echo 'AGENTS.md filter=lfs' > .gitattributes; git add --renormalize .");
+    world.repo.commit();
+    let committed = address(&world.ask(&["eval"]).exits(0));
+    world.repo.write("AGENTS.md", "ANT BEE");
+    let (edited, site) = (address(&world.ask(&["eval"]).exits(0)), Site::start(&world));
+    assert!(!site.page(&committed).await.contains("+ edits"));
+    assert_has(&site.page(&edited).await, "+ edits");
+}
+
+#[tokio::test]
 async fn a_gate_that_reran_nothing_speaks_of_no_reruns() {
     let world = ruled(&["ant"]);
     let eval = address(&world.eval(&["--against", "HEAD"]).exits(0));
