@@ -151,7 +151,11 @@ impl Step {
     pub(super) fn set_aside(&mut self) {
         match &mut self.work {
             StepWork::Parallel(branches) => branches.iter_mut().for_each(Self::set_aside),
-            work => *work = StepWork::Approval(Template::of_task()),
+            work @ (StepWork::Agent(_) | StepWork::Approval(_)) => {
+                *work = StepWork::Approval(Template::of_task());
+            }
+            // These have an output even with no schema.
+            work => *work = StepWork::Command(String::new()),
         }
         (self.prepare, self.checks) = (None, Vec::new());
     }
