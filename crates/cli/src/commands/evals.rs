@@ -1,9 +1,11 @@
 //! `eval`, which runs the cases.
 
+use std::fs::File;
 use std::path::Path;
 use std::sync::Arc;
 
 use anyhow::Context;
+use tackroom_core::{Diagnostic, Diagnostics};
 use tackroom_eval::{Selection, render};
 use tackroom_project::{Audience, EvalOrder, Replaying, Runs};
 
@@ -13,6 +15,7 @@ use crate::terminal::Terminal;
 use crate::view::{self, Tracker};
 
 pub(super) async fn eval(runs: &Runs, args: EvalArgs, terminal: Terminal) -> anyhow::Result<Exit> {
+    [&args.junit, &args.markdown, &args.html].into_iter().flatten().try_for_each(|it| probe(it))?;
     let order = EvalOrder {
         suites: args.suites,
         selection: Selection { ids: args.ids, tags: args.tags, shard: args.shard },
@@ -62,9 +65,22 @@ pub(super) async fn attend<T>(
     Ok((done?, audience.interrupt.is_cancelled()))
 }
 
+/// Trials cost money, so a report that could not be written is refused before the first.
+fn probe(file: &Path) -> Result<(), Diagnostics> {
+    let attempt = || match file.metadata() {
+        // A pipe's reader would take our closing it for the end.
+        Ok(found) if !found.is_file() && !found.is_dir() => Ok(()),
+        Ok(_) => File::options().append(true).open(file).map(drop),
+        Err(_) if file.is_symlink() => Ok(()),
+        Err(_) => {
+            file.parent().into_iter().try_for_each(std::fs::create_dir_all)?;
+            File::create_new(file).and_then(|_| std::fs::remove_file(file))
+        }
+    };
+    attempt()
+        .map_err(|why| Diagnostic::new(format!("cannot write {}: {why}", file.display())).into())
+}
+
 fn write(file: &Path, text: &str) -> anyhow::Result<()> {
-    let folder = file.parent().into_iter().try_for_each(std::fs::create_dir_all);
-    folder
-        .and_then(|()| std::fs::write(file, text))
-        .with_context(|| format!("cannot write {}", file.display()))
+    std::fs::write(file, text).with_context(|| format!("cannot write {}", file.display()))
 }

@@ -181,6 +181,34 @@ fn a_cases_checks_grade_once_and_a_failure_says_how_to_open_its_trace() {
 }
 
 #[test]
+fn a_case_of_one_step_may_check_against_the_output_of_a_command_before_it() {
+    let world = World::with_flow("steps: [{ id: n, run: 'false' }, { id: a, prompt: Go }]", "");
+    let case = |count: u32| {
+        let (steps, checks) = (
+            json!({"n": {"output": {"count": count}}}),
+            json!([{"expr": "steps.n.output.count == 2"}]),
+        );
+        json!({"id": format!("of-{count}"), "flow": "f", "step": "a", "steps": steps, "checks": checks})
+    };
+    world.cases(&[case(2), case(3)]);
+    assert_eq!(world.eval(&[]).exits(1).cases("verdict"), json!(["pass", "fail"]));
+}
+
+#[test]
+fn a_report_that_could_not_be_written_is_refused_before_any_trial() {
+    let world = World::with_cases(&[json!({"id": "a", "prompt": "A", "must_include": ["x"]})], "");
+    world.repo.write("old.xml", "kept");
+    for (option, path) in [("--markdown", ".tackroom"), ("--html", "old.xml/report.html")] {
+        for junit in ["old.xml", "new.xml"] {
+            let ran = world.say(&["eval", "--junit", junit, option, path]).exits(2);
+            assert_has(&ran.stderr, &format!("cannot write {path}"));
+        }
+    }
+    assert!(world.prompts().is_empty() && !world.repo.path().join("new.xml").exists());
+    assert_eq!(world.repo.read("old.xml"), "kept");
+}
+
+#[test]
 fn structured_output_is_checked_against_its_schema_and_then_by_expressions() {
     let output =
         json!({"type": "object", "required": ["n"], "properties": {"n": {"type": "integer"}}});
