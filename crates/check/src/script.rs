@@ -76,7 +76,10 @@ impl Script {
     pub(crate) fn required_calls(&self) -> impl Iterator<Item = &Call> {
         let is_plain = |call: &Call| {
             !call.assignments.iter().any(|it| it.starts_with("PATH="))
-                && call.words.first().is_some_and(|it| !it.contains(['$', '`', '~', '*', '?', '=']))
+                && call
+                    .words
+                    .first()
+                    .is_some_and(|it| !it.contains(['$', '`', '~', '*', '?', '[', '=']))
         };
         let calls = self.calls.iter().enumerate().take_while(move |(index, call)| {
             !self.opaque && is_plain(call) && (*index == 0 || call.decisive)
@@ -159,7 +162,7 @@ impl Script {
                 "program" | "subshell" | "compound_statement" => last && !followed_by(part, "&"),
                 "list" => !either,
                 "pipeline" => last || self.has_pipefail(),
-                "redirected_statement" => index == 0,
+                "redirected_statement" => index == 0 && !parts.iter().copied().any(hides_failure),
                 _ => false,
             };
             self.visit(part, decisive && decides, depth + 1);
@@ -212,6 +215,13 @@ impl Script {
             _ => text.to_owned(),
         }
     }
+}
+
+/// The grammar hangs the `| …` or `|| …` that follows `<<END` under the here-document.
+fn hides_failure(part: Node<'_>) -> bool {
+    let mut cursor = part.walk();
+    part.kind() == "heredoc_redirect"
+        && part.children(&mut cursor).any(|it| matches!(it.kind(), "pipeline" | "||"))
 }
 
 impl Call {

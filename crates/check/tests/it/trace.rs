@@ -29,6 +29,8 @@ async fn only_a_whole_run_whose_status_counts_is_a_test_run() {
         "echo pytest",
         "# pytest",
         "pytest || true",
+        "pytest <<END || true\nEND",
+        "pytest <<END | cat\nEND",
         "true || pytest",
         "pytest; true",
         "pytest | tail",
