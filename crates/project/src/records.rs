@@ -105,6 +105,7 @@ impl Runs {
 
     /// As [`Self::find`], for what cannot be done with a trial, whose files are gone.
     pub async fn find_run(&self, name: &str) -> Result<RunId> {
+        self.keep_to_here(name).await?;
         let run = self.find(name).await?;
         match self.store.is_trial(&run).await? {
             true => Err(Diagnostic::new(format!(
@@ -114,6 +115,21 @@ impl Runs {
             .into()),
             false => Ok(run),
         }
+    }
+
+    /// In a repository that has no run, `last` may show another's but must not act on it.
+    pub(crate) async fn keep_to_here(&self, name: &str) -> Result<()> {
+        if name == "last"
+            && self.home.run_at(&self.machine.dir).is_none()
+            && let Ok(here) = self.machine.repository().await
+            && self.store.runs(Filter::Checkout(here.root()), 1).await?.is_empty()
+            && let Some(other) = self.store.runs(Filter::Ours, 1).await?.pop()
+        {
+            let error = Diagnostic::new("this repository has no runs yet");
+            let (id, checkout) = (other.id, other.checkout.display());
+            return Err(error.help(format!("to mean {id} of {checkout}, give its id")).into());
+        }
+        Ok(())
     }
 
     /// The run whose worktree we are in, or the newest of this repository, or of this machine.

@@ -69,6 +69,22 @@ fn apply_takes_only_a_finished_run_and_changes_all_or_nothing() {
 }
 
 #[test]
+fn last_shows_the_run_of_another_repository_but_writes_nothing_there() {
+    let world = World::with_flow("steps: [{ id: a, prompt: Go }]", "touch work");
+    let id = world.run().done().text("run").to_owned();
+    let other = world.repo.sh("git clone -q . ../other; cd ../other; pwd");
+    let there =
+        |args: &[&str]| Ran::from(world.command(args).current_dir(&other).output().unwrap());
+    assert_has(&there(&["runs", "show", "last"]).exits(0).stdout, &id);
+    for writing in [["runs", "apply", "last"], ["eval", "promote", "last"]] {
+        assert_has(&there(&writing).exits(2).stderr, &format!("to mean {id} of"));
+    }
+    assert!(!world.repo.path().join("work").exists());
+    there(&["runs", "apply", &id]).exits(0);
+    assert!(world.repo.path().join("work").exists());
+}
+
+#[test]
 fn export_prints_one_event_a_line() {
     let world = two_steps();
     world.run().done();

@@ -57,6 +57,7 @@ pub struct Promotion {
 impl Runs {
     /// `name` is that of a conversation, a run or a transcript: a file, `FILE:LINE` or a session's id.
     pub async fn promote_named(&self, name: &str, order: &PromoteOrder) -> Result<Promotion> {
+        self.keep_to_here(name).await?;
         if let Some(promotion) = self.promote_conversation(name, order).await? {
             return Ok(promotion);
         }
