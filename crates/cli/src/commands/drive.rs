@@ -53,7 +53,11 @@ async fn attend(
     drive: impl AsyncFnOnce(&Attendant) -> Result<Report, tackroom_project::Error>,
 ) -> anyhow::Result<Exit> {
     let (report, exit) = watch(terminal, drive).await?;
-    terminal.result(&report, view::ending)?;
+    let shown = terminal.result(&report, view::ending);
+    // What interrupted the run may be that the terminal has gone.
+    if exit != Exit::Interrupted {
+        shown?;
+    }
     if terminal.json {
         terminal.say(&view::ending(&report));
     }

@@ -71,10 +71,9 @@ fn probe(file: &Path) -> Result<(), Diagnostics> {
         // A pipe's reader would take our closing it for the end.
         Ok(found) if !found.is_file() && !found.is_dir() => Ok(()),
         Ok(_) => File::options().append(true).open(file).map(drop),
-        Err(_) if file.is_symlink() => Ok(()),
         Err(_) => {
             file.parent().into_iter().try_for_each(std::fs::create_dir_all)?;
-            File::create_new(file).and_then(|_| std::fs::remove_file(file))
+            File::create(file).and_then(|_| std::fs::remove_file(file.canonicalize()?))
         }
     };
     attempt()
