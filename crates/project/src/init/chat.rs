@@ -70,7 +70,7 @@ fn add_tool(root: &Path) -> Result<()> {
     let tool = &yaml::parse::<Value>(&Source::new(FILE, SETTINGS))?["tools"][TOOL];
     let merged = merge::with_entry(&text, "tools", TOOL, tool).ok_or_else(|| {
         Diagnostic::new(format!("a tool cannot be added to {FILE} as it is laid out"))
-            .help("write `tools:` there on a line of its own, and run this again")
+            .help("give it a key `tools` without quotes, such as `tools: {}`, and run this again")
     })?;
     let file = root.join(FILE);
     write_whole(&file.canonicalize().unwrap_or(file), &merged)
