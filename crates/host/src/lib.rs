@@ -21,5 +21,5 @@ pub use process::{Child, Command, Exit, Output};
 pub use replace::replace_file;
 pub use role::hidden_role;
 pub use sandbox::{Sandbox, SandboxSpec, resolved};
-pub use secrets::secrets_in_settings;
+pub use secrets::{secrets_in_files, secrets_in_settings};
 pub use shell::{Shell, ShellError, Site};

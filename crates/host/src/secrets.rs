@@ -1,8 +1,16 @@
 //! The secret values among a set of variables, for the redactor.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
+
+use tackroom_core::Source;
 
 use crate::keys;
+
+/// [`secrets_in_settings`], of those of `files` under `root` that can be read.
+pub fn secrets_in_files(root: &Path, files: impl IntoIterator<Item = PathBuf>) -> Vec<String> {
+    let texts = files.into_iter().filter_map(|file| Source::read(root, file).ok());
+    texts.flat_map(|text| secrets_in_settings(text.text())).collect()
+}
 
 /// The secrets in the text of a file such as `.env`, which has a `NAME=value` on each line.
 pub fn secrets_in_settings(text: &str) -> Vec<String> {

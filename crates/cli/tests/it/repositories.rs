@@ -151,44 +151,13 @@ fn with_filter(filter: &str, settings: &str, agent: &str) -> World {
 const REQUIRED: &str = "clean = cat\nsmudge = tee\nrequired = true";
 
 #[test]
-fn an_encrypted_file_is_plain_in_the_workspace_and_encrypted_in_git() {
-    // As git-crypt does, it finds its key in the git folder of wherever it runs.
-    let cipher = r#"tr a-z "$(cat "$(git rev-parse --git-dir)/key" || echo -)""#;
-    let agent = r#"cat vault/old; echo NEW=note >> vault/old; echo new > vault/new
-                   echo 'touch "$NOTES/ran"; cat' > cipher; git add -A && git diff --cached > "$NOTES/diff""#;
-    let world = World::with_flow(ONE_STEP, agent);
-    world.repo.write("cipher", cipher);
-    world.repo.sh("echo n-za-m > .git/key; git config filter.seal.required true
-                   git config filter.seal.clean 'sh cipher'; git config filter.seal.smudge 'sh cipher'
-                   echo 'vault/* filter=seal' > .gitattributes; mkdir vault
-                   echo DB_PASSWORD=open-sesame > vault/old; git add vault cipher .gitattributes
-                   git commit -qm vault");
-    let ran = world.run().done();
-    assert_eq!(world.on_branch(&ran, "vault/old"), "DB_PASSWORD=bcra-frfnzr\nNEW=abgr");
-    assert_eq!(world.on_branch(&ran, "vault/new"), "arj");
-    assert_has(&world.note("diff"), "+arj");
-    assert!(!world.note_path("ran").exists());
-    assert_eq!(ran.steps("log")[0].as_str().unwrap().trim(), "DB_PASSWORD=[redacted]");
-}
-
-#[test]
-fn a_filter_that_cannot_store_a_file_reliably_refuses_the_run_at_its_start() {
-    for (clean, why) in [("false", "failed"), ("cat && echo $$", "differently each time")] {
-        let settings = format!("clean = {clean}\nsmudge = tee\nrequired = true");
-        let world = with_filter("seal", &settings, "");
-        let said = world.run().exits(2).stderr;
-        assert_has(&said, "could not store vault/old through the filter `seal`");
-        assert_has(&said, why);
-        assert_eq!(world.ask(&["runs"]).json, serde_json::json!([]));
-    }
-}
-
-#[test]
 fn a_file_that_needs_a_filter_is_never_committed_without_it() {
     for (filter, settings, agent, file) in [
+        ("seal", REQUIRED, "echo secret > vault/old", "vault/old"),
+        ("seal", REQUIRED, "rm vault/.gitattributes; echo secret > vault/new", "vault/new"),
         ("seal", REQUIRED, "echo 'key filter=seal' > .gitattributes; echo secret > key", "key"),
-        ("git-crypt", "", "echo secret > vault/old", "vault/old"),
-        ("git-crypt", "", "rm vault/.gitattributes; echo secret > vault/new", "vault/new"),
+        ("git-crypt", "", "echo secret > vault/new", "vault/new"),
+        ("strip", "clean = cat %%f\nrequired = true", "echo new > vault/old", "vault/old"),
     ] {
         let world = with_filter(filter, settings, agent);
         let ran = world.run().errs(&format!("{file} must go through the filter `{filter}`"));
@@ -198,9 +167,28 @@ fn a_file_that_needs_a_filter_is_never_committed_without_it() {
 
 #[test]
 fn a_refused_commit_is_made_once_the_filtered_file_is_gone() {
-    let world = with_filter("git-crypt", "", "echo secret > vault/new; rm vault/old; touch work");
+    let world = with_filter("seal", REQUIRED, "echo secret > vault/new; rm vault/old; touch work");
     world.worktree(&world.run().errs("vault/new")).sh("rm vault/new");
     assert_eq!(world.changed(&world.resume().done()), ["vault/old", "work"]);
+}
+
+#[test]
+fn an_encrypted_file_stays_so_in_a_workspace_and_its_secrets_reach_no_trace() {
+    let world = World::with_flow(ONE_STEP, r#"cat vault.env "$NOTES/checkout/vault.env""#);
+    world.repo.sh("git config filter.seal.required true
+                   for way in clean smudge; do git config filter.seal.$way 'tr a-z n-za-m'; done
+                   echo 'vault.env filter=seal' > .gitattributes
+                   echo DB_PASSWORD=open-sesame > vault.env");
+    world.repo.commit();
+    std::os::unix::fs::symlink(world.repo.path(), world.note_path("checkout")).unwrap();
+    let log = world.run().done().steps("log");
+    assert_eq!(log[0].as_str().unwrap().trim(), "DB_PASSWORD=bcra-frfnzr\nDB_PASSWORD=[redacted]");
+
+    world.agent("cat vault.env");
+    world.cases(&[serde_json::json!({"id": "a", "prompt": "Go", "files": ["vault.env"], "must_include": ["no"]})]);
+    world.say(&["eval", "--html", "../report.html"]).exits(1);
+    let report = world.repo.read("../report.html");
+    assert!(report.contains("DB_PASSWORD=[redacted]") && !report.contains("open-sesame"));
 }
 
 #[test]

@@ -6,9 +6,9 @@ use std::sync::Arc;
 
 use tackroom_agent::Agent;
 use tackroom_check::Memo;
-use tackroom_core::{EventKind, Place, Scope, Source, Status, TreeId};
+use tackroom_core::{EventKind, Place, Scope, Status, TreeId};
 use tackroom_host::git::Change;
-use tackroom_host::{Shell, secrets_in_settings};
+use tackroom_host::{Shell, secrets_in_files};
 use tackroom_tape::Caller;
 use tokio_util::sync::CancellationToken;
 
@@ -70,8 +70,7 @@ pub(super) async fn drive(
 
 impl<'a> Driver<'a> {
     async fn go(&mut self) -> Result<std::convert::Infallible, Halt> {
-        let decoded = self.run.desk.repository().decoded(&self.state().start.base_tree).await?;
-        let sealed = decoded.into_iter().filter(|file| file.is_sealed).map(|file| file.entry.path);
+        let sealed = self.run.desk.repository().sealed().await?.into_iter().map(|file| file.path);
         self.learn_secrets(sealed.chain(self.run.desk.copied()?));
         if !self.state().has_begun() && self.post != Post::Checkout {
             self.check_agents()?;
@@ -119,11 +118,9 @@ impl<'a> Driver<'a> {
         self.flow.all_steps().try_for_each(|step| self.check_price(step))
     }
 
-    /// Files such as `.env` are copied in or decrypted to be used, and an agent may well print them.
+    /// Files such as `.env` are copied in, or decrypted in the checkout. An agent may well print them.
     fn learn_secrets(&mut self, files: impl IntoIterator<Item = PathBuf>) {
-        let checkout = self.run.desk.repository().root();
-        let texts = files.into_iter().filter_map(|path| Source::read(checkout, path).ok());
-        let secrets = texts.flat_map(|text| secrets_in_settings(text.text())).collect();
+        let secrets = secrets_in_files(self.run.desk.repository().root(), files);
         self.run.journal.learn_secrets(secrets);
     }
 

@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
-use super::decoded::filters_of;
+use super::sealed::filters_of;
 use super::{Entry, Mode, Repository, Result, cli};
 
 /// So many paths fit on any command line.

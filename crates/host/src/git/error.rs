@@ -50,16 +50,10 @@ pub enum GitError {
     )]
     SubmoduleEdited { submodule: PathBuf, first: PathBuf, count: usize, kept: PathBuf },
     #[error(
-        "nothing was committed, because {} must go through the filter `{filter}`, which the run's base does not give it or your checkout has not set up; undo that change in the worktree, resume, and make it in your checkout",
+        "nothing was committed, because {} must go through the filter `{filter}`, which does not run in a workspace; undo that change in the worktree, resume, and make it in your checkout",
         path.display()
     )]
     Unfiltered { path: PathBuf, filter: String },
-
-    #[error(
-        "a run could not store {} through the filter `{filter}`: {why}\n\nMend the filter, or start the run from a clone that has not set it up, where its files stay as they are stored",
-        path.display()
-    )]
-    FilterUnfit { path: PathBuf, filter: String, why: String },
     #[error(
         "the checkout has {} of {} MiB that git neither tracks nor ignores, which is too much for a snapshot; commit them, or add them to .gitignore",
         text::count(*files, "file"), bytes >> 20

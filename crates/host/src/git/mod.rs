@@ -3,7 +3,6 @@
 mod apply;
 mod checked_out;
 mod cli;
-mod decoded;
 mod depot;
 mod desk;
 mod disk;
@@ -17,12 +16,12 @@ mod plot;
 mod remote;
 mod repository;
 mod revisions;
+mod sealed;
 mod settings;
 mod uncommitted;
 mod workspace;
 
 pub use checked_out::DeclaredCrlf;
-pub use decoded::Decoded;
 pub use depot::{Depot, Habits};
 pub use desk::Desk;
 pub use error::{GitError, Result};
@@ -31,4 +30,5 @@ pub use merge::Merge;
 pub use objects::{Change, DiffStyle, Entry, Graft, Mode};
 pub use plot::{Nursery, Plot, Seed};
 pub use repository::Repository;
+pub use sealed::Sealed;
 pub use workspace::{Layout, Mirror, Shot, Workspace, is_cache};

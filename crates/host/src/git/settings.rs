@@ -39,26 +39,21 @@ pub(super) struct Filter {
     /// Git would store no file without it.
     pub(super) is_required: bool,
     clean: Option<Vec<u8>>,
-    smudge: Option<Vec<u8>>,
-    process: Option<Vec<u8>>,
+    smudges: bool,
+    is_a_process: bool,
 }
 
 impl Filter {
-    /// Its keys and their commands, or none if it does not run in a workspace. A `process` that git
-    /// can do without is left out: git-annex's would take in the checkout's file of the same name.
-    pub(super) fn commands(&self) -> Vec<(&'static str, &[u8])> {
-        match (self.process.as_deref(), self.clean.as_deref()) {
-            (Some(process), _) if self.is_required => vec![("process", process)],
-            (None, Some(clean)) => {
-                vec![("clean", clean), ("smudge", self.smudge.as_deref().unwrap_or(b"cat"))]
-            }
-            _ => Vec::new(),
-        }
+    /// Its command, if it only takes something out of a file on the way into git, as `nbstripout`
+    /// does. What it has stored is then a file to work on, and not a cipher or a pointer.
+    /// It runs in the user's checkout, where `%f` would name their file in place of the agent's.
+    pub(super) fn stripper(&self) -> Option<&[u8]> {
+        let names_the_file = |clean: &[u8]| clean.windows(2).any(|pair| pair == b"%f");
+        self.clean.as_deref().filter(|clean| !self.is_two_way() && !names_the_file(clean))
     }
 
-    /// Whether it checks a file out as other bytes than are stored, as git-crypt does.
-    pub(super) fn decodes(&self) -> bool {
-        self.commands().iter().any(|&(key, command)| key != "clean" && command != b"cat")
+    pub(super) fn is_two_way(&self) -> bool {
+        self.smudges || self.is_a_process
     }
 }
 
@@ -116,12 +111,11 @@ fn filters(listing: &[u8]) -> BTreeMap<Vec<u8>, Filter> {
         let Some(key) = key.strip_prefix(b"filter.") else { continue };
         let Some(dot) = key.iter().rposition(|&byte| byte == b'.') else { continue };
         let filter = filters.entry(key[..dot].to_vec()).or_default();
-        let command = (!value.is_empty()).then(|| value.to_vec());
         match &key[dot + 1..] {
             b"required" => filter.is_required = is_on(value),
-            b"clean" => filter.clean = command,
-            b"smudge" => filter.smudge = command,
-            b"process" => filter.process = command,
+            b"clean" => filter.clean = (!value.is_empty()).then(|| value.to_vec()),
+            b"smudge" => filter.smudges = !matches!(value, b"" | b"cat"),
+            b"process" => filter.is_a_process = !value.is_empty(),
             _ => {}
         }
     }

@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use tackroom_core::{Diagnostic, Globs, Redactor, TreeId};
-use tackroom_host::git::{Decoded, Mode, Repository, is_cache};
+use tackroom_host::git::{Mode, Repository, Sealed, is_cache};
 
 use super::Cluster;
 use crate::config::FOLDER;
@@ -63,17 +63,16 @@ impl<'a> Cargo<'a> {
     /// What HEAD has goes to the remote one day anyway. No other line may hold a secret.
     async fn check_files(&self, redactor: &Redactor) -> Result<()> {
         let (checkout, (folder, files)) = (self.checkout, &self.files);
-        let (files, mut committed) = (BTreeSet::from_iter(files), Vec::new());
-        if let Ok(head) = checkout.head().await {
-            let tree = checkout.tree(&head).await?;
-            let is_sent = |it: &Decoded| it.is_sealed && files.contains(&it.entry.path);
-            if let Some(it) = checkout.decoded(&tree).await?.into_iter().find(is_sent) {
-                let (path, filter) = (it.entry.path.display(), it.filter);
-                let why = format!("{path} would be pushed without the filter `{filter}`");
-                return Err(stays(why, "leave out `--cluster`").into());
-            }
-            committed = checkout.entries(&tree).await?;
+        let files = BTreeSet::from_iter(files);
+        let sealed = checkout.sealed().await?;
+        if let Some(Sealed { path, filter }) = sealed.iter().find(|it| files.contains(&it.path)) {
+            let why = format!("{} would be pushed without the filter `{filter}`", path.display());
+            return Err(stays(why, "leave out `--cluster`").into());
         }
+        let mut committed = match checkout.head().await {
+            Ok(head) => checkout.entries(&checkout.tree(&head).await?).await?,
+            Err(_) => Vec::new(),
+        };
         committed.retain(|entry| files.contains(&entry.path));
         let blobs = checkout.blobs(&Vec::from_iter(&committed)).await?;
         let committed: HashMap<_, _> = committed.iter().map(|it| &it.path).zip(blobs).collect();
@@ -123,13 +122,6 @@ impl<'a> Cargo<'a> {
             entries.iter().find(|it| it.mode == Mode::Submodule && is_filled(&it.path))
         {
             let why = format!("workers would lack the submodule {}", it.path.display());
-            return Err(stays(why, "leave out `--cluster`").into());
-        }
-        if self.is_a_run
-            && let Some(Decoded { entry, filter, .. }) = holder.decoded(tree).await?.first()
-        {
-            let why =
-                format!("workers would lack the filter `{filter}` of {}", entry.path.display());
             return Err(stays(why, "leave out `--cluster`").into());
         }
         let rules =

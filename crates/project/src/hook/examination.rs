@@ -193,7 +193,5 @@ impl<'a> Examination<'a> {
 
 /// The secrets in the files that `copy` names outright, such as `.env`.
 fn copied_secrets(project: &Project) -> Vec<String> {
-    let texts =
-        project.copy.patterns().map(|name| std::fs::read_to_string(project.root.join(name)));
-    texts.flatten().flat_map(|text| tackroom_host::secrets_in_settings(&text)).collect()
+    tackroom_host::secrets_in_files(&project.root, project.copy.patterns().map(PathBuf::from))
 }

@@ -20,7 +20,7 @@ pub(crate) struct Plan<'a> {
 
 impl Plan<'_> {
     /// The commit to start from, and the branch that is checked out. Work that could never be
-    /// committed or delivered from there is refused now, rather than once it is paid for.
+    /// delivered from there is refused now, rather than once it is paid for.
     pub(crate) async fn starting_point(&self) -> Result<(CommitId, Option<String>)> {
         let Self { order, project, flow, repository } = self;
         let shipping = &project.rig.shipping;
@@ -30,7 +30,6 @@ impl Plan<'_> {
             Some(branch) if order.issue.is_some() => shipping.tip(repository, branch).await?,
             _ => repository.head().await.map_err(Error::invalid)?,
         };
-        repository.try_filters(&commit).await.map_err(Error::invalid)?;
         if shipping.way != Way::Branch && flow.delivers() {
             let refusal = |why| Diagnostic::new(format!("the work could not be delivered: {why}"));
             if order.dirty {

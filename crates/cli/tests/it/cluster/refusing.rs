@@ -62,7 +62,6 @@ fn what_would_go_otherwise_on_a_worker_is_refused_before_anything_is_sent() {
     repo.write(".gitattributes", "root.yaml filter=seal\n");
     repo.commit();
     repo.sh("git config filter.seal.clean cat; git config filter.seal.smudge tee");
-    refused(&fleet, &run, "the filter `seal` of root.yaml");
     repo.git(&["config", "filter.seal.required", "true"]);
     refused(&fleet, &["eval", "root.yaml"], "root.yaml would be pushed without the filter");
     repo.write(".gitattributes", "*.bin filter=lfs -text\n");

@@ -46,7 +46,7 @@ pub(super) fn make_ours(
 ) -> Result<PathBuf> {
     let (dir, common) = (layout.private.join("repo"), &repository.common);
     let storage = section("lfs", "storage", bytes(&common.join("lfs")));
-    make(&dir, repository, layout, &storage)?;
+    make(&dir, repository, layout, &storage, &filters::in_the_checkout(repository))?;
     disk::write(&dir.join("HEAD"), format!("{}\n", layout.base))?;
     disk::write(&dir.join("info/attributes"), attributes)?;
     symlink(common.join("objects"), dir.join("objects")).map_err(cannot("write in", &dir))?;
@@ -65,8 +65,7 @@ fn draft(view: &View) -> Result<PathBuf> {
     let (dir, repository) = (view.layout.private.join("draft"), &view.repository);
     let name = section("user", "name", &repository.settings.name);
     let email = section("user", "email", &repository.settings.email);
-    make(&dir, repository, &view.layout, &[name, email].concat())?;
-    filters::share_keys(&repository.common, &dir)?;
+    make(&dir, repository, &view.layout, &[name, email].concat(), b"")?;
     disk::write(&dir.join("packed-refs"), &view.refs)?;
     borrow_objects(&dir, &repository.common.join("objects"))?;
     for name in ["shallow", "info/exclude", "info/attributes"] {
@@ -113,16 +112,21 @@ pub(in crate::git) fn borrow_objects(dir: &Path, objects: &Path) -> Result<()> {
     disk::write(&dir.join("objects/info/alternates"), [bytes(objects), b"\n"].concat())
 }
 
-/// The user's configuration wins over `defaults`.
-fn make(dir: &Path, repository: &Repository, layout: &Layout, defaults: &[u8]) -> Result<()> {
+/// The user's configuration wins over `defaults`, and `overrides` win over it.
+fn make(
+    dir: &Path,
+    repository: &Repository,
+    layout: &Layout,
+    defaults: &[u8],
+    overrides: &[u8],
+) -> Result<()> {
     disk::remove(dir)?;
     disk::make_folder(&dir.join("refs"))?;
     let format = format_of(layout.base.as_str());
     let include = section("include", "path", bytes(&repository.common.join("config")));
-    let filters = filters::in_the_checkout(repository);
     disk::write(
         &dir.join("config"),
-        [format, defaults, &include, OVERRIDES.as_bytes(), &filters].concat(),
+        [format, defaults, &include, OVERRIDES.as_bytes(), overrides].concat(),
     )
 }
 

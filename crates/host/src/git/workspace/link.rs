@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 
 use tackroom_core::{CommitId, Digest, TreeId};
 
-use super::{Layout, filters, loose_ref};
+use super::{Layout, loose_ref};
 use crate::git::cli::{self, Git};
 use crate::git::durability::Durability;
 use crate::git::{Repository, Result, disk};
@@ -79,7 +79,6 @@ impl Link {
         for (name, content) in &files {
             disk::write(&self.draft.join(name), content)?;
         }
-        filters::share_keys(&self.common, &self.draft)?;
         if disk::is_folder(&self.common.join("reftable")) {
             disk::make_folder(&self.draft.join("reftable"))?;
         }

@@ -25,6 +25,7 @@ pub(super) fn advance(
             return Ok(false);
         }
         let mut log = File::options().append(true).open(common.join("logs").join(reference))?;
+        draft.set_permissions(file.metadata()?.permissions())?;
         draft.write_all(format!("{to}\n").as_bytes())?;
         if durability == Durability::Flushed {
             draft.sync_all()?;

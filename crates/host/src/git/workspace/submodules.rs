@@ -210,9 +210,7 @@ async fn find(
     let Some(git_dir) = git_dir_of(&outer.root().join(path))? else { return Ok(None) };
     let reader = home.join("fetched");
     borrower::make_reader(&reader, commit, &git_dir.join("objects"))?;
-    let mut repository = outer.repository.bare(&reader);
-    // It has no checkout of the user's for a filter to run in.
-    repository.settings.filters.clear();
+    let repository = outer.repository.bare(&reader);
     Ok(repository.tree(commit).await.ok().map(|tree| (Source::Fetched, repository, tree)))
 }
 

@@ -129,20 +129,19 @@ async fn base_rules_and_caches_are_left_out_but_tracked_files_never() {
 }
 
 #[tokio::test]
-async fn no_hook_monitor_or_signer_is_ever_run_and_no_filter_of_the_agents() {
+async fn no_hook_filter_monitor_or_signer_is_ever_run() {
     let mut run = Run::after(
         r#"printf '#!/bin/sh\ntouch "$HOME/ran"; cat\n' > trap; chmod +x trap
            mkdir hooks; for hook in reference-transaction post-index-change post-checkout; do
                cp trap hooks/$hook; done
            echo '*.txt filter=strip diff=strip' > .gitattributes; git add .; git commit -qm x
            git update-index --add --cacheinfo "160000,$(git rev-parse HEAD),sub"; git commit -qm x
-           for key in diff.strip.textconv diff.external core.fsmonitor gpg.program; do
-               git config $key ./trap; done
-           echo cat > strip; for way in clean smudge; do git config filter.strip.$way 'sh strip'; done
+           for key in filter.strip.clean filter.strip.smudge diff.strip.textconv diff.external \
+               core.fsmonitor gpg.program; do git config $key ./trap; done
            git config core.hooksPath "$PWD/hooks"; git config commit.gpgSign true"#,
     )
     .await;
-    run.agent.sh(r#"echo two > src/lib.txt; trap=$PWD/trap; cp trap strip
+    run.agent.sh(r#"echo two > src/lib.txt; trap=$PWD/trap
                     git config core.fsmonitor "$trap"; git config user.name Agent
                     cd sub; git init -q; git commit -qm x --allow-empty
                     git config core.fsmonitor "$trap""#);

@@ -71,18 +71,6 @@ async fn large_files_go_through_the_lfs_filter() {
 }
 
 #[tokio::test]
-async fn git_crypt_finds_its_keys_from_the_worktree_and_they_outlast_it() {
-    let run = Run::after("mkdir .git/git-crypt; echo key > .git/git-crypt/keys").await;
-    let read = r#"cat "$(git rev-parse --git-dir)/git-crypt/keys""#;
-    run.commit().await;
-    assert_eq!(run.agent.sh(read), "key");
-    run.workspace.hand_over(false).await.unwrap();
-    assert_eq!(run.agent.sh(read), "key");
-    run.workspace.remove().await.unwrap();
-    assert_eq!(run.user.sh(read), "key");
-}
-
-#[tokio::test]
 async fn a_submodule_stays_one_and_can_be_fetched() {
     let script = "git config --global protocol.file.allow always; git clone -q . ../dependency
                   git submodule -q add ../dependency sub; git commit -qm x";

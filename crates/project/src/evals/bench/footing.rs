@@ -6,7 +6,7 @@ use std::sync::atomic::AtomicU32;
 use tackroom_core::{Globs, Redactor, RunId};
 use tackroom_eval::sampling::Arm;
 use tackroom_host::git::{Nursery, Repository};
-use tackroom_host::{Lock, Shell, Site};
+use tackroom_host::{Lock, Shell, Site, secrets_in_files};
 
 use super::{Bench, Grounds};
 use crate::evals::version::{Version, Yard};
@@ -19,6 +19,8 @@ pub(in crate::evals) struct Footing<'a> {
     home: &'a Home,
     id: RunId,
     lock: Lock,
+    /// Of files that are encrypted in git, which a harness or a fixture holds as they are on disk.
+    secrets: Vec<String>,
 }
 
 impl<'a> Footing<'a> {
@@ -32,7 +34,9 @@ impl<'a> Footing<'a> {
         let (dir, lock) = home.yard(&id).await?;
         let checkout = checkout.with_host(&machine.host.clone().holding(&lock));
         let nursery = Nursery::open(&checkout, &dir.join("nursery")).await?;
-        Ok(Self { yard: Yard { checkout, nursery, dir, globs }, machine, home, id, lock })
+        let sealed = checkout.sealed().await?.into_iter().map(|file| file.path);
+        let secrets = secrets_in_files(checkout.root(), sealed);
+        Ok(Self { yard: Yard { checkout, nursery, dir, globs }, machine, home, id, lock, secrets })
     }
 
     pub(in crate::evals) fn bench(
@@ -41,7 +45,7 @@ impl<'a> Footing<'a> {
         agent: Option<&str>,
         grounds: Grounds,
     ) -> Result<Bench> {
-        let Self { yard, machine, home, id, lock } = self;
+        let Self { yard, machine, home, id, lock, secrets } = self;
         let frozen = Project::load(&candidate.root, machine.host.environment(), agent)?;
         let host = frozen.host_on(machine).holding(&lock);
         let (state, scratch) = (home.path().to_owned(), yard.dir.join("scratch"));
@@ -63,7 +67,7 @@ impl<'a> Footing<'a> {
             id,
             begun: AtomicU32::new(0),
             state,
-            redactor: Redactor::new(host.secrets()),
+            redactor: Redactor::new(host.secrets()).and(secrets),
             host,
             shell,
             _lock: lock,
