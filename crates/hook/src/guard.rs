@@ -64,7 +64,7 @@ impl Guard {
 
     /// What the files at `paths` are called within `roots`, the checkouts that the rules hold in,
     /// and within their other worktrees. Relative paths start at `cwd`.
-    pub fn names(
+    pub(crate) fn names(
         paths: &[PathBuf],
         cwd: &Path,
         roots: &[PathBuf],

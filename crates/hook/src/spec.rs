@@ -1,7 +1,6 @@
 //! The `hooks:` settings, as users write them and once they are checked.
 
 use std::ops::RangeInclusive;
-use std::path::PathBuf;
 use std::time::Duration;
 
 use schemars::JsonSchema;
@@ -9,7 +8,7 @@ use serde::Deserialize;
 use tackroom_check::{Check, CheckSpec, Tests};
 use tackroom_core::{Diagnostic, Diagnostics, Source, Spanned, yaml};
 
-use crate::{Guard, Response};
+use crate::{Guard, Rules};
 
 /// Both CLIs cut what is longer.
 const MAX_PRIMER_CHARS: usize = 10_000;
@@ -95,13 +94,8 @@ impl HooksSpec {
         Guard::new(protect, &self.unprotect).or_else(|_| Guard::new(&[], &[]))
     }
 
-    /// The guard's answer to an edit of `names`.
-    pub fn guard(
-        &self,
-        protect: &[Spanned<String>],
-        names: &[PathBuf],
-    ) -> Result<Response, Diagnostic> {
-        Ok(Guard::for_only(names, protect, &self.unprotect)?.rule(names))
+    pub fn rules(&self, protect: &[Spanned<String>]) -> Rules {
+        Rules { protect: protect.to_vec(), unprotect: self.unprotect.clone() }
     }
 
     pub fn max_blocks(&self) -> u32 {

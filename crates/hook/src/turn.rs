@@ -9,7 +9,7 @@ use tackroom_core::{Digest, TreeId};
 use tackroom_host::git::Shot;
 
 use crate::sabotage::is_switched_off;
-use crate::{Event, Payload};
+use crate::{Event, Payload, Rules};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Turn {
@@ -23,6 +23,8 @@ pub struct Turn {
     pub root: PathBuf,
     /// The text of `tackroom.yaml`, or why it could not be read.
     pub settings: Result<String, String>,
+    /// Taken from them, unless they have a mistake, since an agent waits for the guard at each edit.
+    pub rules: Option<Rules>,
     pub shot: Option<Shot>,
     /// Whether claude's local settings had the hooks off, as a person who uses codex may have.
     pub(crate) was_switched_off: bool,
@@ -58,6 +60,7 @@ impl Turn {
             was_switched_off: is_switched_off(&root),
             root,
             settings,
+            rules: None,
             shot: None,
             blocks: 0,
             is_open: true,

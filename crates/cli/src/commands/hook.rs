@@ -5,7 +5,7 @@ use std::time::Duration;
 use indicatif::ProgressBar;
 use tackroom_hook::{Part, Payload};
 use tackroom_project::Machine;
-use tackroom_project::hook::{self, Answer, ReplayOrder};
+use tackroom_project::hook::{self, ReplayOrder, Responding};
 
 use crate::args::hook::{HookArgs, HookCommand, ReplayArgs};
 use crate::exit::Exit;
@@ -44,8 +44,8 @@ fn run(machine: &Machine, part: Option<Part>, terminal: Terminal) -> anyhow::Res
         }
     };
     let response = match hook::respond(machine, &payload, part) {
-        Answer::Ready(response) => response,
-        Answer::Pending(response) => on_one_thread(async || Ok(response.await))?,
+        Responding::Ready(response) => response,
+        Responding::Pending(response) => on_one_thread(async || Ok(response.await))?,
     };
     response.to_json(payload.event).iter().try_for_each(|said| terminal.value(said))?;
     Ok(Exit::Done)

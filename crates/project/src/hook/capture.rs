@@ -1,7 +1,7 @@
 //! At a prompt: keeps the settings and the files as they stand.
 
 use tackroom_core::{Globs, text};
-use tackroom_hook::{Response, Seal, Turn};
+use tackroom_hook::{Response, Rules, Seal, Turn};
 use tackroom_host::git::{Mirror, Repository};
 
 use super::Session;
@@ -59,8 +59,11 @@ pub(super) async fn capture(session: &Session<'_>) -> Response {
 
 /// A turn's settings, or the defaults if they have a mistake.
 pub(super) fn settings(turn: &Turn) -> ConfigSpec {
-    let config = turn.settings.as_deref().ok().and_then(|text| ConfigSpec::parse(text).ok());
-    config.unwrap_or_default()
+    parsed(turn).unwrap_or_default()
+}
+
+fn parsed(turn: &Turn) -> Option<ConfigSpec> {
+    ConfigSpec::parse(turn.settings.as_deref().ok()?).ok()
 }
 
 async fn keep(session: &Session<'_>, turn: &mut Turn, last: Option<&Seal>) -> Result<Seal> {
@@ -93,7 +96,9 @@ impl Session<'_> {
             )));
         }
         Home::open(state)?;
-        let config = settings(turn);
+        let config = parsed(turn);
+        turn.rules = config.as_ref().map(|it| it.hooks.rules(&it.protect)).filter(Rules::are_sound);
+        let config = config.unwrap_or_default();
         self.shelf.begin(turn, config.hooks.keep_days()).map_err(Error::writing(state))?;
         Ok(config)
     }

@@ -23,21 +23,25 @@ use crate::config::ConfigSpec;
 
 /// An agent waits for the primer and the guard at every step, so those need no runtime to be set up.
 #[expect(missing_debug_implementations, reason = "a future has nothing to show")]
-pub enum Answer<'a> {
+pub enum Responding<'a> {
     Ready(Response),
     /// It may have to run git, or the tests.
     Pending(LocalBoxFuture<'a, Response>),
 }
 
 /// Answers one event, with all that we do for it or `only` one part of that.
-pub fn respond<'a>(machine: &'a Machine, payload: &'a Payload, only: Option<Part>) -> Answer<'a> {
+pub fn respond<'a>(
+    machine: &'a Machine,
+    payload: &'a Payload,
+    only: Option<Part>,
+) -> Responding<'a> {
     let session = Session::new(machine, payload);
     let does = |part| only.is_none_or(|only| only == part) && session.occasion.calls_for(part);
-    Answer::Ready(match payload.event {
+    Responding::Ready(match payload.event {
         Event::UserPromptSubmit => {
             let primed = if does(Part::Primer) { primer(&session) } else { Response::default() };
             if does(Part::Capture) {
-                return Answer::Pending(Box::pin(async move {
+                return Responding::Pending(Box::pin(async move {
                     let notice = capture::capture(&session).await.notice.or(primed.notice);
                     Response { notice, ..primed }
                 }));
@@ -47,7 +51,7 @@ pub fn respond<'a>(machine: &'a Machine, payload: &'a Payload, only: Option<Part
         Event::PreToolUse if does(Part::Guard) => guard(&session).unwrap_or_else(Guard::undecided),
         Event::ConfigChange if does(Part::Guard) => guard_settings(&session),
         Event::Stop if does(Part::Gate) => {
-            return Answer::Pending(Box::pin(async move { stop::gate(&session).await }));
+            return Responding::Pending(Box::pin(async move { stop::gate(&session).await }));
         }
         _ => Response::default(),
     })
@@ -80,11 +84,16 @@ fn guard(session: &Session<'_>) -> Result<Response, String> {
     let Some(turn) = session.turn()?.or_else(|| session.new_turn()) else {
         return Ok(Response::default());
     };
-    let config = ConfigSpec::parse(&turn.settings?).map_err(|mistake| mistake.to_string())?;
+    let rules = match turn.rules {
+        Some(rules) => rules,
+        None => {
+            let config = ConfigSpec::parse(&turn.settings?).map_err(|it| it.to_string())?;
+            config.hooks.rules(&config.protect)
+        }
+    };
     // The agent may have moved to another worktree since the prompt.
     let roots: Vec<PathBuf> = [turn.root].into_iter().chain(session.root()).collect();
-    let names = Guard::names(&paths, &session.cwd(), &roots, &config.protect);
-    config.hooks.guard(&config.protect, &names).map_err(|mistake| mistake.to_string())
+    rules.answer(&paths, &session.cwd(), &roots).map_err(|mistake| mistake.to_string())
 }
 
 /// claude takes up changed settings at once, so a shell command could end the gate before it runs.

@@ -63,6 +63,14 @@ fn a_guard_that_cannot_decide_denies_and_says_why() {
     world.configure("protct: [ci]");
     let why = world.denial("Write", json!({ "file_path": "code" })).unwrap();
     assert_has(&why, "tackroom.yaml:3:1: unknown key `protct`");
+
+    for (mistake, place) in
+        [("protct: [ci]", "3:1: unknown"), ("protect: ['a[']", "3:11: bad glob")]
+    {
+        world.configure(mistake);
+        world.prompt();
+        assert_has(&world.denial("Write", json!({ "file_path": "code" })).unwrap(), place);
+    }
 }
 
 #[test]
