@@ -93,6 +93,13 @@ def write(path: str, size: int) -> dict[str, object]:
     return {"hook_event_name": "PreToolUse", **tool}
 
 
+def evict_binary() -> None:
+    """As a restart does. A file that was just written is cached in larger pieces, and starts faster."""
+    with open(BINARY, "rb") as file:
+        os.fsync(file)
+        os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+
+
 def beside_python(on: Machine, calls: int) -> dict[str, tuple[float, float]]:
     """Our milliseconds and Python's, for each row that is printed."""
     denied, allowed = write("tests/conftest.py", 4000), write("src/cart.py", 4000)
@@ -105,6 +112,7 @@ def beside_python(on: Machine, calls: int) -> dict[str, tuple[float, float]]:
         "Primer, as installed": Hook(installed(on, "UserPromptSubmit"), PROMPT, "Verify"),
         "Guard, as installed": Hook(installed(on, "PreToolUse"), denied, "deny"),
     }
+    evict_binary()
     Hook(ours("capture"), PROMPT).call(on)
     print("| | tackroom | Python | Share | Share of CPU time |\n|---|---|---|---|---|")
     measured = {}
