@@ -99,6 +99,7 @@ impl Yard {
         let named = named_files(&settings);
         entries.extend(all.into_iter().filter(|entry| named.contains(&entry.path)));
         // With only the pointer of an edited file, the reference would fail and hide a regression.
+        let today = HashSet::<_>::from_iter(&today);
         let edited = Vec::from_iter(entries.iter().filter(|entry| !today.contains(entry)));
         let smudged = self.checkout.smudged(&edited).await?;
         let files = entries.into_iter().map(|entry| match smudged.get(&entry.path) {
