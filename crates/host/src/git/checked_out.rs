@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use super::sealed::filters_of;
-use super::{Entry, Mode, Repository, Result, cli};
+use super::{Entry, Repository, Result, cli};
 
 /// So many paths fit on any command line.
 const PATHS_AT_ONCE: usize = 200;
@@ -14,12 +14,6 @@ const PATHS_AT_ONCE: usize = 200;
 pub enum DeclaredCrlf {
     Keep,
     Undo,
-}
-
-impl Entry {
-    fn is_a_file(&self) -> bool {
-        matches!(self.mode, Mode::File | Mode::Executable)
-    }
 }
 
 impl Repository {

@@ -39,6 +39,11 @@ pub struct Entry {
 }
 
 impl Entry {
+    /// Neither a link nor a submodule.
+    pub(super) fn is_a_file(&self) -> bool {
+        matches!(self.mode, Mode::File | Mode::Executable)
+    }
+
     /// `None` for the zeros with which git writes "absent".
     pub(super) fn parse(path: &[u8], mode: &str, id: &str) -> Option<Self> {
         let mode = Mode::ALL.into_iter().find(|known| known.octal() == mode)?;

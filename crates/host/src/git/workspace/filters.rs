@@ -11,7 +11,7 @@ use tackroom_core::{CommitId, TreeId};
 use super::borrower::section;
 use super::view::{Rules, View};
 use crate::git::sealed::filters_of;
-use crate::git::{GitError, Mode, Repository, Result, cli};
+use crate::git::{Entry, GitError, Repository, Result, cli};
 use crate::role::quoted;
 
 /// Required by its name alone, because a locked checkout has no configuration for it. Further keys
@@ -55,7 +55,7 @@ pub(super) async fn require(view: &View, parent: &CommitId, tree: &TreeId) -> Re
     let repository = &view.repository;
     let changes = repository.changes(&repository.tree(parent).await?, tree).await?;
     let written = changes.into_iter().filter_map(|change| {
-        let after = change.after.filter(|it| matches!(it.mode, Mode::File | Mode::Executable))?;
+        let after = change.after.filter(Entry::is_a_file)?;
         change.before.is_none_or(|before| before.id != after.id).then_some(after.path)
     });
     let written: Vec<_> = written.collect();
